@@ -1,0 +1,3 @@
+from barncount.cli.app import main
+
+main()

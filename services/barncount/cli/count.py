@@ -1,0 +1,61 @@
+"""barncount count"""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from barncount.cli.formats import FORMATS
+from barncount.cli.options import ModelOption, SpeciesOption, ThreadsOption
+from barncount.cli.progress import ProgressDisplay
+
+
+def count(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Images, videos, folders.")],
+    species: SpeciesOption,
+    zone: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=x,y,x,y,x,y",
+            help="Also count in this polygon, given in fractions of the picture. Repeatable.",
+        ),
+    ] = None,
+    every: Annotated[float, typer.Option(metavar="SECONDS", help="Time between video frames.")] = 1,
+    min_score: Annotated[
+        float | None, typer.Option(metavar="S", help="Replaces the pig model's own threshold.")
+    ] = None,
+    model: ModelOption = None,
+    threads: ThreadsOption = None,
+    output: Annotated[
+        Literal["table", "jsonl", "csv"], typer.Option("--format", help="The form of the output.")
+    ] = "table",
+    save: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Draw each count on its picture, in DIR.")
+    ] = None,
+) -> None:
+    """Count the animals in pictures and videos."""
+    import cv2
+
+    from barncount.api import Counter, Result, Zone
+
+    cv2.setNumThreads(1)  # The cores already have a picture each.
+    zones = [Zone.parse(text) for text in zone or []]
+    counter = Counter(species, model=model, zones=zones, min_score=min_score, threads=threads)
+    statuses = set()
+
+    def results(progress: ProgressDisplay) -> Iterator[Result]:
+        for result in counter.count_paths(
+            paths, every=every, save=save, on_progress=progress.update
+        ):
+            statuses.add(result.status)
+            yield result
+
+    with ProgressDisplay("Counting") as progress:
+        pending = results(progress)
+        first = next(pending)  # A bad option is refused before any heading is printed.
+        for line in FORMATS[output](chain([first], pending), [zone.name for zone in zones]):
+            print(line)
+    if "error" in statuses:
+        raise typer.Exit(1)

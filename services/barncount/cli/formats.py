@@ -1,0 +1,89 @@
+"""Results as lines of output. Each format streams, so a long run needs no more memory."""
+
+import csv
+import io
+import json
+import statistics
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING, TypeAlias
+
+from barncount.cli.text import printable, spreadsheet_text
+
+if TYPE_CHECKING:
+    from barncount.inference.result import Result
+
+Format: TypeAlias = Callable[[Iterable["Result"], Sequence[str]], Iterator[str]]
+_FIELDS = ("source", "time", "status", "reason", "count", "width", "height", "model")
+
+
+def jsonl_lines(results: Iterable["Result"], zones: Sequence[str]) -> Iterator[str]:
+    for result in results:
+        row = {name: getattr(result, name) for name in (*_FIELDS, "zones", "boxes")}
+        if result.boxes is not None:
+            row["boxes"] = [
+                [*(round(edge, 1) for edge in edges), round(score, 4)]
+                for *edges, score in result.boxes.tolist()
+            ]
+        yield json.dumps(row)
+
+
+def csv_lines(results: Iterable["Result"], zones: Sequence[str]) -> Iterator[str]:
+    yield _csv_line([*_FIELDS, *(f"zone:{name}" for name in zones)])
+    for result in results:
+        yield _csv_line([*(getattr(result, name) for name in _FIELDS), *result.zones.values()])
+
+
+def table_lines(results: Iterable["Result"], zones: Sequence[str]) -> Iterator[str]:
+    headings = ["count", *map(printable, zones)]
+
+    def line(cells: Iterable[object], rest: str) -> str:
+        padded = (
+            str("-" if cell is None else cell).rjust(max(5, len(heading)))
+            for cell, heading in zip(cells, headings, strict=True)
+        )
+        return "  ".join([*padded, printable(rest)])
+
+    yield line(headings, "source")
+    for source, same_source in groupby(results, lambda result: result.source):
+        frames = 0
+        tallies: list[Counter[int]] = [Counter() for _ in headings]
+        for result in same_source:
+            counts = [result.count, *result.zones.values()]
+            yield line(counts, _describe(result))
+            if result.time is not None:
+                frames += 1
+                for tally, count in zip(tallies, counts, strict=True):
+                    tally.update([] if count is None else [count])
+        if frames:
+            medians = [f"{statistics.median(t.elements()):g}" if t else None for t in tallies]
+            yield line(medians, f"{source}  {_summary(tallies[0], frames)}")
+
+
+def _describe(result: "Result") -> str:
+    text = result.source or ""
+    if result.time is not None:
+        minutes, seconds = divmod(round(result.time, 2), 60)
+        text += f"  {minutes:.0f}:{seconds:05.2f}"
+    return f"{text}  {result.status}: {result.reason}" if result.reason else text
+
+
+def _summary(tally: Counter[int], frames: int) -> str:
+    if not tally:
+        return f"summary: none of {frames} frames could be counted"
+    return (
+        f"summary: median of {tally.total()} counted frames out of {frames}; "
+        f"lowest {min(tally)}, highest {max(tally)}"
+    )
+
+
+def _csv_line(cells: Iterable[object]) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(
+        spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in cells
+    )
+    return line.getvalue()
+
+
+FORMATS: dict[str, Format] = {"table": table_lines, "jsonl": jsonl_lines, "csv": csv_lines}

@@ -1,0 +1,49 @@
+"""barncount train"""
+
+import importlib.util
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from barncount.cli.options import SpeciesOption
+from barncount.cli.progress import ProgressDisplay
+from barncount.cli.text import printable
+from barncount.errors import BarncountError
+
+
+def train(
+    dataset: Annotated[Path, typer.Argument(help="A COCO file, or a folder with one for `train`.")],
+    species: SpeciesOption,
+    name: Annotated[str, typer.Option(help="The model's name; each run adds a version.")],
+    arch: Annotated[str | None, typer.Option(metavar="NAME", help="The network.")] = None,
+    parent: Annotated[
+        str | None,
+        typer.Option("--from", metavar="NAME[:VERSION]", help="Fine-tune this model, such as pig."),
+    ] = None,
+    minutes: Annotated[
+        float | None, typer.Option(metavar="N", help="Time to train for; 30, or the recipe's.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The model repository; ./models.")
+    ] = None,
+    recipe: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Settings and sources, as TOML.")
+    ] = None,
+) -> None:
+    """Train a model on labelled pictures. After an interruption, the same command resumes."""
+    if not importlib.util.find_spec("timm"):
+        raise BarncountError("training needs the train extra: pip install '.[train]' in a checkout")
+    from barncount_training.plan import make_plan
+
+    plan = make_plan(dataset, species, name, arch, parent, minutes, out, recipe)
+
+    from barncount_training.run import train_model
+
+    with ProgressDisplay("Training") as progress:
+        model = train_model(plan, progress.update, lambda text: print(text, file=sys.stderr))
+    print(printable(f"{model.record.label} is in {model.folder}"))
+    for source, figures in model.record.metrics.items():
+        listing = ", ".join(f"{key.replace('_', ' ')} {value:g}" for key, value in figures.items())
+        print(printable(f"Set aside from {source}: {listing}"))

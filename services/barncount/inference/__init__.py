@@ -1,0 +1,1 @@
+"""Models, and how a picture becomes a count."""

@@ -1,0 +1,48 @@
+"""A model version's record, `model.json`. A version exists once this file does."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from msgspec import Meta, Struct
+
+Species: TypeAlias = Literal["pig", "chicken"]
+Positive: TypeAlias = Annotated[float, Meta(gt=0)]
+
+
+class Settings(Struct, frozen=True):
+    first_pixels: Annotated[int, Meta(gt=0)]
+    """The area at which every picture is first seen."""
+    max_pixels: Annotated[int, Meta(gt=0)]
+    animal_size: Positive
+    """The size in pixels to which a further pass brings the typical animal."""
+    accepted_sizes: tuple[Positive, Positive]
+    """The typical sizes for which a pass is good enough."""
+    min_score: float = 0.5
+    """Pigs: the score from which a box counts."""
+    gain: Positive = 1
+    """Chickens: the factor on the density map."""
+
+
+class Credit(Struct, frozen=True):
+    labels: str
+    role: str
+    pictures: int
+    credit: str
+
+
+class Record(Struct, frozen=True, kw_only=True):
+    format: Literal[1] = 1
+    name: str
+    version: int
+    species: Species
+    architecture: str
+    settings: Settings
+    parent: str | None = None
+    """The version that it was fine-tuned from."""
+    training: dict[str, float] = {}
+    metrics: dict[str, dict[str, float]] = {}
+    """By source, on the pictures set aside from training."""
+    data: tuple[Credit, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}:{self.version}"

@@ -1,0 +1,48 @@
+"""Choose a picture's scale from the picture, so that its animals are a size the model knows."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from barncount.inference.cells import COVER, SIDE_MULTIPLE, SIZE
+from barncount.inference.record import Settings
+from barncount.vision.arrays import Floats, Size
+
+_MAX_PASSES = 3
+_MIN_PIXELS = 96 * 96
+
+
+def input_size(picture: Size, pixels: float) -> Size:
+    """About this area in about the picture's shape. Stretching a little spares any padding."""
+    aspect = min(max(picture[0] / picture[1], 1 / 32), 32)
+    width, height = math.sqrt(pixels * aspect), math.sqrt(pixels / aspect)
+    return _whole_steps(width), _whole_steps(height)
+
+
+def typical_size(cells: Floats) -> float | None:
+    """The median animal's size in input pixels, or None where no animal shows."""
+    sizes = cells[..., SIZE][cells[..., COVER] > 0.5]
+    if not len(sizes):
+        return None
+    # A vote for each cell would favour near animals, and one for each animal would favour specks.
+    return float(np.quantile(sizes, 0.5, weights=1 / sizes, method="inverted_cdf"))
+
+
+def run_at_best_scale(run: Callable[[Size], Floats], picture: Size, settings: Settings) -> Floats:
+    size = input_size(picture, settings.first_pixels)
+    cells = run(size)
+    for _ in range(_MAX_PASSES - 1):
+        typical = typical_size(cells)
+        if typical is None or settings.accepted_sizes[0] <= typical <= settings.accepted_sizes[1]:
+            break
+        pixels = size[0] * size[1] * (settings.animal_size / typical) ** 2
+        better = input_size(picture, min(max(pixels, _MIN_PIXELS), settings.max_pixels))
+        if better == size:
+            break
+        size, cells = better, run(better)
+    return cells
+
+
+def _whole_steps(length: float) -> int:
+    return max(1, round(length / SIDE_MULTIPLE)) * SIDE_MULTIPLE

@@ -1,0 +1,1 @@
+"""Decoding, boxes, density and zones. Nothing here knows of models."""

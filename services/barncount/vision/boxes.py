@@ -1,0 +1,63 @@
+"""Boxes are rows that begin x1, y1, x2, y2."""
+
+import numpy as np
+
+from barncount.vision.arrays import Flags, Floats, Indices
+
+
+def areas(boxes: Floats) -> Floats:
+    sides: Floats = (boxes[:, 2:4] - boxes[:, :2]).clip(min=0)
+    return sides[:, 0] * sides[:, 1]
+
+
+def sizes(boxes: Floats) -> Floats:
+    """An animal's size is the side of the square with its box's area."""
+    return areas(boxes) ** 0.5
+
+
+def centres(boxes: Floats) -> Floats:
+    return (boxes[:, :2] + boxes[:, 2:4]) / 2
+
+
+def intersections(first: Floats, second: Floats) -> Floats:
+    """The area that each of `first` (rows) shares with each of `second` (columns)."""
+    a, b = first.T[:, :, None], second.T
+    width = np.minimum(a[2], b[2]) - np.maximum(a[0], b[0])
+    height = np.minimum(a[3], b[3]) - np.maximum(a[1], b[1])
+    shared: Floats = np.maximum(width, 0) * np.maximum(height, 0)
+    return shared
+
+
+def ious(first: Floats, second: Floats) -> Floats:
+    shared = intersections(first, second)
+    ratio: Floats = shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-9)
+    return ratio
+
+
+def suppress_overlaps(boxes: Floats, ranks: Floats, max_iou: float) -> Indices:
+    """Greedy non-maximum suppression, with no cap: the boxes kept, best first."""
+    order = np.argsort(-ranks, kind="stable")
+    kept: list[Indices] = [order[:0]]
+    # In blocks, so that memory stays linear while NumPy still does the arithmetic.
+    while len(order):
+        block, order = order[:128], order[128:]
+        clashes = np.triu(ious(boxes[block], boxes[block]) > max_iou, 1)
+        dropped = np.zeros(len(block), bool)
+        for index in range(len(block)):
+            if not dropped[index]:
+                dropped |= clashes[index]
+        kept.append(block[~dropped])
+        order = order[(ious(boxes[kept[-1]], boxes[order]) <= max_iou).all(axis=0)]
+    return np.concatenate(kept)
+
+
+def match(found: Floats, labelled: Floats, min_iou: float = 0.5) -> Flags:
+    """Which of `found`, taken in order, claim a labelled box that is still free."""
+    overlaps = ious(found, labelled)
+    hits = np.zeros(len(found), bool)
+    for index in np.flatnonzero((overlaps >= min_iou).any(axis=1)):
+        best = overlaps[index].argmax()
+        if overlaps[index, best] >= min_iou:
+            hits[index] = True
+            overlaps[:, best] = 0
+    return hits

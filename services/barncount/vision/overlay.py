@@ -1,0 +1,56 @@
+"""Draw a count on its picture."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from barncount.vision.arrays import Floats, Pixels
+from barncount.vision.picture import Picture
+from barncount.vision.zones import Zone
+
+_WIDTHS = (960, 1920)
+_BOX, _ZONE, _HEAT = (60, 255, 120), (255, 210, 40), (255, 30, 140)
+_FONT = cv2.FontFace("uni")
+
+
+def draw_count(
+    picture: Picture,
+    caption: str,
+    boxes: Floats | None,
+    density: Floats | None,
+    zones: Sequence[tuple[Zone, str]],
+) -> Pixels:
+    """The picture at a size that reads well, with boxes or density, captioned zones and a title."""
+    scale = float(np.clip(max(picture.size), *_WIDTHS)) / max(picture.size)
+    size = (max(1, round(picture.size[0] * scale)), max(1, round(picture.size[1] * scale)))
+    canvas = picture.resized(size)
+    unit = max(size) // 480
+    if density is not None:
+        canvas = _tint(canvas, density)
+    if boxes is not None:
+        for x1, y1, x2, y2 in (boxes[:, :4] * scale).round().astype(int).tolist():
+            cv2.rectangle(canvas, (x1, y1), (x2, y2), _BOX, max(2, unit // 2))
+    for zone, text in zones:
+        corners = np.multiply(zone.corners, size).round().astype(np.int32)
+        cv2.polylines(canvas, [corners], True, _ZONE, unit, cv2.LINE_AA)
+        _label(canvas, text, corners.mean(axis=0), 9 * unit, _ZONE)
+    _label(canvas, caption, np.zeros(2), 11 * unit, (255, 255, 255))
+    return canvas
+
+
+def _tint(canvas: Pixels, density: Floats) -> Pixels:
+    # The root keeps large, near birds visible beside small, far ones.
+    heat = np.sqrt(density / max(float(density.max()), 0.05)).astype(np.float32)
+    alpha = 0.8 * cv2.resize(heat, canvas.shape[1::-1])
+    return cv2.blendLinear(np.full_like(canvas, _HEAT), canvas, alpha, 1 - alpha)
+
+
+def _label(canvas: Pixels, text: str, middle: Floats, height: int, colour: Sequence[int]) -> None:
+    """Text on a black plate, as near to `middle` as the canvas allows."""
+    width = cv2.getTextSize((0, 0), text, (0, 0), _FONT, height)[2]
+    plate = np.array([width + height, 1.6 * height])
+    room = np.maximum(canvas.shape[1::-1] - plate, 0)
+    x, y = (middle - plate / 2).clip(0, room).astype(int).tolist()
+    cv2.rectangle(canvas, (x, y), (x + int(plate[0]), y + int(plate[1])), (0, 0, 0), -1)
+    cv2.putText(canvas, text, (x + height // 2, y + int(1.15 * height)), colour, _FONT, height)

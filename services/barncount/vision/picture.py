@@ -1,0 +1,127 @@
+"""The one decoder. A picture is upright RGB, decoded no larger than its user needs."""
+
+import io
+import math
+import struct
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import cv2
+import numpy as np
+import pi_heif
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from barncount.errors import UnreadableError
+from barncount.vision.arrays import Pixels, Size
+
+MAX_PIXELS = 100_000_000
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "HEIF")
+_SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
+_TOO_LARGE = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
+
+pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+# Pillow warns from 89 megapixels, below our own limit.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+class Picture:
+    """An upright picture that decodes itself on demand, reduced by a power of two."""
+
+    def __init__(self, size: Size, decode: Callable[[int], Pixels]) -> None:
+        self.size = size
+        self._decode = decode
+        self._reductions: dict[int, Pixels] = {}
+
+    @classmethod
+    def open(cls, source: Path | bytes) -> Self:
+        """Read the header of an image file, or of its bytes."""
+        with _opened(source) as image:
+            refuse_oversized(image.size)
+            return cls(_upright_size(image), partial(_decode, source))
+
+    @classmethod
+    def from_pixels(cls, pixels: Pixels) -> Self:
+        if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or not pixels.size:
+            raise UnreadableError(
+                f"pixels must be uint8 RGB rows, not {pixels.dtype} of shape {pixels.shape}"
+            )
+        return cls((pixels.shape[1], pixels.shape[0]), partial(_reduce, pixels))
+
+    def reduced(self, reduction: int) -> Pixels:
+        """The pixels at about 1/reduction of the width and height."""
+        if reduction not in self._reductions:
+            finer = max((r for r in self._reductions if r < reduction), default=None)
+            self._reductions[reduction] = (
+                _reduce(self._reductions[finer], reduction // finer)
+                if finer
+                else self._decode(reduction)
+            )
+        return self._reductions[reduction]
+
+    def resized(self, size: Size) -> Pixels:
+        scale = max(size[0] / self.size[0], size[1] / self.size[1])
+        return cv2.resize(self.reduced(reduction_for(scale)), size)
+
+
+def reduction_for(scale: float) -> int:
+    """The largest power of two that leaves enough detail to resample at this scale."""
+    # The slack keeps a scale just over 1/2 from costing a full-size decode.
+    return 1 << max(0, math.floor(math.log2(1.07 / scale)))
+
+
+def refuse_oversized(size: Size) -> None:
+    if size[0] * size[1] > MAX_PIXELS:
+        raise UnreadableError(f"{size[0]} x {size[1]} pixels is {_TOO_LARGE}")
+
+
+@contextmanager
+def _opened(source: Path | bytes) -> Iterator[Image.Image]:
+    try:
+        with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
+            if not file.read(1):
+                raise UnreadableError("the file is empty")
+            yield Image.open(file, formats=FORMATS)
+    except UnidentifiedImageError:
+        raise UnreadableError(
+            f"not an image ({', '.join(FORMATS)}), or its header is truncated"
+        ) from None
+    except Image.DecompressionBombError:
+        raise UnreadableError(f"the image is {_TOO_LARGE}") from None
+    except (OSError, EOFError, SyntaxError, ValueError, RuntimeError, struct.error) as error:
+        reason = getattr(error, "strerror", None) or f"truncated or damaged image: {error}"
+        raise UnreadableError(reason.strip()) from error
+
+
+def _upright_size(image: Image.Image) -> Size:
+    # Pillow reports a TIFF's size upright already.
+    turned = image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS_ORIENTATIONS
+    return (image.height, image.width) if turned and image.format != "TIFF" else image.size
+
+
+def _decode(source: Path | bytes, reduction: int) -> Pixels:
+    with _opened(source) as image:
+        full_width = image.width
+        # JPEG decodes straight to 1/2, 1/4 or 1/8; other formats ignore the request.
+        image.draft(None, (max(1, image.width // reduction), max(1, image.height // reduction)))
+        remaining = max(1, reduction // round(full_width / image.width))
+        ImageOps.exif_transpose(image, in_place=True)
+        image = _eight_bit(image)
+        return np.asarray(image.reduce(remaining) if remaining > 1 else image)
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I"):
+        # Pillow's own conversion clips 16-bit grey at 255.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _reduce(pixels: Pixels, reduction: int) -> Pixels:
+    for _ in range(reduction.bit_length() - 1):
+        height, width = pixels.shape[:2]
+        pixels = cv2.resize(pixels, (-(-width // 2), -(-height // 2)))
+    return pixels
