@@ -1,0 +1,1 @@
+"""Training crops, varied enough that a few farms stand in for many."""

@@ -1,0 +1,69 @@
+"""What farms put in front of a camera: rails, equipment, paint marks and a burnt-in clock."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from barncount.vision.boxes import centres, intersections, sizes
+from barncount_training.augment.scene import Scene, log_uniform
+
+_PAINTS = ((200, 30, 40), (40, 70, 200), (30, 150, 90), (130, 40, 160), (40, 35, 30))
+
+
+def add_clutter(scene: Scene, animal_size: float, rng: Generator) -> None:
+    for chance, draw in ((0.2, _equipment), (0.15, _paint), (0.2, _rails), (0.08, _clock)):
+        if rng.random() < chance:
+            draw(scene, animal_size, rng)
+
+
+def _colour(rng: Generator) -> list[float]:
+    colour = rng.uniform(30, 250) + rng.normal(0, rng.choice([6, 50], p=[0.7, 0.3]), 3)
+    return [float(channel) for channel in colour.clip(0, 255)]
+
+
+def _equipment(scene: Scene, size: float, rng: Generator) -> None:
+    """Buckets, lamps and troughs of about an animal's size, on free floor."""
+    for _ in range(rng.integers(1, 6)):
+        middle = rng.uniform(0, len(scene.pixels), 2)
+        radius = size * log_uniform(rng, 0.25, 0.8)
+        if intersections(scene.boxes, np.hstack([middle - radius, middle + radius])[None]).any():
+            continue
+        aspect, angle, is_round = rng.uniform(0.5, 1), rng.uniform(0, 180), rng.random() < 0.5
+        for ring in (1, *np.sort(rng.uniform(0.2, 0.95, rng.integers(3)))[::-1]):
+            shape = (middle.tolist(), (2 * radius * ring, 2 * radius * ring * aspect), angle)
+            if is_round:
+                cv2.ellipse(scene.pixels, shape, _colour(rng), -1, cv2.LINE_AA)
+            else:
+                corners = cv2.boxPoints(shape).astype(np.int32)
+                cv2.fillPoly(scene.pixels, [corners], _colour(rng), cv2.LINE_AA)
+
+
+def _paint(scene: Scene, size: float, rng: Generator) -> None:
+    painted = scene.pixels.copy()
+    for middle, own_size in zip(centres(scene.boxes), sizes(scene.boxes), strict=True):
+        if rng.random() < 0.5:
+            stroke = (middle + rng.normal(0, own_size / 9, (rng.integers(2, 5), 2))).astype(
+                np.int32
+            )
+            width = max(1, int(min(size, own_size) * rng.uniform(0.03, 0.12)))
+            cv2.polylines(painted, [stroke], False, _PAINTS[rng.integers(5)], width, cv2.LINE_AA)
+    strength = rng.uniform(0.3, 0.8)
+    scene.pixels = cv2.addWeighted(painted, strength, scene.pixels, 1 - strength, 0)
+
+
+def _rails(scene: Scene, size: float, rng: Generator) -> None:
+    side = len(scene.pixels)
+    angle = rng.uniform(0, np.pi)
+    along, across = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    start, gap = rng.uniform(0, side, 2), size * rng.uniform(0.3, 1.2)
+    colour, width = _colour(rng), max(1, int(size * rng.uniform(0.02, 0.11)))
+    for rail in range(rng.integers(1, 7)):
+        ends = start + across * gap * rail + np.outer([-side, side], along)
+        cv2.polylines(scene.pixels, [ends.astype(np.int32)], False, colour, width, cv2.LINE_AA)
+
+
+def _clock(scene: Scene, size: float, rng: Generator) -> None:
+    text = "{:04}-{:02}-{:02} {:02}:{:02}".format(*rng.integers(0, [2100, 13, 32, 24, 60]))
+    corner = (rng.uniform(-0.2, 0.9, 2) * len(scene.pixels)).astype(int).tolist()
+    scale, weight = rng.uniform(0.3, 0.9), int(rng.integers(1, 3))
+    cv2.putText(scene.pixels, text, corner, cv2.FONT_HERSHEY_SIMPLEX, scale, (245,) * 3, weight)

@@ -1,0 +1,133 @@
+"""Copy and paste: animals cut from their pictures, recoloured and crowded into others."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from barncount.vision.arrays import Pixels
+from barncount.vision.boxes import areas, centres, intersections, sizes
+from barncount.vision.picture import reduction_for
+from barncount_training.augment.scene import Scene, log_uniform
+from barncount_training.augment.tiles import load_pixels
+from barncount_training.datasets.example import Example
+
+_CUTOUT_SIZE = 64
+_MAX_BOXES_PER_PICTURE = 30
+_MAX_CUTOUTS = 2000
+_MAX_HIDDEN = 0.45
+_MIN_SOURCE_SIZE = 30
+_MIN_CONTRAST = 24
+_BROWN, _BLACK = (0.72, 0.42, 0.24), (0.24, 0.22, 0.22)
+
+
+def cut_out(examples: list[Example], from_boxes: bool, rng: Generator) -> list[Pixels]:
+    """RGBA patches of whole animals: those with outlines and, if asked, those that stand apart."""
+    patches: list[Pixels | None] = []
+    for index in rng.permutation(len(examples)):
+        example = examples[index]
+        boxes = example.boxes
+        inside = ((boxes[:, :2] > 2) & (boxes[:, 2:] < np.subtract(example.size, 2))).all(axis=1)
+        usable = inside & (sizes(boxes) >= _MIN_SOURCE_SIZE)
+        rows = [row for row in example.outlines if usable[row]]
+        if from_boxes and not example.outlines:
+            apart = intersections(boxes, boxes).sum(axis=1) < 1.1 * areas(boxes)
+            rows = rng.permutation(np.flatnonzero(usable & apart))[:_MAX_BOXES_PER_PICTURE].tolist()
+        patches += [_patch(example, row) for row in rows]
+        if len(patches) >= _MAX_CUTOUTS:
+            break
+    return [patch for patch in patches if patch is not None]
+
+
+def paste_animals(scene: Scene, cutouts: list[Pixels], size: float, rng: Generator) -> None:
+    side = len(scene.pixels)
+    room = np.clip((side / size) ** 2 * 0.7, 2, 50)
+    heading = rng.uniform(0, 360)
+    coat = [None, _BROWN, _BLACK][rng.choice(3, p=[0.76, 0.16, 0.08])]
+    light = np.clip(np.percentile(scene.pixels[::8, ::8], 95) / 210, 0.55, 1.1)
+    for _ in range(rng.integers(1, room + 1)):
+        place = rng.uniform(0, side, 2)
+        if len(scene.boxes) and rng.random() < 0.6:  # Animals huddle.
+            bearing = rng.uniform(0, 2 * np.pi)
+            step = size * rng.uniform(0.45, 1) * np.array([np.cos(bearing), np.sin(bearing)])
+            place = rng.choice(centres(scene.boxes)) + step
+        angle = heading + rng.normal(0, 15) if rng.random() < 0.4 else rng.uniform(0, 360)
+        patch = _turned(cutouts[rng.integers(len(cutouts))], size, angle, rng)
+        patch[..., :3] *= light * rng.uniform(0.8, 1.15)
+        if coat and rng.random() < 0.8:
+            _recolour(patch, coat, rng)
+        _paste(scene, patch, (place - np.divide(patch.shape[1::-1], 2)).astype(int), rng)
+
+
+def _patch(example: Example, row: int) -> Pixels | None:
+    box = example.boxes[row]
+    size = float(sizes(box[None])[0])
+    scale = _CUTOUT_SIZE / size
+    pixels = load_pixels(example, reduction_for(scale))
+    margin = 0.15 * size
+    corner, extent = box[:2] - margin, (box[2:] - box[:2] + 2 * margin) * scale
+    zoom = scale * np.divide(example.size, pixels.shape[1::-1])
+    matrix = np.column_stack([np.diag(zoom), zoom / 2 - 0.5 - corner * scale])
+    rgb = cv2.warpAffine(pixels, matrix, extent.astype(int).tolist(), borderMode=cv2.BORDER_REFLECT)
+    mask = np.zeros(rgb.shape[:2], np.uint8)
+    if row in example.outlines:
+        cv2.fillPoly(mask, [((example.outlines[row] - corner) * scale).astype(np.int32)], 1)
+    else:
+        mask = _grab_cut(rgb, int(margin * scale))
+        if not 0.45 < mask.sum() / _CUTOUT_SIZE**2 < 0.85:
+            return None
+    if not mask.any():
+        return None
+    evenly_lit = cv2.convertScaleAbs(rgb, alpha=min(2, 185 / (rgb[mask > 0].mean() + 1)))
+    return np.dstack([evenly_lit, cv2.GaussianBlur(mask * 255, (3, 3), 0)])
+
+
+def _grab_cut(rgb: Pixels, margin: int) -> Pixels:
+    height, width = rgb.shape[:2]
+    labels = np.full((height, width), cv2.GC_BGD, np.uint8)
+    labels[margin:-margin, margin:-margin] = cv2.GC_PR_BGD
+    for share, label in ((0.33, cv2.GC_PR_FGD), (0.12, cv2.GC_FGD)):
+        axes = (int(width * share), int(height * share))
+        cv2.ellipse(labels, (width // 2, height // 2), axes, 0, 0, 360, label, -1)
+    models = np.zeros((1, 65)), np.zeros((1, 65))
+    cv2.grabCut(rgb, labels, (0, 0, 0, 0), *models, 2, cv2.GC_INIT_WITH_MASK)
+    return np.isin(labels, (cv2.GC_FGD, cv2.GC_PR_FGD)).astype(np.uint8)
+
+
+def _turned(cutout: Pixels, size: float, angle: float, rng: Generator) -> Pixels:
+    scale = size / _CUTOUT_SIZE * log_uniform(rng, 0.75, 1.2)
+    shape = [max(2, round(n * scale * rng.uniform(0.9, 1.1))) for n in cutout.shape[1::-1]]
+    patch = cv2.resize(cutout[:, :: rng.choice([-1, 1])], shape, interpolation=cv2.INTER_AREA)
+    side = int(np.hypot(*shape))
+    matrix = cv2.getRotationMatrix2D((shape[0] / 2, shape[1] / 2), angle, 1)
+    matrix[:, 2] += (side - np.array(shape)) / 2
+    return cv2.warpAffine(patch, matrix, (side, side)).astype(np.float32)
+
+
+def _recolour(patch: Pixels, coat: tuple[float, float, float], rng: Generator) -> None:
+    """Darken the whole coat, or blotches of it."""
+    tint = np.multiply(coat, rng.uniform(0.75, 1.25))
+    blotches = cv2.resize(rng.random((7, 7)), patch.shape[:2], interpolation=cv2.INTER_CUBIC)
+    cover = (blotches > rng.choice([-1, 0.5], p=[0.7, 0.3]))[..., None]
+    patch[..., :3] *= np.where(cover, tint, 1)
+
+
+def _paste(scene: Scene, patch: Pixels, corner: Pixels, rng: Generator) -> None:
+    """Lay the patch on, with a shadow, unless it would bury an animal or vanish into the floor."""
+    side = len(scene.pixels)
+    x, y, width, height = cv2.boundingRect((patch[..., 3] > 127).astype(np.uint8))
+    box = np.array([[x, y, x + width, y + height]]) + np.tile(corner, 2)
+    (left, top), (right, bottom) = corner.clip(0, side), (corner + len(patch)).clip(0, side)
+    hidden = intersections(scene.boxes, box)[:, 0] / areas(scene.boxes)
+    if right <= left or bottom <= top or (hidden > _MAX_HIDDEN).any():
+        return
+    patch = patch[top - corner[1] : bottom - corner[1], left - corner[0] : right - corner[0]]
+    alpha = patch[..., 3:] / 255
+    spread = max(3, width // 5)
+    shadow = 1 - rng.uniform(0, 0.7) * cv2.blur(alpha, (spread, spread))[..., None]
+    area = np.s_[top:bottom, left:right]
+    if (np.abs(patch[..., :3] - scene.pixels[area]) * alpha).mean() <= _MIN_CONTRAST * alpha.mean():
+        return
+    blended = scene.pixels[area] * shadow * (1 - alpha) + patch[..., :3] * alpha
+    scene.pixels[area] = blended.clip(0, 255)
+    scene.known[area] |= alpha[..., 0] > 0.5
+    scene.add_boxes(box, (0, 0, side, side))

@@ -1,0 +1,53 @@
+"""An endless supply of training crops."""
+
+import numpy as np
+from numpy.random import Generator
+
+from barncount_training.augment.clutter import add_clutter
+from barncount_training.augment.cutouts import cut_out, paste_animals
+from barncount_training.augment.lighting import vary_lighting
+from barncount_training.augment.scene import Scene, log_uniform
+from barncount_training.augment.tiles import lay_tile
+from barncount_training.datasets.corpus import Part
+from barncount_training.recipe import Recipe
+
+_SMALLEST_TILE = 20
+_SMALLEST_ANIMAL, _LARGEST_ANIMAL = 6, 320
+
+
+class Sampler:
+    def __init__(self, corpus: list[Part], recipe: Recipe) -> None:
+        self._corpus, self._recipe = corpus, recipe
+        shares = np.array([part.source.share for part in corpus])
+        self._shares = shares / shares.sum()
+        examples = [example for part in corpus for example in part.training]
+        self._cutouts = cut_out(examples, recipe.cut_out_boxes, np.random.default_rng(recipe.seed))
+
+    def scene(self, rng: Generator) -> Scene:
+        side, size = self._recipe.crop, self._animal_size(rng)
+        scene = Scene.blank(side, int(rng.choice([0, 114, rng.integers(256)])))
+        self._fill(scene, size, rng)
+        if self._cutouts and rng.random() < self._recipe.paste * (1 if len(scene.boxes) else 2):
+            paste_animals(scene, self._cutouts, size, rng)
+        add_clutter(scene, size, rng)
+        scene.pixels = vary_lighting(scene.pixels, size, rng)
+        return scene
+
+    def _animal_size(self, rng: Generator) -> float:
+        """Mostly the working range; the rest teaches the network to tell when it is outside."""
+        low, high = self._recipe.animal_sizes
+        ranges = [(low, high), (_SMALLEST_ANIMAL, low), (high, _LARGEST_ANIMAL)]
+        return log_uniform(rng, *ranges[rng.choice(3, p=[0.82, 0.1, 0.08])])
+
+    def _fill(self, scene: Scene, size: float, rng: Generator) -> None:
+        """Tile the scene, so that a picture smaller than the crop wastes none of it."""
+        side = self._recipe.crop
+        rooms = [(0, 0, side, side)]
+        while rooms:
+            left, top, right, bottom = room = rooms.pop()
+            if min(right - left, bottom - top) < _SMALLEST_TILE:
+                continue
+            examples = self._corpus[rng.choice(len(self._corpus), p=self._shares)].training
+            example = examples[rng.integers(len(examples))]
+            x, y = lay_tile(scene, room, example, size, rng.random() < self._recipe.overhead, rng)
+            rooms += [(x, top, right, y), (left, y, right, bottom)]

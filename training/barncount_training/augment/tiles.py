@@ -1,0 +1,91 @@
+"""Warp a window of a labelled picture into a scene."""
+
+import cv2
+import numpy as np
+from cachetools import LRUCache, cached
+from numpy.random import Generator
+
+from barncount.errors import DatasetError, UnreadableError
+from barncount.vision.arrays import Floats, Pixels
+from barncount.vision.boxes import centres, sizes
+from barncount.vision.picture import Picture, reduction_for
+from barncount_training.augment.scene import Scene, log_uniform
+from barncount_training.datasets.example import Example
+
+_MAX_ENLARGEMENT = 4
+
+
+@cached(LRUCache(1_500_000_000, getsizeof=lambda pixels: pixels.nbytes))
+def load_pixels(example: Example, reduction: int) -> Pixels:
+    try:
+        return Picture.open(example.path).reduced(reduction)
+    except UnreadableError as error:
+        raise DatasetError(f"{example.path}: {error}") from error
+
+
+def lay_tile(
+    scene: Scene,
+    room: tuple[int, int, int, int],
+    example: Example,
+    animal_size: float,
+    overhead: bool,
+    rng: Generator,
+) -> tuple[int, int]:
+    """Fill `room` from its top left, as far as the picture reaches. Returns the far corner."""
+    scale = (
+        min(animal_size / float(np.median(sizes(example.boxes))), _MAX_ENLARGEMENT)
+        if len(example.boxes)
+        else log_uniform(rng, 1, 5) * len(scene.pixels) / max(example.size)
+    )
+    upright, tilt = _orientation(overhead, rng)
+    extent = np.abs(upright) @ example.size * scale
+    tile = np.minimum(np.subtract(room[2:], room[:2]), np.maximum(extent, 8)).astype(int)
+    middle = np.divide(example.size, 2)
+    linear = tilt @ upright * scale
+
+    focus = rng.uniform(-0.5, 0.5, 2) * extent
+    if len(example.boxes) and rng.random() < 0.75:
+        animal = rng.choice(centres(example.boxes))
+        focus = linear @ (animal - middle) + rng.uniform(-0.4, 0.4, 2) * tile
+    slack = np.maximum(extent - tile, 0) / 2
+    shift = tile / 2 - focus.clip(-slack, slack) - linear @ middle
+
+    window = (room[0], room[1], room[0] + int(tile[0]), room[1] + int(tile[1]))
+    area = np.s_[window[1] : window[3], window[0] : window[2]]
+    scene.pixels[area] = _warp(
+        example, linear, shift, scale, tile, int(scene.pixels[area][0, 0, 0])
+    )
+    scene.add_boxes(_warp_boxes(example, linear, shift + window[:2]), window)
+    if not example.complete:
+        known = np.zeros(tile[::-1], np.uint8)
+        for outline in example.outlines.values():
+            cv2.fillPoly(known, [(outline @ linear.T + shift).astype(np.int32)], 1)
+        scene.known[area] = known
+    return window[2:]
+
+
+def _orientation(overhead: bool, rng: Generator) -> tuple[Floats, Floats]:
+    """A mirror, stretch and quarter turn, which keep boxes exact, and then a slight tilt."""
+    stretch = log_uniform(rng, 0.87, 1.15)
+    upright = np.diag([stretch * rng.choice([-1, 1]), 1 / stretch])
+    if overhead:
+        upright = np.linalg.matrix_power(np.array([[0, -1], [1, 0]]), rng.integers(4)) @ upright
+    angle = rng.uniform(-0.2, 0.2) * (rng.random() < 0.35)
+    return upright, np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+
+
+def _warp(
+    example: Example, linear: Floats, shift: Floats, scale: float, tile: Floats, grey: int
+) -> Pixels:
+    pixels = load_pixels(example, reduction_for(scale))
+    linear = linear * np.divide(example.size, pixels.shape[1::-1])
+    # OpenCV puts a pixel's centre at its index; boxes put it half a pixel further.
+    matrix = np.column_stack([linear, shift + linear @ (0.5, 0.5) - 0.5])
+    return cv2.warpAffine(pixels, matrix, tile.tolist(), borderValue=(grey, grey, grey))
+
+
+def _warp_boxes(example: Example, linear: Floats, shift: Floats) -> Floats:
+    middles = centres(example.boxes) @ linear.T + shift
+    # An animal is nearer to its box's ellipse than to its corners, which would swell as they turn.
+    halves = np.sqrt(((example.boxes[:, 2:] - example.boxes[:, :2]) / 2) ** 2 @ (linear**2).T)
+    return np.hstack([middles - halves, middles + halves])

@@ -1,0 +1,49 @@
+"""The text files of a model version: Triton's configuration and the model card."""
+
+from barncount.inference import cells
+from barncount.inference.record import Record
+
+
+def triton_config(record: Record) -> str:
+    channels = 1 + (cells.SCORE if record.species == "pig" else cells.DENSITY)
+    return f"""\
+name: "{record.name}-v{record.version}"
+backend: "onnxruntime"
+max_batch_size: 16
+input {{ name: "{cells.INPUT}" data_type: TYPE_UINT8 dims: [-1, -1, 3] }}
+output {{ name: "{cells.OUTPUT}" data_type: TYPE_FP32 dims: [-1, -1, {channels}] }}
+dynamic_batching {{ }}
+"""
+
+
+def model_card(record: Record) -> str:
+    start = record.parent or "timm's ImageNet weights (Apache-2.0)"
+    columns = list(next(iter(record.metrics.values())))
+    figures = [[source, *map(str, row.values())] for source, row in record.metrics.items()]
+    data = [[c.labels, c.role, str(c.pictures), c.credit or "Not stated."] for c in record.data]
+    return f"""\
+# {record.label}
+
+A `{record.architecture}` that counts {record.species}s, trained from {start} for \
+{record.training["minutes"]:g} minutes ({record.training["crops"]:,.0f} crops).
+
+## Figures on pictures set aside from training
+
+These pictures also chose the threshold or gain, and come from the cameras that it trained on.
+Expect less on another farm.
+
+{_table(["labels", *columns], figures)}
+
+## Data and credits
+
+{_table(["labels", "role", "pictures", "credit and licence"], data)}
+"""
+
+
+def _table(headings: list[str], rows: list[list[str]]) -> str:
+    lines = [headings, ["---"] * len(headings), *rows]
+    return "\n".join(f"| {' | '.join(map(_cell, line))} |" for line in lines)
+
+
+def _cell(text: str) -> str:
+    return " ".join(text.split()).replace("|", r"\|").replace("<", "&lt;")

@@ -1,0 +1,1 @@
+"""Labelled pictures, as read from users' files."""

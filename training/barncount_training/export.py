@@ -1,0 +1,67 @@
+"""A network as an ONNX graph that is shown to agree with it."""
+
+import logging
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+from torch.export import Dim
+
+from barncount.errors import ModelError
+from barncount.inference.cells import INPUT, OUTPUT, SIDE_MULTIPLE
+from barncount.inference.engine import load_engine
+from barncount.vision.picture import Picture
+from barncount_training.networks.network import Network
+
+_OPSET = 18
+_CHECKED_SHAPES = ((1, 576, 320), (3, 96, 224), (2, 32, 32))
+
+
+class _Decoded(nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.network.decode(self.network(pixels))
+
+
+def export_graph(network: Network, path: Path) -> None:
+    """Batch, height and width stay free; batch norms are folded into their convolutions."""
+    example = torch.zeros((2, 96, 128, 3), dtype=torch.uint8)
+    free = {0: Dim("batch"), 1: SIDE_MULTIPLE * Dim("rows"), 2: SIDE_MULTIPLE * Dim("columns")}
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            _Decoded(network).eval(),
+            (example,),
+            input_names=[INPUT],
+            output_names=[OUTPUT],
+            dynamic_shapes=[free],
+            opset_version=_OPSET,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    # The exporter's notes hold stack traces, with the paths of the machine that trained it.
+    for part in (model.graph, *model.graph.node, *model.graph.value_info, *model.graph.initializer):
+        part.ClearField("metadata_props")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    onnx.save(model, path)
+
+
+def check_parity(network: Network, path: Path, picture: Picture) -> None:
+    engine, decoded = load_engine(path), _Decoded(network).eval()
+    for batch, width, height in _CHECKED_SHAPES:
+        pixels = picture.resized((width, height))
+        inputs = np.stack([np.roll(pixels, 13 * index, axis=1) for index in range(batch)])
+        with torch.no_grad():
+            expected = decoded(torch.from_numpy(inputs)).numpy()
+        actual = engine(inputs)
+        # Channels differ in their units, so each is held to a share of its own range.
+        tolerance = 5e-3 * np.abs(expected).max(axis=(0, 1, 2)) + 1e-4
+        if actual.shape != expected.shape or not (np.abs(actual - expected) <= tolerance).all():
+            raise ModelError(f"the exported graph disagrees with torch at {width} x {height}")

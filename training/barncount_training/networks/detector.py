@@ -1,0 +1,67 @@
+"""The pig detector: a box for each cell, with two scores.
+
+`quality` is learnt by several cells for each pig, which converges fast, and orders suppression.
+`score` is learnt only by the boxes that survive suppression, one for each pig, after the distinct
+queries of Zhang et al. 2023. That makes it a probability, so a count hangs less on its threshold.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from barncount.inference import cells
+from barncount.inference.record import Settings
+from barncount_training.augment.scene import Scene
+from barncount_training.losses.detection import detection_loss
+from barncount_training.losses.grid import cell_centres
+from barncount_training.losses.scale import decode_scale, scale_loss
+from barncount_training.networks.network import Network
+from barncount_training.networks.trunk import Backbone, Mixer, Neck, head, pointwise
+
+_WIDTH, _JUDGE_WIDTH = 96, 48
+_TYPICAL_SIDE = 56
+
+
+class Detector(Network):
+    species = "pig"
+    settings = Settings(
+        first_pixels=576 * 320, max_pixels=2560 * 1440, animal_size=62, accepted_sizes=(44, 84)
+    )
+
+    def __init__(self, pretrained: bool) -> None:
+        super().__init__(pretrained)
+        self.backbone = Backbone(3, pretrained)
+        self.neck = Neck(self.backbone.channels, _WIDTH, depths=(2, 2, 1))
+        self.head = head(_WIDTH, [-1.0, 0, 0, 0, 0, 0, -4])
+        self.judge_features = pointwise(_WIDTH, _JUDGE_WIDTH)
+        self.judge_proposals = pointwise(6, _JUDGE_WIDTH)
+        self.judge = nn.Sequential(
+            nn.ReLU(), Mixer(_JUDGE_WIDTH), Mixer(_JUDGE_WIDTH), head(_JUDGE_WIDTH, [0.0])
+        )
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        features = self.neck(self.backbone(pixels))
+        with torch.autocast(pixels.device.type, enabled=False):  # Boxes need float32's digits.
+            raw = self.head(features.float())
+        # The judge sees each proposal, and how far it trails the best one near it.
+        logit = raw[:, cells.QUALITY : cells.QUALITY + 1].detach()
+        quality = logit.sigmoid()
+        lead = quality - functional.max_pool2d(quality, 5, 1, 2)
+        proposals = torch.cat([raw[:, cells.BOX].detach(), quality, lead], 1)
+        verdict = self.judge(self.judge_features(features) + self.judge_proposals(proposals))
+        return torch.cat([raw, logit + verdict], 1).permute(0, 2, 3, 1)
+
+    def decode(self, raw: Tensor) -> Tensor:
+        scores = raw[..., cells.QUALITY :].sigmoid()
+        return torch.cat([decode_scale(raw), _boxes(raw), scores], 3)
+
+    def loss(self, raw: Tensor, scenes: list[Scene]) -> Tensor:
+        logits = raw[..., cells.QUALITY], raw[..., cells.SCORE]
+        return detection_loss(_boxes(raw), *logits, scenes) + 0.5 * scale_loss(raw, scenes)
+
+
+def _boxes(raw: Tensor) -> Tensor:
+    offsets, log_sides = raw[..., cells.BOX].split(2, dim=3)
+    middles = cell_centres(raw) + offsets * 2 * cells.STRIDE
+    halves = log_sides.clamp(max=3).exp() * (_TYPICAL_SIDE / 2)
+    return torch.cat([middles - halves, middles + halves], 3)

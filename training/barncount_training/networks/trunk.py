@@ -1,0 +1,91 @@
+"""MobileNetV3-Large (Howard et al. 2019) under a top-down neck, with one output at stride 8."""
+
+from typing import Any, Self
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from barncount.errors import ModelError
+from barncount_training.networks.depthwise import DepthwiseConv, speed_up_depthwise
+
+_WEIGHTS = "mobilenetv3_large_100.ra_in1k"
+_CHANNELS = (40, 112, 160)
+
+
+class Backbone(nn.Module):
+    """Features at strides 8, 16 and, with three levels, 32."""
+
+    mean: Tensor
+    gain: Tensor
+
+    def __init__(self, levels: int, pretrained: bool) -> None:
+        super().__init__()
+        try:
+            model: Any = timm.create_model(_WEIGHTS, pretrained=pretrained)
+        except OSError as error:
+            raise ModelError(
+                f"can't download timm/{_WEIGHTS}; fine-tuning with --from needs no download"
+            ) from error
+        blocks = model.blocks
+        # The stem is generic and, at its resolution, a third of the cost of training: it is frozen.
+        self.stem = nn.Sequential(model.conv_stem, model.bn1, blocks[0], blocks[1][0])
+        self.stem.requires_grad_(False)
+        stages = [(blocks[1][1], blocks[2]), (blocks[3], blocks[4]), (blocks[5],)]
+        self.stages = nn.ModuleList(nn.Sequential(*stage) for stage in stages[:levels])
+        speed_up_depthwise(self.stages)
+        self.channels = _CHANNELS[:levels]
+        mean, std = (255 * torch.tensor(model.pretrained_cfg[key]) for key in ("mean", "std"))
+        self.register_buffer("mean", mean.view(3, 1, 1), persistent=False)
+        self.register_buffer("gain", 1 / std.view(3, 1, 1), persistent=False)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.stem.eval()
+        return self
+
+    def forward(self, pixels: Tensor) -> list[Tensor]:
+        levels = [self.stem((pixels.permute(0, 3, 1, 2).float() - self.mean) * self.gain)]
+        for stage in self.stages:
+            levels.append(stage(levels[-1]))
+        return levels[1:]
+
+
+def pointwise(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, 1, bias=False), nn.BatchNorm2d(outputs))
+
+
+class Mixer(nn.Module):
+    """A residual 5x5 separable convolution."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.branch = nn.Sequential(DepthwiseConv(width, 5), pointwise(width, width))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return functional.relu(features + self.branch(features), inplace=True)
+
+
+class Neck(nn.Module):
+    def __init__(self, channels: tuple[int, ...], width: int, depths: tuple[int, ...]) -> None:
+        super().__init__()
+        self.laterals = nn.ModuleList(pointwise(inputs, width) for inputs in channels)
+        self.mixers = nn.ModuleList(
+            nn.Sequential(*(Mixer(width) for _ in range(depth))) for depth in depths
+        )
+
+    def forward(self, levels: list[Tensor]) -> Tensor:
+        merged: Tensor = self.mixers[-1](self.laterals[-1](levels[-1]))
+        for level in reversed(range(len(levels) - 1)):
+            above = functional.interpolate(merged, scale_factor=2)
+            merged = self.mixers[level](self.laterals[level](levels[level]) + above)
+        return merged
+
+
+def head(inputs: int, biases: list[float]) -> nn.Conv2d:
+    """A last layer that starts out predicting its biases."""
+    layer = nn.Conv2d(inputs, len(biases), 1)
+    nn.init.normal_(layer.weight, std=0.01)
+    layer.bias = nn.Parameter(torch.tensor(biases))
+    return layer

@@ -1,0 +1,60 @@
+"""Everything that decides what a training run learns, apart from the pictures."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from barncount.errors import DatasetError
+
+Positive = Annotated[float, Meta(gt=0)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Source(Struct, frozen=True, forbid_unknown_fields=True):
+    """One COCO file and its part in training."""
+
+    labels: str
+    role: Literal["complete", "partial", "background"] = "complete"
+    """`partial` leaves animals unlabelled; `background` holds none of this species."""
+    share: Annotated[float, Meta(ge=0)] = 1
+    """How often it is drawn, relative to the others. At 0 it only supplies cut-outs."""
+    complete_images: tuple[str, ...] = ()
+    """The file stems, in a partial source, whose animals are all labelled."""
+    credit: str = ""
+
+
+class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
+    crop: Annotated[int, Meta(ge=64, multiple_of=32)]
+    animal_sizes: tuple[Positive, Positive]
+    """The typical animal's size in most crops, in pixels. The rest teach the choice of scale."""
+    minutes: Positive = 30
+    batch: Annotated[int, Meta(ge=2)] = 16
+    learning_rate: Positive = 2e-3
+    set_aside: Annotated[float, Meta(gt=0, le=0.5)] = 0.15
+    """The share of each complete source that is kept for calibration."""
+    paste: Share = 0.25
+    """The share of crops that get cut-out animals pasted in."""
+    overhead: Share = 0.3
+    """The share of pictures that are turned as if the camera looked straight down."""
+    cut_out_boxes: bool = False
+    """Whether to make cut-outs from boxes that have no outline."""
+    seed: int = 0
+    starter: bool = False
+    sources: tuple[Source, ...] = ()
+
+
+DEFAULTS = {
+    "pig": Recipe(crop=256, animal_sizes=(34, 100)),
+    "chicken": Recipe(crop=192, animal_sizes=(13, 52), paste=0.4, overhead=0.6, cut_out_boxes=True),
+}
+
+
+def read_recipe(path: Path, base: Recipe) -> Recipe:
+    """A TOML file's settings laid over `base`."""
+    try:
+        settings = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"))
+        return msgspec.convert(msgspec.to_builtins(base) | settings, Recipe)
+    except (OSError, UnicodeError, msgspec.MsgspecError) as error:
+        raise DatasetError(f"recipe {path}: {error}") from error

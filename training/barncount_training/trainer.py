@@ -1,0 +1,132 @@
+"""The training loop. It runs for a time, not a number of steps, and resumes after a kill."""
+
+import copy
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from barncount.errors import ModelError
+from barncount_training.augment.sampler import Sampler
+from barncount_training.networks.network import Network
+from barncount_training.recipe import Recipe
+
+_BACKBONE_RATE = 0.4
+_WEIGHT_DECAY = 0.05
+
+
+@dataclass
+class Progress:
+    seconds: float = 0
+    steps: int = 0
+    loss: float = 0
+
+
+class Trainer:
+    def __init__(self, network: Network, recipe: Recipe, checkpoint: Path) -> None:
+        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._half = _has_bfloat16(self._device)
+        self._network = network.to(self._device, memory_format=torch.channels_last).train()
+        self._average = copy.deepcopy(self._network).eval()
+        self._optimiser = _optimiser(network)
+        self._recipe, self._checkpoint = recipe, checkpoint
+        self.progress = Progress()
+        if checkpoint.exists():
+            self._restore()
+
+    def run(self, sampler: Sampler, report: Callable[[Progress], None]) -> Network:
+        """Spend what is left of the time. Returns the network with its averaged weights."""
+        budget = self._recipe.minutes * 60
+        started = time.monotonic() - self.progress.seconds
+        saved = self.progress.seconds
+        while self.progress.seconds < budget:
+            self._step(sampler, self.progress.seconds / budget)
+            self.progress.seconds = time.monotonic() - started
+            if self.progress.seconds - saved > min(60, budget / 10):
+                self._save()
+                saved = self.progress.seconds
+            report(self.progress)
+        self._save()
+        return self._average.cpu()
+
+    def _step(self, sampler: Sampler, done: float) -> None:
+        steps = self.progress.steps
+        rng = np.random.default_rng([self._recipe.seed, steps])
+        scenes = [sampler.scene(rng) for _ in range(self._recipe.batch)]
+        pixels = torch.as_tensor(np.stack([scene.pixels for scene in scenes]), device=self._device)
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._half):
+            raw = self._network(pixels)
+        loss = self._network.loss(raw.float(), scenes)
+        if not loss.isfinite():
+            raise ModelError(f"training diverged at step {steps}; lower the recipe's learning_rate")
+        self._network.zero_grad()
+        torch.autograd.backward(loss)
+        nn.utils.clip_grad_norm_(self._network.parameters(), 10, foreach=True)
+        rate = self._recipe.learning_rate * schedule(steps, done)
+        for group in self._optimiser.param_groups:
+            group["lr"] = rate * group["relative_rate"]
+        self._optimiser.step()
+        self._update_average(max(9 / (steps + 9), 0.002))
+        self.progress.loss += (loss.item() - self.progress.loss) * max(1 / (steps + 1), 0.02)
+        self.progress.steps += 1
+
+    def _update_average(self, share: float) -> None:
+        latest = self._network.state_dict()
+        for name, average in self._average.state_dict().items():
+            if average.is_floating_point():
+                average.lerp_(latest[name], share)
+
+    def _stateful(self) -> list[Any]:
+        return [self._network, self._average, self._optimiser]
+
+    def _save(self) -> None:
+        state = {
+            "progress": vars(self.progress),
+            "parts": [part.state_dict() for part in self._stateful()],
+        }
+        partial = self._checkpoint.with_suffix(".partial")
+        with partial.open("wb") as file:
+            torch.save(state, file)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(self._checkpoint)
+
+    def _restore(self) -> None:
+        state = torch.load(self._checkpoint, self._device, weights_only=True)
+        self.progress = Progress(**state["progress"])
+        for part, saved in zip(self._stateful(), state["parts"], strict=True):
+            part.load_state_dict(saved)
+
+
+def schedule(steps: int, done: float) -> float:
+    """A short warm-up, a plateau, then a straight fall over the last 70% of the time."""
+    return min(1, (steps + 1) / 40) * min(1, 0.02 + (1 - done) / 0.7)
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def _optimiser(network: Network) -> torch.optim.Optimizer:
+    pretrained = set(network.backbone.parameters())
+    groups = defaultdict(list)
+    for weight in network.parameters():
+        rate = _BACKBONE_RATE if weight in pretrained else 1
+        groups[rate, _WEIGHT_DECAY if weight.dim() > 1 else 0].append(weight)
+    return torch.optim.AdamW(
+        [
+            {"params": weights, "relative_rate": rate, "weight_decay": decay}
+            for (rate, decay), weights in groups.items()
+        ],
+        betas=(0.9, 0.99),
+        fused=True,
+    )
