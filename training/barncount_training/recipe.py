@@ -16,8 +16,9 @@ class Source(Struct, frozen=True, forbid_unknown_fields=True):
     """One COCO file and its part in training."""
 
     labels: str
-    role: Literal["complete", "partial", "background"] = "complete"
-    """`partial` leaves animals unlabelled; `background` holds none of this species."""
+    role: Literal["complete", "partial", "background", "surroundings"] = "complete"
+    """`partial` leaves animals unlabelled. `background` holds none of this species, and nor does
+    `surroundings`, whose own animals look too alike to be taught as background."""
     share: Annotated[float, Meta(ge=0)] = 1
     """How often it is drawn, relative to the others. At 0 it only supplies cut-outs."""
     complete_images: tuple[str, ...] = ()
@@ -38,6 +39,14 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     """The share of crops that get cut-out animals pasted in."""
     overhead: Share = 0.3
     """The share of pictures that are turned as if the camera looked straight down."""
+    stretch: Annotated[float, Meta(ge=1, le=2)] = 1.15
+    """The most by which one side is lengthened and the other shortened, as an oblique view does."""
+    tilt: Share = 0.2
+    """The largest turn in radians, beyond quarter turns. It costs boxes their tightness."""
+    litter: Share = 0
+    """The share of crops that are drawn litter with cut-outs on it."""
+    denoise: Share = 0
+    """The share of crops that lose their fine texture, as under a camera's noise reduction."""
     cut_out_boxes: bool = False
     """Whether to make cut-outs from boxes that have no outline."""
     seed: int = 0
@@ -47,7 +56,17 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
 
 DEFAULTS = {
     "pig": Recipe(crop=256, animal_sizes=(34, 100)),
-    "chicken": Recipe(crop=192, animal_sizes=(13, 52), paste=0.4, overhead=0.6, cut_out_boxes=True),
+    "chicken": Recipe(
+        crop=192,
+        animal_sizes=(13, 52),
+        paste=0.35,
+        overhead=0.6,
+        stretch=1.4,
+        tilt=0.8,
+        litter=0.14,
+        denoise=0.35,
+        cut_out_boxes=True,
+    ),
 }
 
 

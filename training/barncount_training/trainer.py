@@ -33,7 +33,7 @@ class Trainer:
     def __init__(self, network: Network, recipe: Recipe, checkpoint: Path) -> None:
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._half = _has_bfloat16(self._device)
-        self._network = network.to(self._device, memory_format=torch.channels_last).train()
+        self._network = network.to(self._device).to(memory_format=torch.channels_last).train()
         self._average = copy.deepcopy(self._network).eval()
         self._optimiser = _optimiser(network)
         self._recipe, self._checkpoint = recipe, checkpoint
@@ -112,7 +112,7 @@ def schedule(steps: int, done: float) -> float:
 
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 

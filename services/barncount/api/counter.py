@@ -83,7 +83,7 @@ class Counter:
         album = None if save is None else Album(Path(save), self.record.species, self._zones)
         jobs = (
             (item, partial(album.save, album.reserve(item)) if album else None)
-            for item in read_inputs(map(os.fspath, named), every)
+            for item in read_inputs((os.fspath(path) for path in named), every)
         )
         for (item, _), result in map_ahead(lambda job: self._count(*job), jobs, self._threads):
             if on_progress:

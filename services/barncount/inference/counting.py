@@ -39,7 +39,7 @@ def count_picture(
     result = partial(Result, width=picture.size[0], height=picture.size[1], model=record.label)
     if (fault := visibility.fault) and not visibility.shows_a_small_pen(points, animals):
         return result(status="unusable", reason=fault, zones={zone.name: None for zone in zones})
-    by_zone = {**count_by_zone(zones, points, animals)}
+    by_zone: dict[str, int | None] = {**count_by_zone(zones, points, animals)}
     return result(
         status="ok", count=round(animals.sum()), zones=by_zone, boxes=boxes, density=density
     )

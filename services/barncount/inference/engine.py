@@ -12,7 +12,7 @@ from barncount.vision.arrays import Floats, Pixels
 Engine: TypeAlias = Callable[[Pixels], Floats]
 """A batch of pixels to its cells. Several threads may call it at once."""
 
-_PROVIDERS = (
+_PROVIDERS: tuple[tuple[str, dict[str, str]], ...] = (
     # By default cuDNN would time every algorithm anew for each shape of picture.
     ("CUDAExecutionProvider", {"cudnn_conv_algo_search": "HEURISTIC"}),
     ("MIGraphXExecutionProvider", {}),

@@ -12,7 +12,8 @@ def areas(boxes: Floats) -> Floats:
 
 def sizes(boxes: Floats) -> Floats:
     """An animal's size is the side of the square with its box's area."""
-    return areas(boxes) ** 0.5
+    sides: Floats = np.sqrt(areas(boxes))
+    return sides
 
 
 def centres(boxes: Floats) -> Floats:

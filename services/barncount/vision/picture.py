@@ -115,8 +115,13 @@ def _decode(source: Path | bytes, reduction: int) -> Pixels:
 
 def _eight_bit(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I"):
-        # Pillow's own conversion clips 16-bit grey at 255.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        # Pillow would clip deep grey at 255. Sensors often fill only 10 or 12 of its 16 bits.
+        deep = np.asarray(image)
+        image = Image.fromarray((deep >> max(0, int(deep.max()).bit_length() - 8)).astype(np.uint8))
+    elif image.has_transparency_data:
+        # What a user has erased may still lie under the mask, and must not be counted.
+        image = image.convert("RGBA")
+        image.paste(0, mask=image.getchannel("A").point([255] + [0] * 255))
     return image if image.mode == "RGB" else image.convert("RGB")
 
 

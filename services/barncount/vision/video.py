@@ -1,6 +1,7 @@
 """Frames of a video file, sampled by time."""
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -58,18 +59,58 @@ def _sample(container: InputContainer, every: float) -> Iterator[Frame]:
         raise UnreadableError("the file holds no video")
     stream = container.streams.video[0]
     refuse_oversized((stream.width, stream.height))
-    period = 1 / float(stream.guessed_rate or 25)
-    duration = _duration(container, stream, period)
-    due, time = 0.0, None
-    for time, frame in _timed_frames(container, stream, period):
-        if time + _TIME_SLACK >= due:
-            due = (math.floor((time + _TIME_SLACK) / every) + 1) * every
-            progress = min(1, time / duration) if duration else 0
-            yield Frame(round(time, 3), progress, frame)
-    if time is None:
+    stream.thread_type = "AUTO"
+    cursor = _Cursor(container, stream)
+    duration = _duration(container, stream, cursor.period)
+    for frame in cursor.frames():
+        if cursor.time >= cursor.due:
+            cursor.due = (math.floor((cursor.time + _TIME_SLACK) / every) + 1) * every - _TIME_SLACK
+            progress = min(1, cursor.time / duration) if duration else 0
+            yield Frame(round(cursor.time, 3), progress, frame)
+    if cursor.time < 0:
         raise UnreadableError("truncated or damaged video: no frame can be decoded")
-    if time + period < duration - max(0.5, 2 * period):
-        raise UnreadableError(f"truncated video: it ends at {time:.1f} s of {duration:.1f} s")
+    if cursor.time + cursor.period < duration - max(0.5, 2 * cursor.period):
+        raise UnreadableError(
+            f"truncated video: it ends at {cursor.time:.1f} s of {duration:.1f} s"
+        )
+
+
+class _Cursor:
+    """Decodes towards the time `due`, and passes over whatever a keyframe makes needless."""
+
+    def __init__(self, container: InputContainer, stream: av.VideoStream) -> None:
+        self._container, self._stream = container, stream
+        # AVI keeps only decoding times, which come out of order where there are B-frames.
+        self._has_display_times = container.format.name != "avi"
+        self._start: int | None = None
+        self.period = 1 / float(stream.guessed_rate or 25)
+        self.time = -self.period
+        self.due = 0.0
+
+    def frames(self) -> Iterator[av.VideoFrame]:
+        held: deque[av.Packet[av.VideoStream]] = deque()
+        for packet in self._container.demux(self._stream):
+            time = self._seconds(packet.pts) if self._has_display_times else None
+            early = time is not None and time < self.due
+            if early and packet.is_keyframe and held:
+                held.clear()
+                self._stream.codec_context.flush_buffers()
+            held.append(packet)
+            while held and not early:
+                for frame in self._stream.decode(held.popleft()):
+                    self._advance(frame.pts if self._has_display_times else frame.dts)
+                    yield frame
+
+    def _advance(self, stamp: int | None) -> None:
+        if self._start is None:
+            self._start = stamp
+        time = self._seconds(stamp)
+        self.time = self.time + self.period if time is None else time
+
+    def _seconds(self, stamp: int | None) -> float | None:
+        if stamp is None or self._start is None or self._stream.time_base is None:
+            return None
+        return float((stamp - self._start) * self._stream.time_base)
 
 
 def _duration(container: InputContainer, stream: av.VideoStream, period: float) -> float:
@@ -82,21 +123,6 @@ def _duration(container: InputContainer, stream: av.VideoStream, period: float) 
     if container.duration and len(container.streams) == 1:
         return (container.duration - (container.start_time or 0)) / av.time_base
     return 0
-
-
-def _timed_frames(
-    container: InputContainer, stream: av.VideoStream, period: float
-) -> Iterator[tuple[float, av.VideoFrame]]:
-    start, time = None, -period
-    for frame in container.decode(stream):
-        # AVI keeps only decoding times, which come out of order where there are B-frames.
-        stamp = frame.dts if container.format.name == "avi" else frame.pts
-        if stamp is None or stream.time_base is None:
-            time += period
-        else:
-            start = stamp if start is None else start
-            time = float((stamp - start) * stream.time_base)
-        yield time, frame
 
 
 def _convert(frame: av.VideoFrame, turns: int, reduction: int) -> Pixels:

@@ -1,9 +1,10 @@
-"""What farms put in front of a camera: rails, equipment, paint marks and a burnt-in clock."""
+"""What else a farm's camera sees: litter, rails, equipment, paint marks and a burnt-in clock."""
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
+from barncount.vision.arrays import Pixels
 from barncount.vision.boxes import centres, intersections, sizes
 from barncount_training.augment.scene import Scene, log_uniform
 
@@ -14,6 +15,20 @@ def add_clutter(scene: Scene, animal_size: float, rng: Generator) -> None:
     for chance, draw in ((0.2, _equipment), (0.15, _paint), (0.2, _rails), (0.08, _clock)):
         if rng.random() < chance:
             draw(scene, animal_size, rng)
+
+
+def draw_litter(side: int, animal_size: float, rng: Generator) -> Pixels:
+    """Shavings, husks or straw, from dark to nearly as pale as a white bird."""
+
+    def noise(grain: float) -> Pixels:
+        knots = rng.standard_normal((max(2, int(side / grain)),) * 2, np.float32)
+        return cv2.resize(knots, (side, side), interpolation=cv2.INTER_CUBIC)
+
+    flakes = noise(max(1, animal_size * rng.uniform(0.02, 0.12))) * rng.uniform(0.04, 0.2)
+    stains = noise(animal_size * rng.uniform(0.5, 4)) * rng.uniform(0.02, 0.12)
+    tan = rng.uniform(60, 185) * (1 - np.array([0, 0.2, 0.6]) * rng.random())
+    litter: Pixels = ((1 + flakes + stains)[..., None] * tan).clip(0, 255).astype(np.uint8)
+    return litter
 
 
 def _colour(rng: Generator) -> list[float]:

@@ -12,10 +12,10 @@ from barncount_training.augment.tiles import load_pixels
 from barncount_training.datasets.example import Example
 
 _CUTOUT_SIZE = 64
-_MAX_BOXES_PER_PICTURE = 30
+_MAX_BOXES_PER_PICTURE = 50
 _MAX_CUTOUTS = 2000
 _MAX_HIDDEN = 0.45
-_MIN_SOURCE_SIZE = 30
+_MIN_SOURCE_SIZE = 36
 _MIN_CONTRAST = 24
 _BROWN, _BLACK = (0.72, 0.42, 0.24), (0.24, 0.22, 0.22)
 
@@ -30,7 +30,7 @@ def cut_out(examples: list[Example], from_boxes: bool, rng: Generator) -> list[P
         usable = inside & (sizes(boxes) >= _MIN_SOURCE_SIZE)
         rows = [row for row in example.outlines if usable[row]]
         if from_boxes and not example.outlines:
-            apart = intersections(boxes, boxes).sum(axis=1) < 1.1 * areas(boxes)
+            apart = intersections(boxes, boxes).sum(axis=1) < 1.3 * areas(boxes)
             rows = rng.permutation(np.flatnonzero(usable & apart))[:_MAX_BOXES_PER_PICTURE].tolist()
         patches += [_patch(example, row) for row in rows]
         if len(patches) >= _MAX_CUTOUTS:
@@ -38,12 +38,16 @@ def cut_out(examples: list[Example], from_boxes: bool, rng: Generator) -> list[P
     return [patch for patch in patches if patch is not None]
 
 
-def paste_animals(scene: Scene, cutouts: list[Pixels], size: float, rng: Generator) -> None:
+def paste_animals(
+    scene: Scene, cutouts: list[Pixels], size: float, stretch: float, rng: Generator
+) -> None:
     side = len(scene.pixels)
     room = np.clip((side / size) ** 2 * 0.7, 2, 50)
     heading = rng.uniform(0, 360)
     coat = [None, _BROWN, _BLACK][rng.choice(3, p=[0.76, 0.16, 0.08])]
     light = np.clip(np.percentile(scene.pixels[::8, ::8], 95) / 210, 0.55, 1.1)
+    if not len(scene.boxes):  # With no animal to match, most are paler than their floor.
+        light = rng.uniform(light, 1.25)
     for _ in range(rng.integers(1, room + 1)):
         place = rng.uniform(0, side, 2)
         if len(scene.boxes) and rng.random() < 0.6:  # Animals huddle.
@@ -51,7 +55,7 @@ def paste_animals(scene: Scene, cutouts: list[Pixels], size: float, rng: Generat
             step = size * rng.uniform(0.45, 1) * np.array([np.cos(bearing), np.sin(bearing)])
             place = rng.choice(centres(scene.boxes)) + step
         angle = heading + rng.normal(0, 15) if rng.random() < 0.4 else rng.uniform(0, 360)
-        patch = _turned(cutouts[rng.integers(len(cutouts))], size, angle, rng)
+        patch = _turned(cutouts[rng.integers(len(cutouts))], size, angle, stretch, rng)
         patch[..., :3] *= light * rng.uniform(0.8, 1.15)
         if coat and rng.random() < 0.8:
             _recolour(patch, coat, rng)
@@ -73,7 +77,7 @@ def _patch(example: Example, row: int) -> Pixels | None:
         cv2.fillPoly(mask, [((example.outlines[row] - corner) * scale).astype(np.int32)], 1)
     else:
         mask = _grab_cut(rgb, int(margin * scale))
-        if not 0.45 < mask.sum() / _CUTOUT_SIZE**2 < 0.85:
+        if not 0.28 < mask.sum() / _CUTOUT_SIZE**2 < 0.75:
             return None
     if not mask.any():
         return None
@@ -90,14 +94,18 @@ def _grab_cut(rgb: Pixels, margin: int) -> Pixels:
         cv2.ellipse(labels, (width // 2, height // 2), axes, 0, 0, 360, label, -1)
     models = np.zeros((1, 65)), np.zeros((1, 65))
     cv2.grabCut(rgb, labels, (0, 0, 0, 0), *models, 2, cv2.GC_INIT_WITH_MASK)
-    return np.isin(labels, (cv2.GC_FGD, cv2.GC_PR_FGD)).astype(np.uint8)
+    ragged = np.isin(labels, (cv2.GC_FGD, cv2.GC_PR_FGD)).astype(np.float32)
+    return (cv2.GaussianBlur(ragged, (0, 0), 2.5) > 0.65).astype(np.uint8)
 
 
-def _turned(cutout: Pixels, size: float, angle: float, rng: Generator) -> Pixels:
+def _turned(cutout: Pixels, size: float, angle: float, stretch: float, rng: Generator) -> Pixels:
     scale = size / _CUTOUT_SIZE * log_uniform(rng, 0.75, 1.2)
-    shape = [max(2, round(n * scale * rng.uniform(0.9, 1.1))) for n in cutout.shape[1::-1]]
+    shape = [
+        max(2, round(side * scale * log_uniform(rng, 1 / stretch, stretch)))
+        for side in cutout.shape[1::-1]
+    ]
     patch = cv2.resize(cutout[:, :: rng.choice([-1, 1])], shape, interpolation=cv2.INTER_AREA)
-    side = int(np.hypot(*shape))
+    side = int(np.linalg.norm(shape))
     matrix = cv2.getRotationMatrix2D((shape[0] / 2, shape[1] / 2), angle, 1)
     matrix[:, 2] += (side - np.array(shape)) / 2
     return cv2.warpAffine(patch, matrix, (side, side)).astype(np.float32)

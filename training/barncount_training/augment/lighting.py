@@ -34,6 +34,12 @@ def vary_lighting(pixels: Pixels, animal_size: float, rng: Generator) -> Pixels:
     return pixels
 
 
+def denoise(pixels: Pixels, animal_size: float, rng: Generator) -> Pixels:
+    """Smooth away feathers and keep outlines."""
+    reach = int(np.clip(animal_size / 5, 3, 9))
+    return cv2.bilateralFilter(pixels, reach, rng.uniform(25, 90), reach)
+
+
 def _colour_matrix(rng: Generator) -> Pixels:
     grey = np.tile(rng.dirichlet((6, 8, 3)), (3, 1))
     if rng.random() < 0.22:

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.random import Generator
 
-from barncount_training.augment.clutter import add_clutter
+from barncount_training.augment.clutter import add_clutter, draw_litter
 from barncount_training.augment.cutouts import cut_out, paste_animals
-from barncount_training.augment.lighting import vary_lighting
+from barncount_training.augment.lighting import denoise, vary_lighting
 from barncount_training.augment.scene import Scene, log_uniform
 from barncount_training.augment.tiles import lay_tile
 from barncount_training.datasets.corpus import Part
@@ -24,11 +24,16 @@ class Sampler:
         self._cutouts = cut_out(examples, recipe.cut_out_boxes, np.random.default_rng(recipe.seed))
 
     def scene(self, rng: Generator) -> Scene:
-        side, size = self._recipe.crop, self._animal_size(rng)
-        scene = Scene.blank(side, int(rng.choice([0, 114, rng.integers(256)])))
-        self._fill(scene, size, rng)
-        if self._cutouts and rng.random() < self._recipe.paste * (1 if len(scene.boxes) else 2):
-            paste_animals(scene, self._cutouts, size, rng)
+        recipe, side, size = self._recipe, self._recipe.crop, self._animal_size(rng)
+        scene = Scene.blank(side, int(rng.choice([0, 114, int(rng.integers(256))])))
+        if rng.random() < recipe.litter:
+            scene.pixels = draw_litter(side, size, rng)
+        else:
+            self._fill(scene, size, rng)
+        if self._cutouts and rng.random() < recipe.paste * (1 if len(scene.boxes) else 2):
+            paste_animals(scene, self._cutouts, size, recipe.stretch, rng)
+        if rng.random() < recipe.denoise:
+            scene.pixels = denoise(scene.pixels, size, rng)
         add_clutter(scene, size, rng)
         scene.pixels = vary_lighting(scene.pixels, size, rng)
         return scene
@@ -49,5 +54,5 @@ class Sampler:
                 continue
             examples = self._corpus[rng.choice(len(self._corpus), p=self._shares)].training
             example = examples[rng.integers(len(examples))]
-            x, y = lay_tile(scene, room, example, size, rng.random() < self._recipe.overhead, rng)
+            x, y = lay_tile(scene, room, example, size, self._recipe, rng)
             rooms += [(x, top, right, y), (left, y, right, bottom)]

@@ -11,6 +11,7 @@ from barncount.vision.boxes import centres, sizes
 from barncount.vision.picture import Picture, reduction_for
 from barncount_training.augment.scene import Scene, log_uniform
 from barncount_training.datasets.example import Example
+from barncount_training.recipe import Recipe
 
 _MAX_ENLARGEMENT = 4
 
@@ -28,7 +29,7 @@ def lay_tile(
     room: tuple[int, int, int, int],
     example: Example,
     animal_size: float,
-    overhead: bool,
+    recipe: Recipe,
     rng: Generator,
 ) -> tuple[int, int]:
     """Fill `room` from its top left, as far as the picture reaches. Returns the far corner."""
@@ -37,7 +38,7 @@ def lay_tile(
         if len(example.boxes)
         else log_uniform(rng, 1, 5) * len(scene.pixels) / max(example.size)
     )
-    upright, tilt = _orientation(overhead, rng)
+    upright, tilt = _orientation(recipe, rng)
     extent = np.abs(upright) @ example.size * scale
     tile = np.minimum(np.subtract(room[2:], room[:2]), np.maximum(extent, 8)).astype(int)
     middle = np.divide(example.size, 2)
@@ -55,22 +56,25 @@ def lay_tile(
     scene.pixels[area] = _warp(
         example, linear, shift, scale, tile, int(scene.pixels[area][0, 0, 0])
     )
-    scene.add_boxes(_warp_boxes(example, linear, shift + window[:2]), window)
+    scene.add_boxes(_warp_boxes(example.boxes, linear, shift + window[:2]), window)
     if not example.complete:
         known = np.zeros(tile[::-1], np.uint8)
         for outline in example.outlines.values():
             cv2.fillPoly(known, [(outline @ linear.T + shift).astype(np.int32)], 1)
         scene.known[area] = known
+    if example.ignored is not None:
+        for x1, y1, x2, y2 in _warp_boxes(example.ignored, linear, shift).clip(0).astype(int):
+            scene.known[area][y1:y2, x1:x2] = 0
     return window[2:]
 
 
-def _orientation(overhead: bool, rng: Generator) -> tuple[Floats, Floats]:
-    """A mirror, stretch and quarter turn, which keep boxes exact, and then a slight tilt."""
-    stretch = log_uniform(rng, 0.87, 1.15)
+def _orientation(recipe: Recipe, rng: Generator) -> tuple[Floats, Floats]:
+    """A mirror, stretch and quarter turn, which keep boxes exact, and then a tilt."""
+    stretch = log_uniform(rng, 1 / recipe.stretch, recipe.stretch)
     upright = np.diag([stretch * rng.choice([-1, 1]), 1 / stretch])
-    if overhead:
+    if rng.random() < recipe.overhead:
         upright = np.linalg.matrix_power(np.array([[0, -1], [1, 0]]), rng.integers(4)) @ upright
-    angle = rng.uniform(-0.2, 0.2) * (rng.random() < 0.35)
+    angle = rng.uniform(-recipe.tilt, recipe.tilt) * (rng.random() < 0.35)
     return upright, np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
 
 
@@ -84,8 +88,8 @@ def _warp(
     return cv2.warpAffine(pixels, matrix, tile.tolist(), borderValue=(grey, grey, grey))
 
 
-def _warp_boxes(example: Example, linear: Floats, shift: Floats) -> Floats:
-    middles = centres(example.boxes) @ linear.T + shift
+def _warp_boxes(boxes: Floats, linear: Floats, shift: Floats) -> Floats:
+    middles = centres(boxes) @ linear.T + shift
     # An animal is nearer to its box's ellipse than to its corners, which would swell as they turn.
-    halves = np.sqrt(((example.boxes[:, 2:] - example.boxes[:, :2]) / 2) ** 2 @ (linear**2).T)
+    halves = np.sqrt(((boxes[:, 2:] - boxes[:, :2]) / 2) ** 2 @ (linear**2).T)
     return np.hstack([middles - halves, middles + halves])

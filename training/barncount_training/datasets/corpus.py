@@ -22,8 +22,7 @@ def read_corpus(root: Path, species: str, recipe: Recipe) -> list[Part]:
     corpus = [_read_part(root, species, source, recipe.set_aside) for source in recipe.sources]
     if not any(part.set_aside for part in corpus):
         raise DatasetError("training needs two or more fully labelled pictures, to set some aside")
-    scenes = [part for part in corpus if part.source.share and part.source.role != "background"]
-    if not any(len(example.boxes) for part in scenes for example in part.training):
+    if not any(len(e.boxes) for part in corpus if part.source.share for e in part.training):
         raise DatasetError(f"no training picture has a labelled {species}")
     return corpus
 
@@ -44,11 +43,16 @@ def split(examples: list[Example], share: float) -> tuple[list[Example], list[Ex
 
 
 def _read_part(root: Path, species: str, source: Source, set_aside: float) -> Part:
-    examples = read_coco(root / source.labels, None if source.role == "background" else species)
+    path = root / source.labels
     if source.role == "complete":
-        return Part(source, *split(examples, set_aside))
-    if source.role == "background":
-        return Part(source, [replace(e, boxes=e.boxes[:0], outlines={}) for e in examples], [])
-    return Part(
-        source, [replace(e, complete=e.path.stem in source.complete_images) for e in examples], []
-    )
+        return Part(source, *split(read_coco(path, species), set_aside))
+    if source.role == "partial":
+        whole = source.complete_images
+        examples = [replace(e, complete=e.path.stem in whole) for e in read_coco(path, species)]
+    else:
+        ignore = source.role == "surroundings"
+        examples = [
+            Example(e.path, e.size, e.boxes[:0], ignored=e.boxes if ignore else None)
+            for e in read_coco(path, None)
+        ]
+    return Part(source, examples, [])

@@ -17,3 +17,5 @@ class Example:
     """The polygons of those boxes that have one, by row."""
     complete: bool = True
     """Whether every animal is labelled, so that the rest of the picture is background."""
+    ignored: Floats | None = None
+    """Boxes that are neither this species nor background."""

@@ -20,8 +20,8 @@ def detection_loss(boxes: Tensor, quality: Tensor, score: Tensor, scenes: list[S
     boxes, quality, score = boxes.flatten(1, 2), quality.flatten(1), score.flatten(1)
     with torch.no_grad():
         targets = [
-            _targets(*maps, scene, centres)
-            for *maps, scene in zip(boxes, quality.sigmoid(), score.sigmoid(), scenes, strict=True)
+            _targets(boxes[i], quality[i].sigmoid(), score[i].sigmoid(), scene, centres)
+            for i, scene in enumerate(scenes)
         ]
         goal, overlap, known, judged, hit = (torch.stack(t) for t in zip(*targets, strict=True))
         # A crop of many tiny pigs must not drown the others.

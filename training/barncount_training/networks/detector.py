@@ -61,7 +61,7 @@ class Detector(Network):
 
 
 def _boxes(raw: Tensor) -> Tensor:
-    offsets, log_sides = raw[..., cells.BOX].split(2, dim=3)
+    offsets, log_sides = torch.split(raw[..., cells.BOX], 2, dim=3)
     middles = cell_centres(raw) + offsets * 2 * cells.STRIDE
     halves = log_sides.clamp(max=3).exp() * (_TYPICAL_SIDE / 2)
     return torch.cat([middles - halves, middles + halves], 3)

@@ -1,0 +1,156 @@
+import csv
+import io
+import os
+import pty
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests import scenes
+
+LEFT = "left=0,0,.33,0,.33,1,0,1"
+
+
+def test_a_line_of_jsonl_is_as_documented(barncount, photo):
+    (row,) = barncount.count("pen.jpg", "--zone", LEFT)
+    boxes = row.pop("boxes")
+    assert row == {
+        "source": "pen.jpg",
+        "time": None,
+        "status": "ok",
+        "reason": None,
+        "count": 6,
+        "width": 640,
+        "height": 384,
+        "model": "pig:1",
+        "zones": {"left": 2},
+    }
+    assert np.shape(boxes) == (6, 5)
+
+
+def test_a_folder_gives_its_pictures_in_order_and_skips_the_rest(barncount, photo, tmp_path):
+    (tmp_path / "farm/week 2").mkdir(parents=True)
+    names = ["farm/Ställ 1.JPG", "farm/b.jpeg", "farm/week 2/a.jpg"]
+    for name in [*names, "farm/.DS_Store", "farm/._b.jpeg", "farm/b.txt"]:
+        shutil.copy(photo, tmp_path / name)
+    assert [row["source"] for row in barncount.count("farm")] == names
+
+
+def test_the_rest_is_counted_after_an_error(barncount, photo, tmp_path):
+    (tmp_path / "empty.jpg").touch()
+    (tmp_path / "bare").mkdir()
+    rows = barncount.count("empty.jpg", "gone.mp4", "bare", "pen.jpg", "--zone", LEFT, status=1)
+    assert [(row["status"], row["count"], row["zones"], row["reason"]) for row in rows] == [
+        ("error", None, {"left": None}, "the file is empty"),
+        ("error", None, {"left": None}, "No such file or directory"),
+        ("error", None, {"left": None}, "the folder holds no pictures or videos"),
+        ("ok", 6, {"left": 2}, None),
+    ]
+
+
+def test_threads_change_neither_results_nor_their_order(barncount, tmp_path):
+    scenes.write_coco(tmp_path / "set", "pig", pictures=9)
+    rows = barncount.count("set", "--threads", 1)
+    assert [row["count"] for row in rows] == [4, 6] * 4 + [4]
+    assert barncount.count("set", "--threads", 4) == rows
+
+
+def test_a_video_ends_with_a_summary_that_leaves_out_dark_frames(barncount, tmp_path):
+    six, four = scenes.pen()[0], scenes.pen(columns=2)[0]
+    scenes.write_video(tmp_path / "pen.MOV", [six, four, np.zeros_like(six), six], rate=1)
+    assert barncount("count", "pen.MOV", "--species", "pig").stdout.splitlines() == [
+        "count  source",
+        "    6  pen.MOV  0:00.00",
+        "    4  pen.MOV  0:01.00",
+        "    -  pen.MOV  0:02.00  unusable: too dark: the lights are off or the lens is covered",
+        "    6  pen.MOV  0:03.00",
+        "    6  pen.MOV  summary: median of 3 counted frames out of 4; lowest 4, highest 6",
+    ]
+    assert [row["time"] for row in barncount.count("pen.MOV", "--every", 2)] == [0, 2]
+
+
+def test_the_minimum_score_replaces_the_models_own(barncount, photo):
+    assert barncount.count(photo, "--min-score", 1)[0]["count"] == 0
+
+
+@pytest.mark.parametrize("species", ["pig", "chicken"])
+def test_saved_pictures_overwrite_neither_inputs_nor_each_other(barncount, tmp_path, species):
+    pixels = scenes.pen(species, size=(960, 540))[0]
+    for name in ("pen.png", "pen.bmp"):
+        Image.fromarray(pixels).save(tmp_path / name)
+    for _ in range(2):
+        assert len(barncount.count(".", "--save", ".", "--zone", LEFT, species=species)) == 2
+    saved = sorted(tmp_path.glob("*.jpg"))
+    assert [path.name for path in saved] == ["pen.counted.jpg", "pen~2.counted.jpg"]
+    # The right half has neither the caption nor the zone, only boxes or density.
+    changed = np.abs(np.asarray(Image.open(saved[0])) - pixels.astype(int)).max(axis=2) > 50
+    assert 0.0005 < changed[:, 480:].mean() < 0.2
+
+
+def test_names_stay_text(barncount, photo, tmp_path):
+    names = ["=1+1.jpg", "a;@b.jpg", "[red]\x1b[2J\n.jpg", os.fsdecode(b"caf\xe9.jpg")]
+    for name in names:
+        shutil.copy(photo, tmp_path / name)
+    command = [
+        "count",
+        *names,
+        "--species",
+        "pig",
+        "--zone",
+        "=A1\x07=0,0,1,0,1,1",
+        "--save",
+        "out",
+    ]
+    rows = list(csv.DictReader(io.StringIO(barncount(*command, "--format", "csv").stdout)))
+    shown = [r"[red]\x1b[2J\n.jpg", r"caf\udce9.jpg"]
+    assert [row["source"] for row in rows] == ["'=1+1.jpg", "a;'@b.jpg", *shown]
+    assert list(rows[0])[-1] == r"zone:=A1\x07"
+    table = barncount(*command).stdout.splitlines()
+    assert [line.split()[-1] for line in table[3:]] == shown
+    assert all(line.isprintable() for line in table)
+    assert [row["source"] for row in barncount.count(*names)] == names
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--zone", "a=0,0,1"], "each corner needs x and y"),
+        (["--zone", LEFT, "--zone", LEFT], "two zones are named 'left'"),
+        (["--every", "0"], "above 0"),
+        (["--min-score", "50"], "from 0 to 1"),
+        (["--model", "north"], "no model 'north'"),
+        (["--save", "pen.jpg"], "File exists"),
+    ],
+)
+def test_a_bad_option_is_refused_before_any_output(barncount, photo, options, message):
+    done = barncount("count", photo, "--species", "pig", *options, status=2)
+    assert message in done.stderr
+    assert not done.stdout
+
+
+def test_counting_loads_no_training_or_server_library(photo):
+    command = [sys.executable, "-X", "importtime", "-m", "barncount", "count", photo]
+    done = subprocess.run(
+        [*command, "--species", "pig"], capture_output=True, text=True, check=True
+    )
+    loaded = {line.split()[-1].split(".")[0] for line in done.stderr.splitlines()}
+    assert "onnxruntime" in loaded
+    assert not loaded & {"torch", "grpc", "sqlalchemy", "celery", "av"}
+
+
+def test_a_terminal_gets_a_progress_bar_and_a_pipe_gets_the_results(barncount, photo):
+    screen, terminal = pty.openpty()
+    process = barncount.start("count", *[photo.name] * 9999, "--species", "pig", stderr=terminal)
+    os.close(terminal)
+    shown = b""
+    try:
+        while b"Counting" not in shown:
+            shown += os.read(screen, 1000)
+    finally:
+        process.terminate()
+        os.close(screen)
+    assert set(process.communicate()[0].splitlines()) == {"count  source", "    6  pen.jpg"}

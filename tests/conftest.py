@@ -1,0 +1,95 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from PIL import Image
+
+from barncount import Counter
+from tests import scenes
+
+ROOT = Path(__file__).parents[1]
+FIXTURES = ROOT / "tests/fixtures"
+IN_CI = bool(os.environ.get("CI"))
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_skips_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_skips_in_ci((yield))
+
+
+def _fail_skips_in_ci(report):
+    if IN_CI and report.skipped:
+        report.outcome, report.longrepr = (
+            "failed",
+            f"nothing may be skipped in CI: {report.longrepr}",
+        )
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_models_of_the_developer(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BARNCOUNT_MODEL_REPOSITORY", str(tmp_path_factory.mktemp("no-models")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The real labelled pictures, which are not ours to publish."""
+    folder = Path(os.environ.get("BARNCOUNT_TEST_DATA", ROOT.parent / "shared/data"))
+    if not folder.is_dir():
+        pytest.skip(f"no real data in {folder}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def counters():
+    return {species: Counter(species) for species in ("pig", "chicken")}
+
+
+@pytest.fixture
+def photo(tmp_path):
+    """Six drawn pigs: three columns, two rows."""
+    Image.fromarray(scenes.pen()[0]).save(tmp_path / "pen.jpg", quality=95)
+    return tmp_path / "pen.jpg"
+
+
+class Command:
+    """The installed command, run in a folder of the test's own."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def start(self, *arguments, **options):
+        environment = {k: v for k, v in os.environ.items() if k != "BARNCOUNT_MODEL_REPOSITORY"}
+        command = [sys.executable, "-m", "barncount", *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+        return subprocess.Popen(command, cwd=self.folder, env=environment, **pipes | options)
+
+    def __call__(self, *arguments, status=0):
+        process = self.start(*arguments)
+        stdout, stderr = process.communicate()
+        assert process.returncode == status, stderr
+        assert "Traceback" not in stderr
+        return subprocess.CompletedProcess(arguments, status, stdout, stderr)
+
+    def count(self, *arguments, species="pig", status=0):
+        done = self("count", *arguments, "--species", species, "--format", "jsonl", status=status)
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+@pytest.fixture
+def barncount(tmp_path):
+    return Command(tmp_path)

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from barncount.vision.boxes import areas
+from barncount_training.augment.cutouts import cut_out, paste_animals
+from barncount_training.augment.scene import Scene
+from barncount_training.augment.tiles import lay_tile
+from barncount_training.datasets.example import Example
+from barncount_training.recipe import DEFAULTS
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    """One white ellipse on black."""
+    y, x = np.mgrid[:301, :503] + 0.5
+    path = tmp_path_factory.mktemp("example") / "ellipse.png"
+    Image.fromarray(np.hypot((x - 160) / 60, (y - 190) / 35) < 1).save(path)
+    return Example(path, (503, 301), np.array([[100.0, 155, 220, 225]]))
+
+
+def assert_boxes_fit_what_is_bright(scene, tolerance):
+    y, x = np.nonzero(scene.pixels.max(axis=2) > scene.pixels.max() / 2)
+    extent = [*scene.boxes[:, :2].min(axis=0), *scene.boxes[:, 2:4].max(axis=0)]
+    assert extent == pytest.approx([x.min(), y.min(), x.max() + 1, y.max() + 1], abs=tolerance)
+
+
+@given(st.integers(0, 9999), st.floats(12, 60))
+def test_a_box_follows_its_animal_through_a_warp(example, seed, size):
+    scene = Scene.blank(448, 0)
+    lay_tile(scene, (30, 20, 448, 448), example, size, DEFAULTS["pig"], np.random.default_rng(seed))
+    assert_boxes_fit_what_is_bright(scene, tolerance=1.5)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_pasted_animals_get_their_boxes(example, seed):
+    rng, scene = np.random.default_rng(seed), Scene.blank(256, 0)
+    while len(scene.boxes) < 3:
+        paste_animals(scene, cut_out([example], True, rng), 40, 1.3, rng)
+    covered = np.zeros((256, 256), bool)
+    for x1, y1, x2, y2 in scene.boxes[:, :4].astype(int):
+        covered[max(0, y1 - 1) : y2 + 1, max(0, x1 - 1) : x2 + 1] = True
+    bright = scene.pixels.max(axis=2) > 20
+    assert covered[bright].mean() > 0.98
+    assert bright.sum() > 0.4 * areas(scene.boxes).sum()
+
+
+def test_only_the_outlines_of_a_partly_labelled_picture_are_known(example):
+    outline = np.array([[130.0, 170], [190, 170], [190, 210], [130, 210]])
+    partial = Example(example.path, example.size, example.boxes, {0: outline}, complete=False)
+    scene = Scene.blank(448, 0)
+    x, y = lay_tile(scene, (0, 0, 448, 448), partial, 60, DEFAULTS["pig"], np.random.default_rng(0))
+    known = scene.pixels[:y, :x][scene.known[:y, :x] > 0]
+    assert len(known) > 800
+    assert known.min() > 200

@@ -1,0 +1,47 @@
+import msgspec
+import numpy as np
+import pytest
+
+from barncount.inference.repository import find_model
+from barncount_training.datasets.example import Example
+from barncount_training.evaluation import Prediction, calibrate
+from barncount_training.metrics import ap50, count_figures
+
+A, B, ELSEWHERE = [0, 0, 10, 10], [20, 0, 30, 10], [50, 50, 60, 60]
+
+
+def test_count_figures():
+    figures = count_figures(counted=[9, 24, 1], labelled=[10, 20, 0])
+    assert figures == pytest.approx({"count_accuracy": 1 - 1.3 / 3, "mae": 2, "bias": 4 / 3})
+
+
+@pytest.mark.parametrize(
+    ("found", "expected"),
+    [
+        ([[*A, 0.9], [*B, 0.8]], 1),
+        ([[*A, 0.9]], 51 / 101),
+        ([[*A, 0.9], [*A, 0.8], [*B, 0.7]], (51 + 50 * 2 / 3) / 101),
+        ([[*ELSEWHERE, 0.9], [*A, 0.8], [*B, 0.7]], 2 / 3),
+        ([], 0),
+    ],
+)
+def test_ap50(found, expected):
+    assert ap50([np.reshape(found, (-1, 5))], [np.array([A, B])]) == pytest.approx(expected)
+
+
+def prediction(labelled, scores=(), birds=0):
+    boxes = np.reshape([[*A, score] for score in scores], (-1, 5))
+    return Prediction(Example(None, (99, 99), np.array([A] * labelled)), True, boxes, birds)
+
+
+def test_the_threshold_goes_between_the_true_and_the_false_boxes():
+    made = [prediction(2, [0.9, 0.42, 0.28]), prediction(1, [0.45, 0.25])]
+    assert 0.3 < calibrate([made], find_model(None, "pig").record).min_score < 0.4
+
+
+def test_the_gain_trusts_many_birds_more_than_few():
+    record = find_model(None, "chicken").record
+    few, many = (calibrate([[prediction(10, birds=8)] * n], record) for n in (1, 5000))
+    assert 1 < few.gain < 1.01
+    assert many.gain == pytest.approx(1.25, abs=0.01)
+    assert msgspec.structs.replace(many, gain=record.settings.gain) == record.settings

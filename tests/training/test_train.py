@@ -1,0 +1,92 @@
+import json
+import time
+
+import pytest
+
+from barncount.errors import BarncountError
+from barncount_training.plan import make_plan
+from tests import scenes
+from tests.conftest import ROOT
+
+
+def test_a_killed_run_resumes_and_its_model_counts(barncount, tmp_path, photo):
+    scenes.write_coco(tmp_path / "set", "pig")
+    (tmp_path / "quick.toml").write_text("batch = 4\ncrop = 192\n")
+    command = ["train", "set", "--species", "pig", "--name", "north", "--from", "pig"]
+    command += ["--recipe", "quick.toml", "--minutes"]
+    with barncount.start(*command, 0.3) as process:
+        while not list(tmp_path.glob("models/.runs/*.pt")):
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.05)
+        process.kill()
+    assert (
+        "no model 'north'"
+        in barncount("count", photo, "--species=pig", "--model=north", status=2).stderr
+    )
+
+    done = barncount(*command, 0.3)
+    assert "Resuming at step" in done.stderr
+    assert "Training: " in done.stderr
+    assert done.stdout.startswith("north:1 is in models/north-v1")
+    assert not list(tmp_path.glob("models/.runs/*.pt"))
+    (row,) = barncount.count(photo, "--model", "north")
+    assert (row["model"], row["count"]) == ("north:1", 6)
+
+    card = (tmp_path / "models/north-v1/README.md").read_text()
+    assert "trained from pig:1" in card
+    assert "National Taiwan University" in card
+    assert bytes(ROOT) not in (tmp_path / "models/north-v1/1/model.onnx").read_bytes()
+
+
+def test_a_run_from_imagenet_adds_a_version(barncount, tmp_path):
+    labels = scenes.write_coco(tmp_path / "set", "chicken")
+    (tmp_path / "models/south-v4").mkdir(parents=True)
+    (tmp_path / "models/south-v4/model.json").touch()
+    barncount("train", labels, "--species", "chicken", "--name", "south", "--minutes", 0.05)
+    done = barncount("evaluate", labels, "--species=chicken", "--model=south", "--format=json")
+    figures = json.loads(done.stdout)
+    assert (figures["model"], figures["pictures"], figures["animals"]) == ("south:5", 6, 30)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"name": "pig"}, "a starter model's"),
+        ({"name": "../north"}, "no model name"),
+        ({"minutes": 0}, "above 0"),
+        ({"parent": "chicken"}, "counts chickens"),
+        ({"parent": "pig", "architecture": "other"}, "is a mobilenet-detector"),
+        ({"recipe_file": "minuets = 3"}, "unknown field `minuets`"),
+        ({"recipe_file": "crop = 100"}, "multiple of 32"),
+        ({"pictures": 1}, "two or more"),
+    ],
+)
+def test_a_bad_request_is_refused_before_training(tmp_path, options, message):
+    options = {"name": "north", **options}
+    labels = scenes.write_coco(tmp_path, "pig", options.pop("pictures", 2))
+    if "recipe_file" in options:
+        (tmp_path / "recipe.toml").write_text(options["recipe_file"])
+        options["recipe_file"] = tmp_path / "recipe.toml"
+    with pytest.raises(BarncountError, match=message):
+        make_plan(labels, "pig", **options)
+
+
+def test_other_labels_do_not_resume_a_run(tmp_path):
+    three, four = (scenes.write_coco(tmp_path / str(n), "pig", n) for n in (3, 4))
+    checkpoint = make_plan(three, "pig", "north", minutes=1).checkpoint
+    assert make_plan(three, "pig", "north", minutes=9).checkpoint == checkpoint
+    assert make_plan(four, "pig", "north", minutes=1).checkpoint != checkpoint
+
+
+@pytest.mark.parametrize("species", ["pig", "chicken"])
+def test_a_starters_recipe_sees_no_val_picture(data, species):
+    plan = make_plan(data, species, species, recipe_file=ROOT / f"recipes/{species}.toml")
+    used = {example.path for part in plan.corpus for example in part.training + part.set_aside}
+    val = {
+        labels.parent / image["file_name"]
+        for labels in data.glob("*/*/val*.json")
+        for image in json.loads(labels.read_text())["images"]
+    }
+    assert used
+    assert val
+    assert not used & val
