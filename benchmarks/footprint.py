@@ -55,19 +55,12 @@ def main(data: Path, scratch: Path) -> None:
         frames = write_frames(data / clip, scratch / species)
         seconds, megabytes = zip(*(run(frames[0], species) for _ in range(9)), strict=True)
         print(f"{species}, one photo: {statistics.median(seconds):.2f} s, {max(megabytes):.0f} MB")
-        jobs = {
-            f"{number} images": many_images(frames, number, scratch / f"{species}-{number}")
-            for number in (100, 10_000)
-        } | {
-            f"{minutes} min of video": long_video(
-                data / clip, minutes, scratch / f"{species}-{minutes}.mkv"
-            )
-            for minutes in (1, 60)
-        }
-        for name, path in jobs.items():
-            print(
-                "{}, {}: {:.0f} s, {:.0f} MB".format(species, name, *run(path, species)), flush=True
-            )
+    for number in (100, 10_000):
+        folder = many_images(sorted((scratch / "chicken").iterdir()), number, scratch / str(number))
+        print("chicken, {} images: {:.0f} s, {:.0f} MB".format(number, *run(folder, "chicken")))
+    for minutes in (1, 60):
+        video = long_video(data / CLIPS["pig"], minutes, scratch / f"{minutes}.mkv")
+        print("pig, {} min of video: {:.0f} s, {:.0f} MB".format(minutes, *run(video, "pig")))
 
 
 if __name__ == "__main__":

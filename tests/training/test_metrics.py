@@ -4,7 +4,7 @@ import pytest
 
 from barncount.inference.repository import find_model
 from barncount_training.datasets.example import Example
-from barncount_training.evaluation import Prediction, calibrate
+from barncount_training.evaluation import Prediction, as_accurate, calibrate
 from barncount_training.metrics import ap50, count_figures
 
 A, B, ELSEWHERE = [0, 0, 10, 10], [20, 0, 30, 10], [50, 50, 60, 60]
@@ -45,3 +45,11 @@ def test_the_gain_trusts_many_birds_more_than_few():
     assert 1 < few.gain < 1.01
     assert many.gain == pytest.approx(1.25, abs=0.01)
     assert msgspec.structs.replace(many, gain=record.settings.gain) == record.settings
+
+
+@pytest.mark.parametrize(
+    ("count_accuracy", "ap", "kept"), [(0.945, 0.9, True), (0.93, 0.95, False), (0.99, 0.88, False)]
+)
+def test_int8_is_kept_only_at_the_same_accuracy(count_accuracy, ap, kept):
+    reference = {"pen": {"count_accuracy": 0.95, "ap50": 0.9}}
+    assert as_accurate({"pen": {"count_accuracy": count_accuracy, "ap50": ap}}, reference) == kept

@@ -19,7 +19,11 @@ dynamic_batching {{ }}
 def model_card(record: Record) -> str:
     start = record.parent or "timm's ImageNet weights (Apache-2.0)"
     columns = list(next(iter(record.metrics.values())))
-    figures = [[source, *map(str, row.values())] for source, row in record.metrics.items()]
+    figures = [
+        [source, graph, *map(str, row.values())]
+        for graph, metrics in (("float", record.metrics), ("int8", record.int8_metrics))
+        for source, row in metrics.items()
+    ]
     data = [[c.labels, c.role, str(c.pictures), c.credit or "Not stated."] for c in record.data]
     return f"""\
 # {record.label}
@@ -32,7 +36,7 @@ A `{record.architecture}` that counts {record.species}s, trained from {start} fo
 These pictures also chose the threshold or gain, and come from the cameras that it trained on.
 Expect less on another farm.
 
-{_table(["labels", *columns], figures)}
+{_table(["labels", "graph", *columns], figures)}
 
 ## Data and credits
 

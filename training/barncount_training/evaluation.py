@@ -11,7 +11,7 @@ from barncount.api.parallel import map_ahead
 from barncount.errors import DatasetError, UnreadableError
 from barncount.inference.counting import count_picture
 from barncount.inference.engine import Engine
-from barncount.inference.record import Record, Settings
+from barncount.inference.record import Metrics, Record, Settings
 from barncount.vision.arrays import Floats
 from barncount.vision.picture import Picture
 from barncount_training.datasets.example import Example
@@ -19,6 +19,7 @@ from barncount_training.metrics import ap50, count_figures
 
 _LOWEST_SCORE = 0.01
 _PRIOR_BIRDS = 300
+_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,17 @@ def calibrate(sources: Sequence[Sequence[Prediction]], record: Record) -> Settin
     # The middle of the best plateau, not a lucky spike.
     window = np.hanning(15)
     return choices[len(window) // 2 + int(np.convolve(accuracies, window, "valid").argmax())]
+
+
+def as_accurate(candidate: Metrics, reference: Metrics) -> bool:
+    """Whether the mean over the sources falls short by no more than the tolerance."""
+    return all(
+        np.mean(
+            [candidate[source].get(name, 0) - row.get(name, 0) for source, row in reference.items()]
+        )
+        >= -_TOLERANCE
+        for name in ("count_accuracy", "ap50")
+    )
 
 
 def _count_figures(predictions: Sequence[Prediction], settings: Settings) -> dict[str, float]:

@@ -12,11 +12,12 @@ from torch.export import Dim
 
 from barncount.errors import ModelError
 from barncount.inference.cells import INPUT, OUTPUT, SIDE_MULTIPLE
-from barncount.inference.engine import load_engine
+from barncount.inference.engine import load_graph
 from barncount.vision.picture import Picture
 from barncount_training.networks.network import Network
 
 _OPSET = 18
+_LARGE_WEIGHT = 40_000
 _CHECKED_SHAPES = ((1, 576, 320), (3, 96, 224), (2, 32, 32))
 
 
@@ -29,7 +30,7 @@ class _Decoded(nn.Module):
         return self.network.decode(self.network(pixels))
 
 
-def export_graph(network: Network, path: Path) -> None:
+def export_graph(network: Network) -> onnx.ModelProto:
     """Batch, height and width stay free; batch norms are folded into their convolutions."""
     example = torch.zeros((2, 96, 128, 3), dtype=torch.uint8)
     free = {0: Dim("batch"), 1: SIDE_MULTIPLE * Dim("rows"), 2: SIDE_MULTIPLE * Dim("columns")}
@@ -49,12 +50,24 @@ def export_graph(network: Network, path: Path) -> None:
     # The exporter's notes hold stack traces, with the paths of the machine that trained it.
     for part in (model.graph, *model.graph.node, *model.graph.value_info, *model.graph.initializer):
         part.ClearField("metadata_props")
-    path.parent.mkdir(parents=True, exist_ok=True)
+    return model
+
+
+def save_compactly(model: onnx.ModelProto, path: Path) -> None:
+    """Store the large weights at half precision. They are widened again as the graph loads."""
+    model = onnx.ModelProto.FromString(model.SerializeToString())
+    for weight in model.graph.initializer:
+        values = onnx.numpy_helper.to_array(weight)
+        if values.dtype == np.float32 and values.size > _LARGE_WEIGHT:
+            name, stored = weight.name, f"{weight.name}_half"
+            weight.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), stored))
+            widen = onnx.helper.make_node("Cast", [stored], [name], to=onnx.TensorProto.FLOAT)
+            model.graph.node.insert(0, widen)
     onnx.save(model, path)
 
 
 def check_parity(network: Network, path: Path, picture: Picture) -> None:
-    engine, decoded = load_engine(path), _Decoded(network).eval()
+    engine, decoded = load_graph(path, use_gpu=False), _Decoded(network).eval()
     for batch, width, height in _CHECKED_SHAPES:
         pixels = picture.resized((width, height))
         inputs = np.stack([np.roll(pixels, 13 * index, axis=1) for index in range(batch)])

@@ -54,7 +54,7 @@ def make_plan(
     repository = repository or own_repository()
     recipe, start = DEFAULTS[species], None
     if parent:
-        start = find_model(parent, species, repository)
+        start = find_model(parent, species, [repository])
         if architecture not in (None, start.record.architecture):
             raise ModelError(f"{parent} is a {start.record.architecture}, not a {architecture}")
         architecture = start.record.architecture

@@ -58,7 +58,7 @@ DEFAULTS = {
     "pig": Recipe(crop=256, animal_sizes=(34, 100)),
     "chicken": Recipe(
         crop=192,
-        animal_sizes=(13, 52),
+        animal_sizes=(12, 38),
         paste=0.35,
         overhead=0.6,
         stretch=1.4,

@@ -52,13 +52,14 @@ def _train(
         note = f"step {progress.steps}, loss {progress.loss:.3f}"
         report(progress.seconds / 60 / plan.recipe.minutes, note)
 
-    trained = trainer.run(Sampler(plan.corpus, plan.recipe), on_step)
+    sampler = Sampler(plan.corpus, plan.recipe)
+    trained = trainer.run(sampler, on_step)
     announce("Exporting and calibrating.")
     effort = {
         "minutes": round(trainer.progress.seconds / 60, 1),
         "crops": trainer.progress.steps * plan.recipe.batch,
     }
-    return write_version(trained, plan, architecture, effort)
+    return write_version(trained, plan, sampler, architecture, effort)
 
 
 def _keep_freed_memory() -> None:

@@ -59,7 +59,7 @@ class Trainer:
     def _step(self, sampler: Sampler, done: float) -> None:
         steps = self.progress.steps
         rng = np.random.default_rng([self._recipe.seed, steps])
-        scenes = [sampler.scene(rng) for _ in range(self._recipe.batch)]
+        scenes = [sampler.scene(rng, done) for _ in range(self._recipe.batch)]
         pixels = torch.as_tensor(np.stack([scene.pixels for scene in scenes]), device=self._device)
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._half):
             raw = self._network(pixels)

@@ -5,20 +5,32 @@ import tempfile
 from pathlib import Path
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from barncount.errors import ModelError
-from barncount.inference.engine import load_engine
+from barncount.inference.engine import load_graph
 from barncount.inference.record import Credit, Record
-from barncount.inference.repository import GRAPH, RECORD, STARTERS, WEIGHTS, Model, list_versions
+from barncount.inference.repository import (
+    GRAPH,
+    INT8_GRAPH,
+    RECORD,
+    STARTERS,
+    WEIGHTS,
+    Model,
+    list_versions,
+)
+from barncount.vision.arrays import Pixels
 from barncount.vision.picture import Picture
+from barncount_training.augment.sampler import Sampler
 from barncount_training.card import model_card, triton_config
-from barncount_training.evaluation import calibrate, measure, predict
-from barncount_training.export import check_parity, export_graph
+from barncount_training.evaluation import Prediction, as_accurate, calibrate, measure, predict
+from barncount_training.export import check_parity, export_graph, save_compactly
 from barncount_training.networks.network import Network
 from barncount_training.plan import Plan
+from barncount_training.quantise import quantise
 
 
 def load_weights(network: Network, model: Model) -> None:
@@ -29,7 +41,7 @@ def load_weights(network: Network, model: Model) -> None:
 
 
 def write_version(
-    network: Network, plan: Plan, architecture: str, effort: dict[str, float]
+    network: Network, plan: Plan, sampler: Sampler, architecture: str, effort: dict[str, float]
 ) -> Model:
     # Rounded to half precision before the export, so that graph and weights are one model.
     weights = {
@@ -39,9 +51,14 @@ def write_version(
     network.load_state_dict(weights)
     with tempfile.TemporaryDirectory(dir=plan.checkpoint.parent) as scratch:
         draft = Path(scratch, "version")
-        export_graph(network, draft / GRAPH)
+        (draft / GRAPH).parent.mkdir(parents=True)
+        graph = export_graph(network)
+        save_compactly(graph, draft / GRAPH)
         check_parity(network, draft / GRAPH, Picture.open(plan.corpus[0].training[0].path))
-        record = _calibrated(_record(network, plan, architecture, effort), plan, draft / GRAPH)
+        quantise(graph, _varied_batches(sampler), draft / INT8_GRAPH)
+        record = _calibrated(_record(network, plan, architecture, effort), plan, draft)
+        if not record.int8_metrics:
+            (draft / INT8_GRAPH).unlink()
         (draft / WEIGHTS).write_bytes(save(weights))
         (draft / "config.pbtxt").write_text(triton_config(record), "utf-8")
         (draft / "README.md").write_text(model_card(record), "utf-8")
@@ -71,14 +88,22 @@ def _record(network: Network, plan: Plan, architecture: str, effort: dict[str, f
     )
 
 
-def _calibrated(record: Record, plan: Plan, graph: Path) -> Record:
-    engine = load_engine(graph)
-    predictions = {
-        part.source.labels: list(predict(part.set_aside, engine, record))
-        for part in plan.corpus
-        if part.set_aside
-    }
-    record = replace(record, settings=calibrate(list(predictions.values()), record))
-    return replace(
-        record, metrics={name: measure(made, record) for name, made in predictions.items()}
+def _varied_batches(sampler: Sampler) -> list[Pixels]:
+    rng = np.random.default_rng(0)
+    return [np.stack([sampler.scene(rng).pixels for _ in range(2)]) for _ in range(32)]
+
+
+def _calibrated(record: Record, plan: Plan, folder: Path) -> Record:
+    def predictions(graph: str) -> dict[str, list[Prediction]]:
+        engine = load_graph(folder / graph, use_gpu=False)
+        parts = [part for part in plan.corpus if part.set_aside]
+        return {part.source.labels: list(predict(part.set_aside, engine, record)) for part in parts}
+
+    exact, rounded = predictions(GRAPH), predictions(INT8_GRAPH)
+    record = replace(record, settings=calibrate(list(exact.values()), record))
+    metrics, int8_metrics = (
+        {source: measure(made, record) for source, made in each.items()}
+        for each in (exact, rounded)
     )
+    keep_int8 = as_accurate(int8_metrics, metrics)
+    return replace(record, metrics=metrics, int8_metrics=int8_metrics if keep_int8 else {})

@@ -15,9 +15,9 @@ from barncount.api.parallel import map_ahead
 from barncount.api.saving import Album
 from barncount.errors import BarncountError, UnreadableError, ZoneError
 from barncount.inference.counting import count_picture
-from barncount.inference.engine import load_engine
+from barncount.inference.engine import load_model
 from barncount.inference.record import Species
-from barncount.inference.repository import GRAPH, find_model
+from barncount.inference.repository import find_model
 from barncount.inference.result import Result
 from barncount.vision.arrays import Pixels
 from barncount.vision.picture import Picture
@@ -58,7 +58,7 @@ class Counter:
         self._zones = tuple(zones)
         self._threads = threads or cv2.getNumberOfCPUs()  # It heeds a container's quota.
         # A picture for each core beats all cores on each picture, and overlaps the decoding.
-        self._engine = load_engine(found.folder / GRAPH)
+        self._engine = load_model(found.folder)
 
     def count(self, image: PathName | bytes | Pixels) -> Result:
         """Count an image file, the bytes of one, or an array of RGB pixels."""

@@ -20,14 +20,14 @@ def evaluate(
     ] = "table",
 ) -> None:
     """Measure a model against labelled pictures."""
-    from barncount.inference.engine import load_engine
-    from barncount.inference.repository import GRAPH, find_model
+    from barncount.inference.engine import load_model
+    from barncount.inference.repository import find_model
     from barncount_training.datasets.coco import find_labels, read_coco
     from barncount_training.evaluation import measure, predict
 
     found = find_model(model, species)
     examples = read_coco(find_labels(dataset, "val"), species)
-    engine = load_engine(found.folder / GRAPH)
+    engine = load_model(found.folder)
     predictions = []
     with ProgressDisplay("Evaluating") as progress:
         for prediction in predict(examples, engine, found.record, threads):

@@ -21,5 +21,5 @@ BOX = slice(2, 6)  # x1, y1, x2, y2 in input pixels
 QUALITY = 6  # the box's expected IoU with a pig, which orders suppression
 SCORE = 7  # the probability that the box, if it survives suppression, adds a pig to the count
 
-MIN_QUALITY = 0.05
+MIN_QUALITY = 0.15
 MAX_IOU = 0.65

@@ -1,17 +1,23 @@
 """From a density network's cells to birds."""
 
+import cv2
 import numpy as np
 
 from barncount.inference.cells import COVER, DENSITY
 from barncount.vision.arrays import Floats
 
 _MIN_COVER = 0.05
+_MIN_BIRDS = 0.35
 
 
 def find_density(cells: Floats, gain: float) -> Floats:
     """Birds in each cell."""
-    # Traces on bare floor would add up to birds over thousands of cells.
-    return np.where(cells[..., COVER] > _MIN_COVER, cells[..., DENSITY].astype(float) * gain, 0)
+    density = cells[..., DENSITY].astype(float) * gain
+    # Traces on floor and equipment would add up to birds, so each patch must hold enough of one.
+    covered = (cells[..., COVER] > _MIN_COVER).astype(np.uint8)
+    patches = cv2.connectedComponents(covered)[1].astype(np.intp)
+    birds = np.bincount(patches.ravel(), density.ravel())
+    return np.where((patches > 0) & (birds[patches] > _MIN_BIRDS), density, 0)
 
 
 def cell_centres(density: Floats) -> Floats:

@@ -7,33 +7,38 @@ from typing import TypeAlias
 
 from barncount.errors import ModelError
 from barncount.inference import cells
+from barncount.inference.repository import GRAPH, INT8_GRAPH
 from barncount.vision.arrays import Floats, Pixels
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime  # After the opt-out, which it reads as it loads.
+
 Engine: TypeAlias = Callable[[Pixels], Floats]
-"""A batch of pixels to its cells. Several threads may call it at once."""
+"""A batch of pixels to its cells. Each call uses one core, and threads may call it at once."""
 
-_PROVIDERS: tuple[tuple[str, dict[str, str]], ...] = (
+_CPU = "CPUExecutionProvider"
+_GPUS: dict[str, dict[str, str]] = {
     # By default cuDNN would time every algorithm anew for each shape of picture.
-    ("CUDAExecutionProvider", {"cudnn_conv_algo_search": "HEURISTIC"}),
-    ("MIGraphXExecutionProvider", {}),
-    ("CPUExecutionProvider", {}),
-)
+    "CUDAExecutionProvider": {"cudnn_conv_algo_search": "HEURISTIC"},
+    "MIGraphXExecutionProvider": {},
+}
 
 
-def load_engine(graph: Path, threads: int = 1) -> Engine:
-    """An engine on the GPU where ONNX Runtime offers one. Each call uses `threads` cores."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime  # After the opt-out, which it reads as it loads.
+def load_model(folder: Path) -> Engine:
+    """The float graph on a GPU where ONNX Runtime offers one; on a CPU, the int8 graph if any."""
+    on_cpu = not _gpus() and (folder / INT8_GRAPH).exists()
+    return load_graph(folder / (INT8_GRAPH if on_cpu else GRAPH))
 
+
+def load_graph(graph: Path, use_gpu: bool = True) -> Engine:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # It would keep a plan and a buffer for every shape.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    offered = onnxruntime.get_available_providers()
-    providers = [provider for provider in _PROVIDERS if provider[0] in offered]
     try:
-        session = onnxruntime.InferenceSession(graph, options, providers)
+        session = onnxruntime.InferenceSession(
+            graph, options, [*(_gpus() if use_gpu else []), _CPU]
+        )
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         raise ModelError(f"{graph} can't be loaded: {error}") from error
 
@@ -42,3 +47,7 @@ def load_engine(graph: Path, threads: int = 1) -> Engine:
         return output
 
     return run
+
+
+def _gpus() -> list[tuple[str, dict[str, str]]]:
+    return [gpu for gpu in _GPUS.items() if gpu[0] in onnxruntime.get_available_providers()]

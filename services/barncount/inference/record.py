@@ -6,6 +6,8 @@ from msgspec import Meta, Struct
 
 Species: TypeAlias = Literal["pig", "chicken"]
 Positive: TypeAlias = Annotated[float, Meta(gt=0)]
+Metrics: TypeAlias = dict[str, dict[str, float]]
+"""Figures by name, for each source of pictures."""
 
 
 class Settings(Struct, frozen=True):
@@ -39,8 +41,10 @@ class Record(Struct, frozen=True, kw_only=True):
     parent: str | None = None
     """The version that it was fine-tuned from."""
     training: dict[str, float] = {}
-    metrics: dict[str, dict[str, float]] = {}
-    """By source, on the pictures set aside from training."""
+    metrics: Metrics = {}
+    """The float graph's, on the pictures set aside from training."""
+    int8_metrics: Metrics = {}
+    """The same for the int8 graph, which a version has only if it counts as well."""
     data: tuple[Credit, ...] = ()
 
     @property

@@ -13,6 +13,7 @@ from barncount.inference.record import Record
 
 RECORD = "model.json"
 GRAPH = "1/model.onnx"
+INT8_GRAPH = "1/model.int8.onnx"
 WEIGHTS = "weights.safetensors"
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
 
@@ -43,10 +44,10 @@ def list_versions(roots: Sequence[Path]) -> dict[tuple[str, int], Path]:
     }
 
 
-def find_model(reference: str | None, species: str, repository: Path | None = None) -> Model:
+def find_model(reference: str | None, species: str, also_in: Sequence[Path] = ()) -> Model:
     """Resolve NAME[:VERSION]: a bare name is its newest version, and none is the starter."""
-    repository = repository or own_repository()
-    versions = list_versions([repository, STARTERS])
+    repository = own_repository()
+    versions = list_versions([*also_in, repository, STARTERS])
     name, _, wanted = (reference or species).partition(":")
     matches = [key for key in versions if key[0] == name and wanted in ("", str(key[1]))]
     if not matches:

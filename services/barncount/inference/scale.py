@@ -5,11 +5,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from barncount.inference.cells import COVER, SIDE_MULTIPLE, SIZE
+from barncount.inference.cells import COVER, SIDE_MULTIPLE, SIZE, STRIDE
 from barncount.inference.record import Settings
 from barncount.vision.arrays import Floats, Size
 
-_MAX_PASSES = 3
+_LIKELY, _CLEAR = 0.35, 0.7
+_MIN_CLEAR_ANIMALS = 0.2
+_MAX_CORRECTIONS = 2
+_SEARCH_ZOOM = 2.5
+_MIN_CHANGE = 1.25
 _MIN_PIXELS = 96 * 96
 
 
@@ -21,10 +25,11 @@ def input_size(picture: Size, pixels: float) -> Size:
 
 
 def typical_size(cells: Floats) -> float | None:
-    """The median animal's size in input pixels, or None where no animal shows."""
-    sizes = cells[..., SIZE][cells[..., COVER] > 0.5]
-    if not len(sizes):
+    """The median animal's size in input pixels, or None where no animal shows clearly."""
+    cover, sizes = cells[..., COVER], cells[..., SIZE]
+    if (STRIDE**2 / sizes[cover > _CLEAR] ** 2).sum() < _MIN_CLEAR_ANIMALS:
         return None
+    sizes = sizes[cover > _LIKELY]
     # A vote for each cell would favour near animals, and one for each animal would favour specks.
     return float(np.quantile(sizes, 0.5, weights=1 / sizes, method="inverted_cdf"))
 
@@ -32,15 +37,24 @@ def typical_size(cells: Floats) -> float | None:
 def run_at_best_scale(run: Callable[[Size], Floats], picture: Size, settings: Settings) -> Floats:
     size = input_size(picture, settings.first_pixels)
     cells = run(size)
-    for _ in range(_MAX_PASSES - 1):
-        typical = typical_size(cells)
+    typical = typical_size(cells)
+    if typical is None:  # An empty floor, or animals too small to show.
+        size = input_size(picture, settings.first_pixels * _SEARCH_ZOOM**2)
+        closer = run(size)
+        typical = typical_size(closer)
+        if typical is None:
+            return cells
+        cells = closer
+    for _ in range(_MAX_CORRECTIONS):
         if typical is None or settings.accepted_sizes[0] <= typical <= settings.accepted_sizes[1]:
             break
         pixels = size[0] * size[1] * (settings.animal_size / typical) ** 2
-        better = input_size(picture, min(max(pixels, _MIN_PIXELS), settings.max_pixels))
-        if better == size:
+        pixels = min(max(pixels, _MIN_PIXELS), settings.max_pixels)
+        if 1 / _MIN_CHANGE < pixels / (size[0] * size[1]) < _MIN_CHANGE:
             break
-        size, cells = better, run(better)
+        size = input_size(picture, pixels)
+        cells = run(size)
+        typical = typical_size(cells)
     return cells
 
 

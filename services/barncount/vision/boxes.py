@@ -17,7 +17,8 @@ def sizes(boxes: Floats) -> Floats:
 
 
 def centres(boxes: Floats) -> Floats:
-    return (boxes[:, :2] + boxes[:, 2:4]) / 2
+    middles: Floats = (boxes[:, :2] + boxes[:, 2:4]) / 2
+    return middles
 
 
 def intersections(first: Floats, second: Floats) -> Floats:
@@ -39,7 +40,7 @@ def suppress_overlaps(boxes: Floats, ranks: Floats, max_iou: float) -> Indices:
     """Greedy non-maximum suppression, with no cap: the boxes kept, best first."""
     order = np.argsort(-ranks, kind="stable")
     kept: list[Indices] = [order[:0]]
-    # In blocks, so that memory stays linear while NumPy still does the arithmetic.
+    # In blocks, which keeps memory linear. OpenCV's NMSBoxes takes several times as long.
     while len(order):
         block, order = order[:128], order[128:]
         clashes = np.triu(ious(boxes[block], boxes[block]) > max_iou, 1)

@@ -11,6 +11,7 @@ from barncount_training.augment.tiles import lay_tile
 from barncount_training.datasets.corpus import Part
 from barncount_training.recipe import Recipe
 
+_PLAIN_AT_THE_END = 0.4
 _SMALLEST_TILE = 20
 _SMALLEST_ANIMAL, _LARGEST_ANIMAL = 6, 320
 
@@ -23,9 +24,14 @@ class Sampler:
         examples = [example for part in corpus for example in part.training]
         self._cutouts = cut_out(examples, recipe.cut_out_boxes, np.random.default_rng(recipe.seed))
 
-    def scene(self, rng: Generator) -> Scene:
+    def scene(self, rng: Generator, done: float = 0) -> Scene:
+        """`done` is the share of the training that lies behind."""
         recipe, side, size = self._recipe, self._recipe.crop, self._animal_size(rng)
         scene = Scene.blank(side, int(rng.choice([0, 114, int(rng.integers(256))])))
+        # Towards the end, ever more crops are left as filmed, so that scores suit real pictures.
+        if rng.random() < np.interp(done, (0.6, 0.9), (0, _PLAIN_AT_THE_END)):
+            self._fill(scene, size, rng)
+            return scene
         if rng.random() < recipe.litter:
             scene.pixels = draw_litter(side, size, rng)
         else:

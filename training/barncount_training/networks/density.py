@@ -18,7 +18,7 @@ _WIDTH = 64
 class DensityNetwork(Network):
     species = "chicken"
     settings = Settings(
-        first_pixels=896 * 512, max_pixels=2560 * 1440, animal_size=28, accepted_sizes=(21, 44)
+        first_pixels=736 * 416, max_pixels=2560 * 1440, animal_size=23, accepted_sizes=(19, 31)
     )
 
     def __init__(self, pretrained: bool) -> None:

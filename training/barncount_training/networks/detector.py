@@ -25,7 +25,7 @@ _TYPICAL_SIDE = 56
 class Detector(Network):
     species = "pig"
     settings = Settings(
-        first_pixels=576 * 320, max_pixels=2560 * 1440, animal_size=62, accepted_sizes=(44, 84)
+        first_pixels=576 * 320, max_pixels=4096 * 2304, animal_size=72, accepted_sizes=(58, 90)
     )
 
     def __init__(self, pretrained: bool) -> None:
