@@ -55,7 +55,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 DEFAULTS = {
-    "pig": Recipe(crop=256, animal_sizes=(34, 100)),
+    "pig": Recipe(crop=224, animal_sizes=(30, 90)),
     "chicken": Recipe(
         crop=192,
         animal_sizes=(12, 38),

@@ -1,11 +1,14 @@
 """MobileNetV3-Large (Howard et al. 2019) under a top-down neck, with one output at stride 8."""
 
-from typing import Any, Self
+from itertools import pairwise
+from typing import Any
 
 import timm
 import torch
+from timm.layers.norm_act import BatchNormAct2d
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from barncount.errors import ModelError
 from barncount_training.networks.depthwise import DepthwiseConv, speed_up_depthwise
@@ -29,10 +32,11 @@ class Backbone(nn.Module):
                 f"can't download timm/{_WEIGHTS}; fine-tuning with --from needs no download"
             ) from error
         blocks = model.blocks
-        # The stem is generic and, at its resolution, a third of the cost of training: it is frozen.
-        self.stem = nn.Sequential(model.conv_stem, model.bn1, blocks[0], blocks[1][0])
+        # The stem is generic and, at its resolution, half the cost of training: it is frozen.
+        self.stem = nn.Sequential(model.conv_stem, model.bn1, blocks[0], blocks[1], blocks[2][0])
+        _fold_norms(self.stem.eval())
         self.stem.requires_grad_(False)
-        stages = [(blocks[1][1], blocks[2]), (blocks[3], blocks[4]), (blocks[5],)]
+        stages = [blocks[2][1:], (blocks[3], blocks[4]), (blocks[5],)]
         self.stages = nn.ModuleList(nn.Sequential(*stage) for stage in stages[:levels])
         speed_up_depthwise(self.stages)
         self.channels = _CHANNELS[:levels]
@@ -40,16 +44,26 @@ class Backbone(nn.Module):
         self.register_buffer("mean", mean.view(3, 1, 1), persistent=False)
         self.register_buffer("gain", 1 / std.view(3, 1, 1), persistent=False)
 
-    def train(self, mode: bool = True) -> Self:
-        super().train(mode)
-        self.stem.eval()
-        return self
-
     def forward(self, pixels: Tensor) -> list[Tensor]:
-        levels = [self.stem((pixels.permute(0, 3, 1, 2).float() - self.mean) * self.gain)]
+        if self.training and pixels.is_cpu:  # One crop's large maps fit in the cache.
+            levels = [torch.cat([self._first_layers(crop) for crop in torch.split(pixels, 1)])]
+        else:
+            levels = [self._first_layers(pixels)]
         for stage in self.stages:
             levels.append(stage(levels[-1]))
         return levels[1:]
+
+    def _first_layers(self, pixels: Tensor) -> Tensor:
+        features: Tensor = self.stem((pixels.permute(0, 3, 1, 2).float() - self.mean) * self.gain)
+        return features
+
+
+def _fold_norms(frozen: nn.Module) -> None:
+    for block in list(frozen.modules()):
+        for (first, convolution), (second, norm) in pairwise(list(block.named_children())):
+            if isinstance(convolution, nn.Conv2d) and isinstance(norm, BatchNormAct2d):
+                block.add_module(first, fuse_conv_bn_eval(convolution, norm))
+                block.add_module(second, norm.act)
 
 
 def pointwise(inputs: int, outputs: int) -> nn.Sequential:
