@@ -2,9 +2,14 @@ import json
 import os
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from hypothesis import settings
 from PIL import Image
 
@@ -70,10 +75,11 @@ class Command:
     """The installed command, run in a folder of the test's own."""
 
     def __init__(self, folder):
-        self.folder = folder
+        self.folder, self.environment = folder, {}
 
     def start(self, *arguments, **options):
-        environment = {k: v for k, v in os.environ.items() if k != "BARNCOUNT_MODEL_REPOSITORY"}
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("BARNCOUNT_")}
+        environment |= self.environment
         command = [sys.executable, "-m", "barncount", *map(str, arguments)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
         return subprocess.Popen(command, cwd=self.folder, env=environment, **pipes | options)
@@ -86,10 +92,29 @@ class Command:
         return subprocess.CompletedProcess(arguments, status, stdout, stderr)
 
     def count(self, *arguments, species="pig", status=0):
-        done = self("count", *arguments, "--species", species, "--format", "jsonl", status=status)
+        return self.rows("count", *arguments, "--species", species, status=status)
+
+    def rows(self, *arguments, status=0):
+        done = self(*arguments, "--format", "jsonl", status=status)
         return [json.loads(line) for line in done.stdout.splitlines()]
 
 
 @pytest.fixture
 def barncount(tmp_path):
     return Command(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def certificate(tmp_path_factory):
+    """The files of a self-signed certificate for localhost, and of its key."""
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
+    now, day = datetime.now(UTC), timedelta(days=1)
+    signed = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+        .add_extension(x509.SubjectAlternativeName([x509.DNSName("localhost")]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    files = [tmp_path_factory.mktemp("tls") / name for name in ("certificate.pem", "key.pem")]
+    files[0].write_bytes(signed.public_bytes(Encoding.PEM))
+    files[1].write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+    return files

@@ -7,54 +7,10 @@ import cv2
 import numpy as np
 from PIL import Image
 
-COATS = {"pig": (232, 190, 180), "chicken": (238, 234, 222)}
+from barncount.vision.drawn import draw_floor as floor
+from barncount.vision.drawn import draw_pen as pen
 
-
-def floor(size=(640, 384), seed=0):
-    rng = np.random.default_rng(seed)
-    stains = cv2.resize(rng.normal(0, 9, (30, 50)), size, interpolation=cv2.INTER_CUBIC)
-    pixels = (stains + rng.normal(0, 3, size[::-1]))[..., None] + (88, 80, 70)
-    pixels[:, np.arange(size[0]) % 26 < 3] *= 0.55
-    return pixels.clip(0, 255).astype(np.uint8)
-
-
-def pen(species="pig", columns=3, rows=2, size=(640, 384), seed=0, length=None):
-    """Pixels and boxes of animals that stand on a grid."""
-    rng = np.random.default_rng(seed)
-    pixels, boxes = floor(size, seed), []
-    length = length or {"pig": 110, "chicken": 34}[species]
-    for row, column in np.ndindex(rows, columns):
-        middle = (np.array([column, row]) + rng.uniform(0.45, 0.55, 2)) / (columns, rows) * size
-        shape = _silhouette(species, size, middle, length, rng.uniform(0, 360))
-        depth = cv2.distanceTransform(shape, cv2.DIST_L2, 5)
-        shade = 0.6 + 0.4 * np.sqrt(depth / depth.max())
-        shadow = cv2.blur(shape.astype(float), (length // 4, length // 4))
-        pixels = pixels * (1 - 0.6 * shadow[..., None])
-        pixels = np.where(shape[..., None], shade[..., None] * COATS[species], pixels)
-        x, y, width, height = cv2.boundingRect(shape)
-        boxes.append((x, y, x + width, y + height))
-    return cv2.GaussianBlur(pixels.astype(np.uint8), (3, 3), 0), np.array(boxes, float)
-
-
-def _silhouette(species, size, middle, length, angle):
-    """Ellipses of (along, across, half length, half width), in body lengths."""
-    parts = {
-        "pig": [
-            (-0.08, 0, 0.38, 0.16),
-            (-0.27, 0, 0.19, 0.17),
-            (0.3, 0, 0.15, 0.11),
-            (0.44, 0, 0.08, 0.045),
-            (0.33, 0.13, 0.045, 0.07),
-            (0.33, -0.13, 0.045, 0.07),
-        ],
-        "chicken": [(0, 0, 0.38, 0.3), (0.4, 0, 0.14, 0.1), (-0.36, 0, 0.16, 0.13)],
-    }[species]
-    mask = np.zeros(size[::-1], np.uint8)
-    cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
-    for along, across, *halves in np.array(parts) * length:
-        centre = middle + np.array([along * cos - across * sin, along * sin + across * cos])
-        cv2.ellipse(mask, (centre.tolist(), [2 * half for half in halves], angle), 1, -1)
-    return mask
+__all__ = ["floor", "pen"]
 
 
 def with_clock(pixels):

@@ -1,7 +1,13 @@
 """The text files of a model version: Triton's configuration and the model card."""
 
+from pathlib import Path
+
 from barncount.inference import cells
 from barncount.inference.record import Record
+from barncount.inference.repository import GRAPH, INT8_GRAPH
+
+# Triton picks a GPU's file by its exact compute capability.
+_GPUS = "6.0 6.1 7.0 7.5 8.0 8.6 8.7 8.9 9.0 10.0 10.3 11.0 12.0 12.1".split()  # noqa: SIM905
 
 
 def triton_config(record: Record) -> str:
@@ -13,7 +19,13 @@ max_batch_size: 16
 input {{ name: "{cells.INPUT}" data_type: TYPE_UINT8 dims: [-1, -1, 3] }}
 output {{ name: "{cells.OUTPUT}" data_type: TYPE_FP32 dims: [-1, -1, {channels}] }}
 dynamic_batching {{ }}
-"""
+{_graph_by_device() if record.int8_metrics else ""}"""
+
+
+def _graph_by_device() -> str:
+    """As in process, a CPU runs the int8 graph and a GPU the float one."""
+    gpus = (f'cc_model_filenames {{ key: "{gpu}" value: "{Path(GRAPH).name}" }}\n' for gpu in _GPUS)
+    return f'default_model_filename: "{Path(INT8_GRAPH).name}"\n' + "".join(gpus)
 
 
 def model_card(record: Record) -> str:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from barncount.errors import UnreadableError
-from barncount.vision.picture import Picture
+from barncount.limits import refuse_large_image
+from barncount.vision.picture import Picture, encode_jpeg
 
 IMAGE_SUFFIXES = (
     ".jpg",
@@ -34,6 +35,15 @@ class Input:
     time: float | None = None
     progress: float = 1
     """The share of the whole job that is done with this picture."""
+
+    def encoded(self) -> bytes:
+        """An image file as it is, or a video's frame as JPEG."""
+        picture = self.open()
+        if self.time is not None or self.source is None:
+            return encode_jpeg(picture.reduced(1))
+        path = Path(self.source)
+        refuse_large_image(path.stat().st_size)
+        return path.read_bytes()
 
 
 def is_video(source: str) -> bool:

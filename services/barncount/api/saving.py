@@ -4,12 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from PIL import Image
-
 from barncount.api.inputs import SAVED_SUFFIX, Input
 from barncount.inference.result import Result
-from barncount.vision.overlay import draw_count
-from barncount.vision.picture import Picture
+from barncount.vision.overlay import caption_of, draw_count
+from barncount.vision.picture import Picture, encode_jpeg
 from barncount.vision.zones import Zone
 
 
@@ -32,10 +30,8 @@ class Album:
         return self._folder / (name + SAVED_SUFFIX)
 
     def save(self, path: Path, picture: Picture, result: Result) -> None:
-        if result.count is None:
-            caption, zones = f"No count ({result.reason})", []
-        else:
-            caption = f"{result.count} {self._species}{'' if result.count == 1 else 's'}"
-            zones = [(zone, f"{zone.name}: {result.zones[zone.name]}") for zone in self._zones]
+        caption = caption_of(result.count, self._species, result.reason)
+        counted = () if result.count is None else self._zones
+        zones = [(zone, f"{zone.name}: {result.zones[zone.name]}") for zone in counted]
         drawn = draw_count(picture, caption, result.boxes, result.density, zones)
-        Image.fromarray(drawn).save(path, quality=90)
+        path.write_bytes(encode_jpeg(drawn))

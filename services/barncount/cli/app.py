@@ -5,20 +5,34 @@ import sys
 
 import typer
 
+from barncount.background import describe
 from barncount.cli.count import count
+from barncount.cli.demo import demo
 from barncount.cli.evaluate import evaluate
+from barncount.cli.farms import apply, cameras
+from barncount.cli.history import history, picture
+from barncount.cli.inventory import inventory
+from barncount.cli.keys import keys
+from barncount.cli.send import send
+from barncount.cli.servers import serve, up
 from barncount.cli.text import printable
 from barncount.cli.train import train
-from barncount.errors import BarncountError
+from barncount.errors import BarncountError, OutageError
 
 app = typer.Typer(
-    help="Count pigs and chickens in farm pictures and videos.",
+    help="Count pigs and chickens from farm cameras.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (count, train, evaluate):
-    app.command()(command)
+for panel, commands in {
+    "Files and models": (count, train, evaluate),
+    "Running the services": (demo, up, serve),
+    "Using the services": (apply, send, inventory, history, picture, cameras),
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+app.add_typer(keys, name="keys", rich_help_panel="Using the services")
 
 
 def main() -> None:
@@ -27,5 +41,6 @@ def main() -> None:
     try:
         app(prog_name="barncount")
     except (BarncountError, OSError) as error:
-        print(f"barncount: {printable(str(error))}", file=sys.stderr)
+        message = describe(error) if isinstance(error, OutageError) else str(error)
+        print(f"barncount: {printable(message)}", file=sys.stderr)
         sys.exit(2)

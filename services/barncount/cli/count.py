@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from barncount.cli.formats import FORMATS
-from barncount.cli.options import ModelOption, SpeciesOption, ThreadsOption
+from barncount.cli.options import FormatOption, ModelOption, SpeciesOption, ThreadsOption
 from barncount.cli.progress import ProgressDisplay
 
 
@@ -28,9 +28,7 @@ def count(
     ] = None,
     model: ModelOption = None,
     threads: ThreadsOption = None,
-    output: Annotated[
-        Literal["table", "jsonl", "csv"], typer.Option("--format", help="The form of the output.")
-    ] = "table",
+    output: FormatOption = "table",
     save: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw each count on its picture, in DIR.")
     ] = None,

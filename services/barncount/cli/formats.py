@@ -30,9 +30,9 @@ def jsonl_lines(results: Iterable["Result"], zones: Sequence[str]) -> Iterator[s
 
 
 def csv_lines(results: Iterable["Result"], zones: Sequence[str]) -> Iterator[str]:
-    yield _csv_line([*_FIELDS, *(f"zone:{name}" for name in zones)])
+    yield csv_line([*_FIELDS, *(f"zone:{name}" for name in zones)])
     for result in results:
-        yield _csv_line([*(getattr(result, name) for name in _FIELDS), *result.zones.values()])
+        yield csv_line([*(getattr(result, name) for name in _FIELDS), *result.zones.values()])
 
 
 def table_lines(results: Iterable["Result"], zones: Sequence[str]) -> Iterator[str]:
@@ -78,7 +78,7 @@ def _summary(tally: Counter[int], frames: int) -> str:
     )
 
 
-def _csv_line(cells: Iterable[object]) -> str:
+def csv_line(cells: Iterable[object]) -> str:
     line = io.StringIO()
     csv.writer(line, lineterminator="").writerow(
         spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in cells

@@ -12,3 +12,11 @@ ModelOption = Annotated[
 ThreadsOption = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Pictures to count at once; one a core.")
 ]
+FormatOption = Annotated[
+    Literal["table", "jsonl", "csv"], typer.Option("--format", help="The form of the output.")
+]
+FarmArgument = Annotated[str, typer.Argument(metavar="farms/FARM")]
+CameraArgument = Annotated[str, typer.Argument(metavar="farms/FARM/cameras/CAMERA")]
+PortOption = Annotated[
+    int | None, typer.Option(metavar="N", help="The gRPC port; 50051. With 0, any free one.")
+]

@@ -14,6 +14,12 @@ _BOX, _ZONE, _HEAT = (60, 255, 120), (255, 210, 40), (255, 30, 140)
 _FONT = cv2.FontFace("uni")
 
 
+def caption_of(count: int | None, species: str, reason: str | None) -> str:
+    if count is None:
+        return f"No count ({reason})"
+    return f"{count} {species}{'' if count == 1 else 's'}"
+
+
 def draw_count(
     picture: Picture,
     caption: str,

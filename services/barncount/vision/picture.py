@@ -67,6 +67,12 @@ class Picture:
         return cv2.resize(self.reduced(reduction_for(scale)), size)
 
 
+def encode_jpeg(pixels: Pixels) -> bytes:
+    encoded = io.BytesIO()
+    Image.fromarray(pixels).save(encoded, "JPEG", quality=90)
+    return encoded.getvalue()
+
+
 def reduction_for(scale: float) -> int:
     """The largest power of two that leaves enough detail to resample at this scale."""
     # The slack keeps a scale just over 1/2 from costing a full-size decode.

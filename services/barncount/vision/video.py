@@ -29,12 +29,15 @@ class Frame:
     _decoded: av.VideoFrame
 
     def picture(self) -> Picture:
-        frame = self._decoded
-        if frame.is_corrupt:
-            raise UnreadableError("damaged video frame")
-        turns = round(frame.rotation / 90) % 4
-        size = (frame.height, frame.width) if turns % 2 else (frame.width, frame.height)
-        return Picture(size, partial(_convert, frame, turns))
+        return picture_of(self._decoded)
+
+
+def picture_of(frame: av.VideoFrame) -> Picture:
+    if frame.is_corrupt:
+        raise UnreadableError("damaged video frame")
+    turns = round(frame.rotation / 90) % 4
+    size = (frame.height, frame.width) if turns % 2 else (frame.width, frame.height)
+    return Picture(size, partial(_convert, frame, turns))
 
 
 def sample_video(path: Path, every: float) -> Iterator[Frame]:

@@ -1,0 +1,1 @@
+"""The aggregation service: inventories, history and the pictures behind them."""

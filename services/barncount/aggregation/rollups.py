@@ -1,0 +1,75 @@
+"""Hours are recomputed from their counts whenever one changes, and days are read from the hours."""
+
+from collections import defaultdict
+from itertools import groupby
+
+from barncount.herd.estimate import estimate_day
+from barncount.herd.inventory import last_complete
+from barncount.herd.times import DAY, FOREVER, HOUR, Micros, day_span, find_zone, hour_start
+from barncount.store import hours
+from barncount.store.counts import PenCounts
+from barncount.store.database import Database
+from barncount.store.hours import Rollup
+from barncount.store.lookup import PenRow, pens_where, view_revisions
+from barncount.store.schema import pens
+
+_HOURS_A_COMMIT = 24
+_LONGEST_DAY = 26
+
+
+def refresh_all(database: Database) -> None:
+    with database.read() as connection:
+        changed = hours.changed_pens(connection)
+    for pen_id in changed:
+        refresh(database, pen_id, 0, FOREVER)
+
+
+def refresh(database: Database, pen_id: int, start: Micros, end: Micros) -> None:
+    """Bring a pen's hours up to date, in commits short enough to let frames in between."""
+    with database.read() as connection:
+        if not hours.changed_quarters(connection, pen_id, start, end):
+            return
+    while start < end:
+        with database.write() as connection:
+            hours.lock_pen(connection, pen_id)
+            zone = find_zone(pens_where(connection, pens.c.id == pen_id)[0].time_zone)
+            revisions = view_revisions(connection, "pen", [pen_id])[pen_id]
+            marks: dict[Micros, dict[Micros, int]] = defaultdict(dict)
+            for quarter, version in hours.changed_quarters(connection, pen_id, start, end).items():
+                marks[hour_start(quarter, zone)][quarter] = version
+            due = list(marks)
+            for hour in due[:_HOURS_A_COMMIT]:
+                counts, last = PenCounts(connection, pen_id, after=hour - 1), hour + HOUR - 1
+                window = last_complete(counts, revisions, HOUR, last)
+                rollup = window and Rollup(hour, window.estimate, counts.models(window.end))
+                hours.replace_hour(connection, pen_id, hour, rollup)
+                hours.clear_marks(connection, pen_id, marks[hour])
+            start = due[_HOURS_A_COMMIT] if len(due) > _HOURS_A_COMMIT else end
+
+
+def list_hours(
+    database: Database, pen: PenRow, start: Micros, end: Micros, limit: int
+) -> list[tuple[Rollup, Micros]]:
+    """The hours that overlap the span, each with its end."""
+    start = start - HOUR + 1
+    refresh(database, pen.id, start, end + HOUR)
+    with database.read() as connection:
+        found = hours.read_hours(connection, pen.id, start, end, limit)
+    return [(hour, hour.start + HOUR) for hour in found]
+
+
+def list_days(
+    database: Database, pen: PenRow, start: Micros, end: Micros, limit: int
+) -> list[tuple[Rollup, Micros]]:
+    zone = find_zone(pen.time_zone)
+    start, end = day_span(start, zone)[0], day_span(min(end - 1, FOREVER - DAY), zone)[1]
+    refresh(database, pen.id, start, end)
+    with database.read() as connection:
+        found = hours.read_hours(connection, pen.id, start, end, limit * _LONGEST_DAY)
+    days = []
+    for (midnight, next_midnight), group in groupby(found, lambda h: day_span(h.start, zone)):
+        parts = list(group)
+        models = sorted({model for hour in parts for model in hour.models})
+        day = Rollup(midnight, estimate_day([hour.estimate for hour in parts]), models)
+        days.append((day, next_midnight))
+    return days[:limit]

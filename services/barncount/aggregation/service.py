@@ -1,0 +1,131 @@
+"""AggregationService."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+
+from barncount.aggregation.inventories import estimate_message, farm_inventory, pen_inventories
+from barncount.aggregation.pictures import find_picture
+from barncount.aggregation.rollups import list_days, list_hours
+from barncount.aggregation.watching import Watchers
+from barncount.errors import ServiceError
+from barncount.herd.access import Grant
+from barncount.herd.names import camera_name
+from barncount.herd.times import FOREVER, Micros
+from barncount.rpc.paging import Name, Number, Page
+from barncount.rpc.routes import needs
+from barncount.store.counts import frame_counts
+from barncount.store.database import Database
+from barncount.store.lookup import farms_after, find_farm, find_pen, not_found
+from barncount.store.objects import Objects
+from barncount.v1 import aggregation_pb2 as pb
+from barncount.wire import STATUSES, micros, timestamp
+
+_PERIODS = {pb.PERIOD_HOUR: list_hours, pb.PERIOD_DAY: list_days}
+
+
+class AggregationService:
+    descriptor = pb.DESCRIPTOR.services_by_name["AggregationService"]
+
+    def __init__(self, database: Database, objects: Objects, watchers: Watchers) -> None:
+        self._database, self._objects, self._watchers = database, objects, watchers
+
+    @needs("read")
+    def get_pen_inventory(
+        self, request: pb.GetPenInventoryRequest, grant: Grant
+    ) -> pb.GetPenInventoryResponse:
+        farm, name = grant.child(request.pen, "pen")
+        with self._database.read() as connection:
+            pen = find_pen(connection, farm, name)
+            if pen.removed:
+                raise not_found(request.pen)
+            return pb.GetPenInventoryResponse(inventory=pen_inventories(connection, [pen])[0])
+
+    @needs("read")
+    def get_farm_inventory(
+        self, request: pb.GetFarmInventoryRequest, grant: Grant
+    ) -> pb.GetFarmInventoryResponse:
+        name = grant.farm(request.farm)
+        with self._database.read() as connection:
+            inventory = farm_inventory(connection, find_farm(connection, name))
+        return pb.GetFarmInventoryResponse(inventory=inventory)
+
+    @needs("read")
+    def list_farm_inventories(
+        self, request: pb.ListFarmInventoriesRequest, grant: Grant
+    ) -> pb.ListFarmInventoriesResponse:
+        page = Page(request, Name, "")
+        with self._database.read() as connection:
+            found = farms_after(connection, grant.farms, page.after, page.limit)
+            farms, token = page.cut(found, lambda farm: farm.name)
+            inventories = [farm_inventory(connection, farm) for farm in farms]
+        return pb.ListFarmInventoriesResponse(inventories=inventories, next_page_token=token)
+
+    @needs("read")
+    async def watch_inventory(
+        self, request: pb.WatchInventoryRequest, grant: Grant
+    ) -> AsyncIterator[pb.WatchInventoryResponse]:
+        async with aclosing(self._watchers.follow(grant.farm(request.farm))) as changes:
+            async for change in changes:
+                yield change
+
+    @needs("read")
+    def list_frame_counts(
+        self, request: pb.ListFrameCountsRequest, grant: Grant
+    ) -> pb.ListFrameCountsResponse:
+        (farm, name), (start, end) = grant.child(request.pen, "pen"), _span(request)
+        page = Page(request, tuple[Number, Number], (start, 0))
+        with self._database.read() as connection:
+            pen = find_pen(connection, farm, name)
+            found = frame_counts(connection, pen.id, page.after, end, page.limit)
+        rows, token = page.cut(found, lambda row: (row.captured_at, row.view_id))
+        counts = [
+            pb.FrameCount(
+                camera=camera_name(farm, row.camera),
+                capture_time=timestamp(row.captured_at),
+                status=STATUSES[row.status],
+                reason=row.reason,
+                count=row.animals,
+                floor=row.floor,
+                model=row.model,
+                view_revision=row.revision,
+            )
+            for row in rows
+        ]
+        return pb.ListFrameCountsResponse(counts=counts, next_page_token=token)
+
+    @needs("read")
+    def list_period_counts(
+        self, request: pb.ListPeriodCountsRequest, grant: Grant
+    ) -> pb.ListPeriodCountsResponse:
+        (farm, name), (start, end) = grant.child(request.pen, "pen"), _span(request)
+        if request.period not in _PERIODS:
+            raise ServiceError("INVALID_ARGUMENT", "the period must be an hour or a day")
+        page = Page(request, Number, start)
+        with self._database.read() as connection:
+            pen = find_pen(connection, farm, name)
+        found = _PERIODS[request.period](self._database, pen, page.after, end, page.limit)
+        periods, token = page.cut(found, lambda period: period[1])
+        counts = [
+            pb.PeriodCount(
+                start_time=timestamp(rollup.start),
+                end_time=timestamp(ends),
+                estimate=estimate_message(rollup.estimate, pen.floor_area_m2),
+                models=rollup.models,
+            )
+            for rollup, ends in periods
+        ]
+        return pb.ListPeriodCountsResponse(counts=counts, next_page_token=token)
+
+    @needs("read")
+    def get_picture(self, request: pb.GetPictureRequest, grant: Grant) -> pb.GetPictureResponse:
+        camera, moment = grant.child(request.camera, "camera"), micros(request.capture_time)
+        image = find_picture(self._database, self._objects, camera, moment, request.overlay)
+        return pb.GetPictureResponse(image=image)
+
+
+def _span(request: pb.ListFrameCountsRequest | pb.ListPeriodCountsRequest) -> tuple[Micros, Micros]:
+    start = micros(request.start_time)
+    end = micros(request.end_time) if request.HasField("end_time") else FOREVER
+    if end < start:
+        raise ServiceError("INVALID_ARGUMENT", "the end time is before the start time")
+    return start, end

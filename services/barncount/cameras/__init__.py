@@ -1,0 +1,1 @@
+"""Reading RTSP and HTTP snapshot cameras, whose addresses come from tenants."""

@@ -1,0 +1,121 @@
+"""Which addresses a camera may have. Connections go to the very address that was checked."""
+
+import socket
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+from typing import Self, TypeAlias
+from urllib.parse import unquote, urljoin, urlsplit
+
+from barncount.errors import CameraError
+
+Network: TypeAlias = IPv4Network | IPv6Network
+
+TIMEOUT_SECONDS = 10
+MAX_REDIRECTS = 3
+_MAX_LENGTH = 2000
+_PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
+_NAT64 = ip_network("64:ff9b::/96")
+_NEVER = [
+    ip_network(network)
+    for network in (
+        *("0.0.0.0/8", "127.0.0.0/8", "::/96"),  # This machine.
+        *("169.254.0.0/16", "fe80::/10"),  # Link-local.
+        *("224.0.0.0/3", "ff00::/8"),  # Multicast and broadcast.
+        # Clouds' metadata services that are not link-local.
+        *("100.100.100.200", "168.63.129.16", "192.0.0.192", "fd00:ec2::/32", "fd20:ce::254"),
+    )
+]
+
+
+@dataclass(frozen=True)
+class CameraUrl:
+    scheme: str
+    host: str
+    port: int
+    target: str = field(repr=False)
+    """The path and query, where some cameras take their password."""
+    login: tuple[str, str] | None = field(repr=False)
+
+    @classmethod
+    def parse(cls, url: str) -> Self:
+        try:
+            parts = urlsplit(url)
+            scheme, host, port = parts.scheme, (parts.hostname or "").encode("idna"), parts.port
+        except ValueError:  # Its text would repeat a part of the password.
+            scheme, host = "rtsp", b""
+        if scheme not in _PORTS:
+            raise CameraError("its url must start with rtsp://, rtsps://, http:// or https://")
+        # With a bare / or # in a password, its start would be taken for the host, and shown.
+        if not host or "#" in url or "@" in parts.path or ("@" in parts.query and not parts.path):
+            raise CameraError(
+                "its url is malformed; write / ? # @ as %2F %3F %23 %40 in a password"
+            )
+        if len(url) > _MAX_LENGTH or not url.isprintable() or " " in url:
+            raise CameraError("its url is too long, or has a space; write that as %20")
+        login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+        target = parts.path + (f"?{parts.query}" if parts.query else "")
+        return cls(scheme, host.decode(), port or _PORTS[scheme], target, login)
+
+    @property
+    def authority(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self.authority}"
+
+    @property
+    def secure(self) -> bool:
+        return self.scheme.endswith("s")
+
+    def redirected(self, location: str) -> Self:
+        """The login goes along only to the same host, and never from TLS to plain text."""
+        try:
+            new = self.parse(urljoin(self.origin + self.target, location))
+        except (CameraError, ValueError):
+            new = None
+        if new is None or new.scheme[:4] != self.scheme[:4]:
+            raise CameraError("it redirects to an address that is no camera's")
+        trusted = new.host == self.host and new.secure >= self.secure
+        login = new.login or (self.login if trusted else None)
+        return type(self)(new.scheme, new.host, new.port, new.target, login)
+
+
+@dataclass(frozen=True)
+class AddressRule:
+    """The operator's networks. `allowed` wins over `denied`, and over what is never allowed."""
+
+    allowed: Sequence[Network] = ()
+    denied: Sequence[Network] = ()
+
+    def permits(self, address: IPv4Address | IPv6Address) -> bool:
+        if isinstance(address, IPv6Address):
+            translated = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
+            address = address.ipv4_mapped or address.sixtofour or translated or address
+        if any(address in network for network in self.allowed):
+            return True
+        return not any(address in network for network in (*_NEVER, *self.denied))
+
+    def check_unresolved(self, url: CameraUrl) -> None:
+        """Refuse what needs no name server to be refused. A name is checked as it is used."""
+        host = "127.0.0.1" if url.host.rstrip(".").split(".")[-1] == "localhost" else url.host
+        try:
+            self._addresses(host, socket.AI_NUMERICHOST)
+        except socket.gaierror:
+            return
+
+    def resolve(self, url: CameraUrl) -> list[str]:
+        try:
+            return self._addresses(url.host, 0)
+        except socket.gaierror:
+            raise CameraError("its host name is unknown") from None
+
+    def _addresses(self, host: str, flags: int) -> list[str]:
+        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM, flags=flags)
+        addresses = [str(entry[4][0]) for entry in found]
+        if permitted := [each for each in addresses if self.permits(ip_address(each))]:
+            return permitted
+        raise CameraError(
+            "its address is not allowed; the operator can add it to BARNCOUNT_ALLOWED_NETWORKS"
+        )

@@ -1,0 +1,75 @@
+"""barncount demo"""
+
+import logging
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from barncount.cli.inventory import inventory_table
+from barncount.cli.servers import need_server_extra
+from barncount.cli.text import printable
+
+_REFRESH_SECONDS = 1
+
+
+def demo(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[FILE]...", help="Videos, pictures or folders, a camera each."),
+    ] = None,
+    species: Annotated[
+        Literal["pig", "chicken"] | None,
+        typer.Option(help="By default, whichever each file shows."),
+    ] = None,
+    seconds: Annotated[
+        float | None, typer.Option(min=0, metavar="N", help="Stop after this long, not at Ctrl-C.")
+    ] = None,
+) -> None:
+    """Start everything, play some cameras, and show the inventory as it changes."""
+    need_server_extra()
+    import asyncio
+    from contextlib import suppress
+
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    from barncount.client import Client
+    from barncount.suite.machine import CLIENT_ENV, on_this_machine
+    from barncount.suite.playback import FARM, drawn_reels, file_reels, playing
+    from barncount.suite.serving import run_until_signalled
+    from barncount.suite.settings import Settings
+
+    async def show(client: Client) -> None:
+        with Live(console=Console(highlight=False), auto_refresh=False) as live:
+            shown = None
+            while True:
+                farm = await asyncio.to_thread(client.farm_inventory, FARM)
+                table = "\n".join(inventory_table(farm))
+                counts = [(pen.state, pen.estimate.count) for pen in farm.pens]
+                if live.console.is_terminal:
+                    live.update(Text(table), refresh=True)
+                elif counts != shown:
+                    print(f"{table}\n")
+                shown = counts
+                await asyncio.sleep(_REFRESH_SECONDS)
+
+    async def play(folder: Path) -> None:
+        reels = file_reels(files, species) if files else drawn_reels()
+        # No variable of a real installation may lead the demo into its database.
+        async with on_this_machine(folder, Settings.model_construct(port=0)) as (address, key):
+            for reel in reels:
+                print(printable(f"{reel.name}: {reel.description}"))
+            source = shlex.quote(str(folder / CLIENT_ENV))
+            print(f"\nIn another terminal: set -a; . {source}; set +a", file=sys.stderr)
+            print("Ctrl-C stops the demo and deletes its data.\n", file=sys.stderr)
+            with Client(address, key, plaintext=True) as client, suppress(TimeoutError):
+                async with playing(client, reels), asyncio.timeout(seconds):
+                    await show(client)
+
+    with tempfile.TemporaryDirectory(prefix="barncount-demo-") as folder:
+        run_until_signalled(lambda: play(Path(folder)), logging.WARNING)

@@ -1,0 +1,54 @@
+"""barncount apply and barncount cameras"""
+
+from pathlib import Path
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+import typer
+
+from barncount.cli.options import FarmArgument, FormatOption
+from barncount.cli.rows import enum_word, last_part, local_time, print_rows
+from barncount.cli.text import printable
+
+
+def apply(
+    file: Annotated[Path, typer.Argument(help="A farm, its pens and its cameras, in YAML.")],
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Also remove what the file leaves out. History stays.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
+) -> None:
+    """Create a farm, or bring it up to date."""
+    from barncount.client import Client, read_farm_file
+
+    farm = read_farm_file(file)
+    with Client() as client:
+        applied = client.apply_farm(farm, prune=prune, validate_only=dry_run)
+    for change in applied.changes:
+        print(printable(f"{enum_word(change, 'action')} {change.resource}"))
+        for detail in change.details:
+            print(printable(f"  {detail}"))
+    for resource in applied.unlisted:
+        print(printable(f"keep {resource}: not in the file; --prune removes it"))
+    if not applied.changes:
+        print("No changes.")
+    elif dry_run:
+        print("Nothing was changed, as this is a dry run.")
+
+
+def cameras(farm: FarmArgument, output: FormatOption = "table") -> None:
+    """Show how each camera is doing."""
+    from barncount.client import Client
+
+    with Client() as client:
+        zone = ZoneInfo(client.get_farm(farm).time_zone)
+        rows = (
+            {
+                "camera": last_part(camera.camera),
+                "state": enum_word(camera, "state"),
+                "last_frame": local_time(camera.last_frame_time, zone),
+                "reason": camera.reason or None,
+            }
+            for camera in client.camera_states(farm)
+        )
+        print_rows(output, ("camera", "state", "last_frame", "reason"), rows)

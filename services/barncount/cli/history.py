@@ -1,0 +1,85 @@
+"""barncount history and barncount picture"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+from zoneinfo import ZoneInfo
+
+import typer
+
+from barncount.cli.inventory import estimate_cells
+from barncount.cli.options import CameraArgument, FormatOption
+from barncount.cli.rows import Row, enum_word, last_part, local_time, optional, print_rows
+from barncount.herd import names
+from barncount.herd.times import parse_time
+
+if TYPE_CHECKING:
+    from barncount.client import Client
+    from barncount.v1.aggregation_pb2 import FrameCount, PeriodCount
+
+_TIME = "Such as 2026-03-01T14:30, in the farm's time zone unless it has an offset."
+
+
+def history(
+    pen: Annotated[str, typer.Argument(metavar="farms/FARM/pens/PEN")],
+    by: Annotated[Literal["frame", "hour", "day"], typer.Option(help="A line for each.")] = "hour",
+    start: Annotated[str | None, typer.Option("--from", metavar="TIME", help=_TIME)] = None,
+    end: Annotated[
+        str | None, typer.Option("--to", metavar="TIME", help="Up to this time.")
+    ] = None,
+    output: FormatOption = "table",
+) -> None:
+    """Show a pen's counts over time."""
+    from barncount.client import Client
+
+    with Client() as client:
+        zone = _zone_of(client, names.parse_child(pen, "pen")[0])
+        span = [parse_time(text, zone) if text else None for text in (start, end)]
+        if by == "frame":
+            rows = (_frame_row(count, zone) for count in client.frame_counts(pen, *span))
+            print_rows(output, ("time", "count", "camera", "floor", "model", "reason"), rows)
+        else:
+            rows = (_period_row(count, zone) for count in client.period_counts(pen, by, *span))
+            columns = ("time", "count", "low", "high", "frames", "extrapolated", "model")
+            print_rows(output, columns, rows)
+
+
+def picture(
+    camera: CameraArgument,
+    time: Annotated[
+        str, typer.Argument(help="The capture time, as `history --by frame` gives it.")
+    ],
+    file: Annotated[Path, typer.Argument(help="Where to write it.")],
+    overlay: Annotated[bool, typer.Option(help="Draw what was counted on it.")] = True,
+) -> None:
+    """Save the picture behind a count."""
+    from barncount.client import Client
+
+    with Client() as client:
+        moment = parse_time(time, _zone_of(client, names.parse_child(camera, "camera")[0]))
+        file.write_bytes(client.picture(camera, moment, overlay=overlay))
+
+
+def _zone_of(client: "Client", farm: str) -> ZoneInfo:
+    return ZoneInfo(client.get_farm(names.farm_name(farm)).time_zone)
+
+
+def _frame_row(count: "FrameCount", zone: ZoneInfo) -> Row:
+    return {
+        "time": local_time(count.capture_time, zone),
+        "count": optional(count, "count"),
+        "status": enum_word(count, "status"),
+        "reason": count.reason or None,
+        "camera": last_part(count.camera),
+        "floor": count.floor or None,
+        "model": count.model,
+        "view_revision": count.view_revision,
+    }
+
+
+def _period_row(count: "PeriodCount", zone: ZoneInfo) -> Row:
+    return {
+        "time": local_time(count.start_time, zone),
+        "end": local_time(count.end_time, zone),
+        **estimate_cells(count.estimate),
+        "model": " ".join(count.models),
+    }

@@ -1,0 +1,112 @@
+"""barncount inventory"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+from zoneinfo import ZoneInfo
+
+import typer
+
+from barncount.cli.options import FormatOption
+from barncount.cli.rows import (
+    Row,
+    enum_word,
+    last_part,
+    local_time,
+    optional,
+    print_rows,
+    row_lines,
+)
+from barncount.cli.text import printable
+
+if TYPE_CHECKING:
+    from barncount.v1.aggregation_pb2 import Estimate, FarmInventory, PenInventory, SpeciesTotal
+
+_COLUMNS = ("pen", "count", "low", "high", "expected", "frames", "age", "state", "note")
+
+
+def inventory(
+    resource: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[farms/FARM[/pens/PEN]]", help="By default, all of the key's farms."
+        ),
+    ] = None,
+    output: FormatOption = "table",
+) -> None:
+    """Show how many animals each pen holds."""
+    from barncount.client import Client
+
+    with Client() as client:
+        if resource is None:
+            farms = list(client.farm_inventories())
+        elif resource.count("/") > 1:
+            pen = client.pen_inventory(resource)
+            farms = [client.farm_inventory(resource.rsplit("/", 2)[0])]
+            del farms[0].pens[:], farms[0].totals[:]
+            farms[0].pens.append(pen)
+        else:
+            farms = [client.farm_inventory(resource)]
+    if output == "table":
+        print("\n\n".join("\n".join(inventory_table(farm)) for farm in farms) or "No farms yet.")
+    else:
+        rows = (_row(farm, pen) for farm in farms for pen in farm.pens)
+        print_rows(
+            output, ("farm", "pen", "count", "low", "high", "frames", "as_of", "state"), rows
+        )
+
+
+def inventory_table(farm: "FarmInventory") -> Iterator[str]:
+    yield printable(farm.farm)
+    rows = (_row(farm, pen) for pen in farm.pens)
+    yield from row_lines("table", _COLUMNS, ({**row, **_for_reading(row)} for row in rows))
+    yield from map(printable, map(_total, farm.totals))
+
+
+def estimate_cells(estimate: "Estimate | None") -> Row:
+    return {
+        "count": estimate and estimate.count,
+        "low": estimate and estimate.low,
+        "high": estimate and estimate.high,
+        "frames": estimate.frames if estimate else 0,
+        "extrapolated": bool(estimate and estimate.extrapolated),
+        "per_m2": estimate and optional(estimate, "animals_per_m2"),
+    }
+
+
+def _row(farm: "FarmInventory", pen: "PenInventory") -> Row:
+    return {
+        "farm": last_part(farm.farm),
+        "pen": last_part(pen.pen),
+        "species": enum_word(pen, "species"),
+        **estimate_cells(optional(pen, "estimate")),
+        "expected": optional(pen, "expected_count"),
+        "as_of": local_time(pen.as_of, ZoneInfo(farm.time_zone)),
+        "age_seconds": pen.age.seconds if pen.HasField("age") else None,
+        "state": enum_word(pen, "state"),
+        "reason": pen.reason or None,
+    }
+
+
+def _for_reading(row: Row) -> Row:
+    notes = [row["reason"], row["extrapolated"] and "extrapolated"]
+    if row["species"] == "chicken" and row["per_m2"] is not None:
+        notes.append(f"{row['per_m2']:.1f} birds/m²")
+    return {"age": _age(row["age_seconds"]), "note": "; ".join(filter(None, notes))}
+
+
+def _age(seconds: int | None) -> str | None:
+    if seconds is None:
+        return None
+    units = ((86_400, "d"), (3600, "h"), (60, "min"))
+    return next((f"{seconds // n} {unit}" for n, unit in units if seconds >= 2 * n), f"{seconds} s")
+
+
+def _total(total: "SpeciesTotal") -> str:
+    animals, estimate = f"{enum_word(total, 'species')}s", total.estimate
+    if not total.HasField("estimate"):
+        return f"Total {animals}: unknown"
+    notes = [f"Total {animals}: {estimate.count} ({estimate.low} to {estimate.high})"]
+    notes += ["partly extrapolated"] * estimate.extrapolated
+    for word, pens in (("without", total.missing_pens), ("stale in", total.stale_pens)):
+        notes += [f"{word} {', '.join(map(last_part, pens))}"] if pens else []
+    return "; ".join(notes)

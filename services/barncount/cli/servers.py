@@ -1,0 +1,44 @@
+"""barncount up and barncount serve"""
+
+import importlib.util
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from barncount.cli.options import PortOption
+from barncount.errors import BarncountError
+
+
+def up(
+    data: Annotated[Path, typer.Option(metavar="DIR", help="For the database, pictures and keys.")],
+    port: PortOption = None,
+) -> None:
+    """Run every service on this machine."""
+    need_server_extra()
+    from barncount.suite import machine, serving
+    from barncount.suite.settings import Settings
+
+    settings = Settings.read(port=port)
+    serving.run_until_signalled(lambda: machine.up(data, settings), logging.INFO)
+
+
+def serve(
+    names: Annotated[
+        list[str], typer.Argument(metavar="NAME...", help="ingestion, pigs, chickens, aggregation")
+    ],
+    port: PortOption = None,
+) -> None:
+    """Run some services, on the database, Redis and object store that the environment names."""
+    need_server_extra()
+    from barncount.suite import serving
+    from barncount.suite.settings import Settings
+
+    settings = Settings.read(port=port)
+    serving.run_until_signalled(lambda: serving.serve(settings, names), logging.INFO)
+
+
+def need_server_extra() -> None:
+    if not all(map(importlib.util.find_spec, ("alembic", "obstore", "grpc_reflection"))):
+        raise BarncountError("this needs the server extra: pip install '.[server]' in a checkout")

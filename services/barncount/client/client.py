@@ -1,0 +1,202 @@
+"""Every call of the API as a method. Lists come as iterators, which fetch their pages."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, Self
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from barncount.client import streams
+from barncount.client.connection import Connection
+from barncount.errors import ServiceError
+from barncount.herd.access import Role
+from barncount.herd.times import from_datetime
+from barncount.limits import refuse_large_image
+from barncount.v1 import aggregation_pb2 as aggregation
+from barncount.v1 import chickens_pb2, common_pb2, pigs_pb2
+from barncount.v1 import farms_pb2 as farms
+from barncount.v1 import ingestion_pb2 as ingestion
+from barncount.v1 import keys_pb2 as keys
+from barncount.v1.aggregation_pb2_grpc import AggregationServiceStub
+from barncount.v1.chickens_pb2_grpc import ChickenServiceStub
+from barncount.v1.farms_pb2_grpc import FarmServiceStub
+from barncount.v1.ingestion_pb2_grpc import IngestionServiceStub
+from barncount.v1.keys_pb2_grpc import KeyServiceStub
+from barncount.v1.pigs_pb2_grpc import PigServiceStub
+from barncount.wire import timestamp
+
+Zones = Mapping[str, Sequence[tuple[float, float]]]
+_LARGE_PAGE = 1000
+
+
+class Client:
+    """What is not given comes from BARNCOUNT_ADDRESS, _API_KEY, _CA_FILE and _PLAINTEXT.
+
+    It uses TLS, except on loopback. A failure raises `ServiceError`. Threads may share a client,
+    but a forked process must make its own.
+    """
+
+    def __init__(
+        self,
+        address: str | None = None,
+        api_key: str | None = None,
+        *,
+        ca_file: str | Path | None = None,
+        plaintext: bool | None = None,
+        timeout: float = 30,
+    ) -> None:
+        self._connection = Connection(address, api_key, ca_file, plaintext, timeout)
+        self._call, self._pages = self._connection.call, self._connection.pages
+        channel = self._connection.channel
+        self._farms, self._keys = FarmServiceStub(channel), KeyServiceStub(channel)
+        self._pigs, self._chickens = PigServiceStub(channel), ChickenServiceStub(channel)
+        self._ingestion = IngestionServiceStub(channel)
+        self._aggregation = AggregationServiceStub(channel)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def apply_farm(
+        self, farm: farms.Farm, *, prune: bool = False, validate_only: bool = False
+    ) -> farms.ApplyFarmResponse:
+        request = farms.ApplyFarmRequest(farm=farm, prune=prune, validate_only=validate_only)
+        return self._call(self._farms.ApplyFarm, request)
+
+    def get_farm(self, farm: str) -> farms.Farm:
+        return self._call(self._farms.GetFarm, farms.GetFarmRequest(name=farm)).farm
+
+    def list_farms(self) -> Iterator[farms.Farm]:
+        for page in self._pages(self._farms.ListFarms, farms.ListFarmsRequest()):
+            yield from page.farms
+
+    def delete_pen(self, pen: str) -> None:
+        self._call(self._farms.DeletePen, farms.DeletePenRequest(name=pen))
+
+    def delete_camera(self, camera: str) -> None:
+        self._call(self._farms.DeleteCamera, farms.DeleteCameraRequest(name=camera))
+
+    def camera_states(self, farm: str) -> Iterator[farms.CameraState]:
+        request = farms.ListCameraStatesRequest(farm=farm)
+        for page in self._pages(self._farms.ListCameraStates, request):
+            yield from page.cameras
+
+    def create_key(
+        self, role: Role, farms: Iterable[str] = (), *, all_farms: bool = False, label: str = ""
+    ) -> keys.CreateKeyResponse:
+        key = keys.Key(role=f"ROLE_{role.upper()}", farms=farms, all_farms=all_farms, label=label)
+        return self._call(self._keys.CreateKey, keys.CreateKeyRequest(key=key))
+
+    def list_keys(self) -> Iterator[keys.Key]:
+        for page in self._pages(self._keys.ListKeys, keys.ListKeysRequest()):
+            yield from page.keys
+
+    def revoke_key(self, name: str) -> None:
+        self._call(self._keys.RevokeKey, keys.RevokeKeyRequest(name=name))
+
+    def camera_time_zone(self, camera: str) -> str:
+        request = ingestion.GetCameraTimeZoneRequest(camera=camera)
+        return self._call(self._ingestion.GetCameraTimeZone, request).time_zone
+
+    def send_frame(
+        self, camera: str, capture_time: datetime, image: bytes
+    ) -> ingestion.SendFrameResponse:
+        refuse_large_image(len(image))
+        frame = ingestion.Frame(camera=camera, capture_time=_stamp(capture_time), image=image)
+        return self._call(self._ingestion.SendFrame, ingestion.SendFrameRequest(frame=frame))
+
+    def send_frames(
+        self, frames: Iterable[tuple[str, datetime, bytes]], *, patience: float = 600
+    ) -> Iterator[ingestion.StreamFramesResponse]:
+        """Send each camera, capture time and image as the answers are read, which come in order.
+
+        It waits out an outage or a full backlog for `patience` seconds. Any other refusal is an
+        answer whose `code` is not 0.
+        """
+        messages = (
+            ingestion.Frame(camera=camera, capture_time=_stamp(moment), image=image)
+            for camera, moment, image in frames
+        )
+        return streams.send(self._connection, messages, patience)
+
+    def detect_pigs(self, image: bytes, zones: Zones | None = None) -> pigs_pb2.DetectPigsResponse:
+        refuse_large_image(len(image))
+        request = pigs_pb2.DetectPigsRequest(image=image, zones=_zones(zones))
+        return self._call(self._pigs.DetectPigs, request)
+
+    def count_chickens(
+        self, image: bytes, zones: Zones | None = None
+    ) -> chickens_pb2.CountChickensResponse:
+        refuse_large_image(len(image))
+        request = chickens_pb2.CountChickensRequest(image=image, zones=_zones(zones))
+        return self._call(self._chickens.CountChickens, request)
+
+    def pen_inventory(self, pen: str) -> aggregation.PenInventory:
+        request = aggregation.GetPenInventoryRequest(pen=pen)
+        return self._call(self._aggregation.GetPenInventory, request).inventory
+
+    def farm_inventory(self, farm: str) -> aggregation.FarmInventory:
+        request = aggregation.GetFarmInventoryRequest(farm=farm)
+        return self._call(self._aggregation.GetFarmInventory, request).inventory
+
+    def farm_inventories(self) -> Iterator[aggregation.FarmInventory]:
+        request = aggregation.ListFarmInventoriesRequest(page_size=20)
+        for page in self._pages(self._aggregation.ListFarmInventories, request):
+            yield from page.inventories
+
+    def watch_inventory(
+        self, farm: str, *, patience: float = 600
+    ) -> Iterator[aggregation.WatchInventoryResponse]:
+        """Every pen, and then those that change. After a break it starts with every pen again."""
+        return streams.watch(self._connection, farm, patience)
+
+    def frame_counts(
+        self, pen: str, start: datetime | None = None, end: datetime | None = None
+    ) -> Iterator[aggregation.FrameCount]:
+        request = aggregation.ListFrameCountsRequest(
+            pen=pen, start_time=_stamp(start), end_time=_stamp(end), page_size=_LARGE_PAGE
+        )
+        for page in self._pages(self._aggregation.ListFrameCounts, request):
+            yield from page.counts
+
+    def period_counts(
+        self,
+        pen: str,
+        period: Literal["hour", "day"],
+        start: datetime | None = None,
+        end: datetime | None = None,
+    ) -> Iterator[aggregation.PeriodCount]:
+        request = aggregation.ListPeriodCountsRequest(
+            pen=pen,
+            period=f"PERIOD_{period.upper()}",
+            start_time=_stamp(start),
+            end_time=_stamp(end),
+            page_size=_LARGE_PAGE,
+        )
+        for page in self._pages(self._aggregation.ListPeriodCounts, request):
+            yield from page.counts
+
+    def picture(self, camera: str, capture_time: datetime, *, overlay: bool = False) -> bytes:
+        request = aggregation.GetPictureRequest(
+            camera=camera, capture_time=_stamp(capture_time), overlay=overlay
+        )
+        return self._call(self._aggregation.GetPicture, request).image
+
+
+def _stamp(moment: datetime | None) -> Timestamp | None:
+    if moment is not None and moment.utcoffset() is None:
+        raise ServiceError("INVALID_ARGUMENT", f"{moment} needs a time zone, such as tzinfo=UTC")
+    return timestamp(None if moment is None else from_datetime(moment))
+
+
+def _zones(zones: Zones | None) -> list[common_pb2.Zone]:
+    return [
+        common_pb2.Zone(name=name, corners=[common_pb2.Point(x=x, y=y) for x, y in corners])
+        for name, corners in (zones or {}).items()
+    ]

@@ -1,0 +1,1 @@
+"""The pig service and the chicken service, which differ only in their model."""

@@ -1,0 +1,124 @@
+"""Take a batch from the stream, count it, commit the results, and only then acknowledge it."""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from redis import Redis
+
+from barncount.background import Loop
+from barncount.counting.counter import FrameCounter
+from barncount.errors import BarncountError, OutageError
+from barncount.queue import news
+from barncount.queue.stream import Entry, WorkStream
+from barncount.store import backlog
+from barncount.store.database import Database
+from barncount.store.lookup import view_revisions
+from barncount.store.results import Job, Outcome, record_results
+
+_MAX_ATTEMPTS = 3
+_WAIT_MS = 500
+# One suspect at a time, so that a frame which kills the process takes no other's attempt with it.
+_TRIAL = threading.Lock()
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Batch:
+    entries: list[Entry]
+    reclaimed: bool
+
+
+class Consumer:
+    def __init__(
+        self,
+        database: Database,
+        redis: Redis,
+        counter: FrameCounter,
+        batch_size: int,
+        reclaim_after: float,
+        on_take: Callable[[], None],
+    ) -> None:
+        self._database, self._redis, self._counter = database, redis, counter
+        self._stream = WorkStream(redis, counter.record.species)
+        self._batch_size, self._reclaim_after, self._on_take = batch_size, reclaim_after, on_take
+        self._name, self._next_reclaim = uuid.uuid4().hex, 0.0
+        self._batch: _Batch | None = None
+        self.loop = Loop(f"{counter.record.species} consumer", self._step, rest=0)
+
+    def _step(self) -> bool:
+        # An outage leaves the batch here, to be tried again.
+        batch = self._batch = self._batch or self._take()
+        if batch.entries:
+            jobs = self._jobs(batch.entries)
+            # What another consumer died on may be what killed it.
+            suspects = jobs if batch.reclaimed else self._count_together(jobs)
+            for job in suspects:
+                with _TRIAL:
+                    self._count_alone(job)
+            self._stream.acknowledge(batch.entries)
+        self._batch = None
+        return True
+
+    def _take(self) -> _Batch:
+        if time.monotonic() > self._next_reclaim:
+            if entries := self._stream.reclaim(self._name, self._batch_size, self._reclaim_after):
+                return _Batch(entries, reclaimed=True)
+            self._next_reclaim = time.monotonic() + self._reclaim_after / 4
+        if entries := self._stream.take(self._name, self._batch_size, _WAIT_MS):
+            self._on_take()
+        return _Batch(entries, reclaimed=False)
+
+    def _jobs(self, entries: Sequence[Entry]) -> list[Job]:
+        with self._database.read() as connection:
+            frames = backlog.still_waiting(connection, [entry.frame_id for entry in entries])
+            revisions = view_revisions(connection, "camera", {frame.camera_id for frame in frames})
+        return [
+            Job(frame, [v for v in revisions[frame.camera_id] if v.covers(frame.captured_at)])
+            for frame in frames
+        ]
+
+    def _count_together(self, jobs: list[Job]) -> list[Job]:
+        """Returns those that failed."""
+        futures = [(job, self._counter.pool.submit(self._counter.count_frame, job)) for job in jobs]
+        self._record([(job, future.result()) for job, future in futures if not future.exception()])
+        return [job for job, future in futures if future.exception()]
+
+    def _count_alone(self, job: Job) -> None:
+        reason = "the counting service died on it"
+        while True:
+            self._counter.require_health()
+            # Charged beforehand, as a crash would leave no one to charge it.
+            attempt = self._charge(job, 1)
+            if attempt is None:
+                return
+            if attempt > _MAX_ATTEMPTS:
+                _log.warning("frame %d is set aside: %s", job.frame.id, reason)
+                outcome = Outcome("set_aside", reason)
+                break
+            try:
+                outcome = self._counter.count_frame(job)
+                break
+            except OutageError:
+                self._charge(job, -1)
+                raise
+            except BarncountError as error:
+                reason = str(error)
+            except Exception as error:
+                _log.exception("frame %d failed", job.frame.id)
+                reason = f"counting it failed with {type(error).__name__}"
+        self._record([(job, outcome)])
+
+    def _charge(self, job: Job, attempts: int) -> int | None:
+        with self._database.write() as connection:
+            return backlog.add_attempts(connection, job.frame.id, attempts)
+
+    def _record(self, done: list[tuple[Job, Outcome]]) -> None:
+        if done:
+            with self._database.write() as connection:
+                counter = self._counter
+                pens = record_results(connection, done, counter.record.label, counter.options)
+            news.announce(self._redis, news.PENS_CHANGED, pens)

@@ -1,0 +1,29 @@
+"""Keep the stream a few batches deep, so that the backlog's order decides what is counted next."""
+
+from barncount.background import Loop
+from barncount.herd.farm import Species
+from barncount.herd.times import SECOND
+from barncount.queue.stream import WorkStream
+from barncount.store import backlog
+from barncount.store.database import Database
+
+
+class Dispatcher:
+    def __init__(
+        self, database: Database, stream: WorkStream, species: Species, depth: int, lease: float
+    ) -> None:
+        self._database, self._stream, self._species = database, stream, species
+        self._depth, self._lease = depth, int(lease * SECOND)
+        self.loop = Loop(f"{species} dispatcher", self._top_up, rest=1)
+
+    def _top_up(self) -> None:
+        waiting = self._stream.waiting()
+        if waiting is None:  # Redis is new or wiped, so no leased frame is in it.
+            with self._database.write() as connection:
+                backlog.end_leases(connection, self._species)
+            self._stream.create()
+        room = self._depth - (waiting or 0)
+        if room >= self._depth / 2:
+            with self._database.write() as connection:
+                frame_ids = backlog.lease(connection, self._species, room, self._lease)
+            self._stream.add(frame_ids)

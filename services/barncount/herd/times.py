@@ -1,0 +1,68 @@
+"""Times are whole microseconds since 1970 in UTC. Hours and days are the farm's."""
+
+import time
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import TypeAlias
+from zoneinfo import ZoneInfo
+
+from barncount.errors import ServiceError
+
+Micros: TypeAlias = int
+
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+FOREVER = 7_258_118_400 * SECOND  # The year 2200.
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def now() -> Micros:
+    return time.time_ns() // 1000
+
+
+def to_datetime(moment: Micros, zone: tzinfo = UTC) -> datetime:
+    return (_EPOCH + timedelta(microseconds=moment)).astimezone(zone)
+
+
+def from_datetime(moment: datetime) -> Micros:
+    return (moment - _EPOCH) // timedelta(microseconds=1)
+
+
+def find_zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ServiceError(
+            "INVALID_ARGUMENT", f"{name[:80]!r} is no time zone; write it like Europe/Berlin"
+        ) from None
+
+
+def parse_time(text: str, zone: ZoneInfo) -> datetime:
+    """ISO 8601. Without an offset it is the farm's time, and must have happened exactly once."""
+    try:
+        moment = datetime.fromisoformat(text.strip().upper())
+    except ValueError:
+        raise ServiceError(
+            "INVALID_ARGUMENT", f"{text!r} is no time; write it like 2026-03-01T14:30"
+        ) from None
+    if moment.tzinfo is None:
+        moment, again = (moment.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
+        if gap := from_datetime(again) - from_datetime(moment):
+            raise ServiceError(
+                "INVALID_ARGUMENT",
+                f"{text} {'happens twice' if gap > 0 else 'is skipped'} in {zone.key} as the "
+                f"clocks change; write {moment.isoformat()} or {again.isoformat()}",
+            )
+    return moment.astimezone(UTC)
+
+
+def hour_start(moment: Micros, zone: ZoneInfo) -> Micros:
+    local = to_datetime(moment, zone)
+    return moment - local.minute * MINUTE - local.second * SECOND - local.microsecond
+
+
+def day_span(moment: Micros, zone: ZoneInfo) -> tuple[Micros, Micros]:
+    """The midnights before and after, which may be 23 or 25 hours apart."""
+    midnight = datetime.combine(to_datetime(moment, zone), datetime.min.time(), zone)
+    return from_datetime(midnight), from_datetime(midnight + timedelta(days=1))

@@ -1,0 +1,100 @@
+"""A farm, from its message and back."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from barncount.cameras.address import AddressRule, CameraUrl
+from barncount.errors import CameraError, ServiceError
+from barncount.herd import names
+from barncount.herd.farm import (
+    DEFAULT_EVERY_SECONDS,
+    DEFAULT_WINDOW_SECONDS,
+    Camera,
+    Farm,
+    Pen,
+    View,
+)
+from barncount.store.farms import UNREADABLE_URL
+from barncount.v1 import common_pb2
+from barncount.v1 import farms_pb2 as pb
+from barncount.wire import SPECIES
+
+Item = TypeVar("Item")
+
+
+def read_farm(message: pb.Farm, name: str, rule: AddressRule) -> Farm:
+    pens = _by_name("pen", ((pen.id, _read_pen(pen)) for pen in message.pens))
+    cameras = _by_name("camera", ((c.id, _read_camera(c, rule)) for c in message.cameras))
+    return Farm(name, message.time_zone, pens, cameras)
+
+
+def write_farm(farm: Farm) -> pb.Farm:
+    pens = [
+        pb.Pen(id=name, **vars(pen) | {"species": SPECIES[pen.species]})
+        for name, pen in farm.pens.items()
+    ]
+    cameras = [
+        pb.Camera(
+            id=name,
+            origin=_origin(camera.url),
+            every_seconds=camera.every_seconds,
+            views=map(_write_view, camera.views),
+        )
+        for name, camera in farm.cameras.items()
+    ]
+    return pb.Farm(
+        name=names.farm_name(farm.name), time_zone=farm.time_zone, pens=pens, cameras=cameras
+    )
+
+
+def _by_name(kind: str, items: Iterable[tuple[str, Item]]) -> dict[str, Item]:
+    found: dict[str, Item] = {}
+    for text, item in items:
+        name = names.clean_name(text, kind)
+        if name in found:
+            raise ServiceError("INVALID_ARGUMENT", f"two {kind}s are named {name}")
+        found[name] = item
+    return found
+
+
+def _read_pen(pen: pb.Pen) -> Pen:
+    species = [name for name, number in SPECIES.items() if number == pen.species]
+    if not species:
+        raise ServiceError("INVALID_ARGUMENT", f"pen {pen.id} needs a species")
+    return Pen(
+        species[0],
+        pen.floor_area_m2 if pen.HasField("floor_area_m2") else None,
+        pen.expected_count if pen.HasField("expected_count") else None,
+        pen.window_seconds if pen.HasField("window_seconds") else DEFAULT_WINDOW_SECONDS,
+    )
+
+
+def _read_camera(camera: pb.Camera, rule: AddressRule) -> Camera:
+    try:
+        if camera.url:
+            rule.check_unresolved(CameraUrl.parse(camera.url))
+    except CameraError as error:
+        raise ServiceError("INVALID_ARGUMENT", f"camera {camera.id}: {error}") from None
+    return Camera(
+        tuple(map(_read_view, camera.views)),
+        camera.url if camera.HasField("url") else None,
+        camera.every_seconds if camera.HasField("every_seconds") else DEFAULT_EVERY_SECONDS,
+    )
+
+
+def _read_view(view: pb.View) -> View:
+    return View(
+        names.clean_name(view.pen, "pen"),
+        tuple((point.x, point.y) for point in view.zone),
+        view.floor and names.clean_name(view.floor, "floor"),
+        view.floor_area_m2 if view.HasField("floor_area_m2") else None,
+    )
+
+
+def _write_view(view: View) -> pb.View:
+    zone = [common_pb2.Point(x=x, y=y) for x, y in view.zone]
+    return pb.View(pen=view.pen, zone=zone, floor=view.floor, floor_area_m2=view.floor_area_m2)
+
+
+def _origin(url: str | None) -> str:
+    return CameraUrl.parse(url).origin if url and url != UNREADABLE_URL else ""

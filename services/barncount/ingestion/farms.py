@@ -1,0 +1,110 @@
+"""FarmService. It runs with ingestion, so that no other service holds the encryption key."""
+
+from collections.abc import Callable
+
+from barncount.cameras.address import AddressRule
+from barncount.herd import names
+from barncount.herd.access import Grant
+from barncount.herd.checks import check_farm
+from barncount.herd.farm import Change, Farm, changes, children, merge
+from barncount.ingestion.camera_states import camera_states
+from barncount.ingestion.farm_messages import read_farm, write_farm
+from barncount.rpc.paging import Name, Page
+from barncount.rpc.routes import needs
+from barncount.store.database import Database
+from barncount.store.farms import load_farm, lock_farm, save_farm
+from barncount.store.lookup import farms_after, find_farm, not_found
+from barncount.store.vault import Vault
+from barncount.v1 import farms_pb2 as pb
+
+
+class FarmService:
+    descriptor = pb.DESCRIPTOR.services_by_name["FarmService"]
+
+    def __init__(
+        self, database: Database, vault: Vault, rule: AddressRule, on_change: Callable[[], None]
+    ) -> None:
+        self._database, self._vault, self._rule, self._on_change = database, vault, rule, on_change
+
+    @needs("manage")
+    def apply_farm(self, request: pb.ApplyFarmRequest, grant: Grant) -> pb.ApplyFarmResponse:
+        wanted = read_farm(request.farm, grant.farm(request.farm.name), self._rule)
+        farm, made = self._edit(
+            wanted.name, lambda stored: merge(stored, wanted, request.prune), request.validate_only
+        )
+        return pb.ApplyFarmResponse(
+            changes=[
+                pb.Change(
+                    action=f"ACTION_{c.action.upper()}", resource=c.resource, details=c.details
+                )
+                for c in made
+            ],
+            unlisted=sorted(children(farm).keys() - children(wanted).keys()),
+        )
+
+    @needs("read")
+    def get_farm(self, request: pb.GetFarmRequest, grant: Grant) -> pb.GetFarmResponse:
+        name = grant.farm(request.name)
+        with self._database.read() as connection:
+            return pb.GetFarmResponse(farm=write_farm(load_farm(connection, name, self._vault)))
+
+    @needs("read")
+    def list_farms(self, request: pb.ListFarmsRequest, grant: Grant) -> pb.ListFarmsResponse:
+        page = Page(request, Name, "")
+        with self._database.read() as connection:
+            found = farms_after(connection, grant.farms, page.after, page.limit)
+        rows, token = page.cut(found, lambda farm: farm.name)
+        farms = [write_farm(Farm(row.name, row.time_zone)) for row in rows]
+        return pb.ListFarmsResponse(farms=farms, next_page_token=token)
+
+    @needs("manage")
+    def delete_pen(self, request: pb.DeletePenRequest, grant: Grant) -> pb.DeletePenResponse:
+        farm, pen = grant.child(request.name, "pen")
+
+        def remove(stored: Farm | None) -> Farm:
+            if stored is None or pen not in stored.pens:
+                raise not_found(names.pen_name(farm, pen))
+            return stored.without_pen(pen)
+
+        self._edit(farm, remove)
+        return pb.DeletePenResponse()
+
+    @needs("manage")
+    def delete_camera(
+        self, request: pb.DeleteCameraRequest, grant: Grant
+    ) -> pb.DeleteCameraResponse:
+        farm, camera = grant.child(request.name, "camera")
+
+        def remove(stored: Farm | None) -> Farm:
+            if stored is None or camera not in stored.cameras:
+                raise not_found(names.camera_name(farm, camera))
+            return stored.without_camera(camera)
+
+        self._edit(farm, remove)
+        return pb.DeleteCameraResponse()
+
+    @needs("read")
+    def list_camera_states(
+        self, request: pb.ListCameraStatesRequest, grant: Grant
+    ) -> pb.ListCameraStatesResponse:
+        name, page = grant.farm(request.farm), Page(request, Name, "")
+        with self._database.read() as connection:
+            found = camera_states(connection, find_farm(connection, name), page.after, page.limit)
+        states, token = page.cut(found, lambda state: state.camera.rpartition("/")[2])
+        return pb.ListCameraStatesResponse(cameras=states, next_page_token=token)
+
+    def _edit(
+        self, name: str, edit: Callable[[Farm | None], Farm], validate_only: bool = False
+    ) -> tuple[Farm, list[Change]]:
+        with self._database.write() as connection:
+            existed = lock_farm(connection, name)
+            before = load_farm(connection, name, self._vault)
+            stored = before if existed else None
+            farm = edit(stored)
+            check_farm(farm)
+            if validate_only:
+                connection.rollback()
+            else:
+                save_farm(connection, before, farm, self._vault)
+        self._on_change()
+        return farm, list(changes(stored, farm))

@@ -1,0 +1,36 @@
+"""Pictures expire some days after they arrive. Counts stay, and so does an uncounted picture."""
+
+from sqlalchemy import exists, func, select, text, update
+
+from barncount.herd.times import DAY, Micros, now
+from barncount.store.database import Database
+from barncount.store.frames import PICTURES, Frame, day_folder
+from barncount.store.objects import Objects
+from barncount.store.schema import backlog, frames, results
+
+_AT_ONCE = 500
+_KEPT = text("has_picture = true")  # Spelt as its index is, or SQLite won't use that.
+
+
+def expire_pictures(database: Database, objects: Objects, kept_for: Micros) -> bool:
+    """Returns whether more are due."""
+    cutoff = now() - kept_for
+    waiting = exists().where(backlog.c.frame_id == frames.c.id)
+    due = select(frames).where(_KEPT, frames.c.arrived_at < cutoff, ~waiting).limit(_AT_ONCE)
+    with database.read() as connection:
+        expired = [Frame(*row) for row in connection.execute(due)]
+        oldest = connection.scalar(select(func.min(frames.c.arrived_at)).where(_KEPT))
+    if expired:
+        objects.delete([frame.key for frame in expired])
+        ids = [frame.id for frame in expired]
+        with database.write() as connection:
+            connection.execute(update(frames).where(frames.c.id.in_(ids)).values(has_picture=False))
+            connection.execute(
+                update(results).where(results.c.frame_id.in_(ids)).values(marks=None)
+            )
+        return True
+    # A crash between a picture and its row leaves a picture that no row names.
+    for day in objects.folders(PICTURES):
+        if day < day_folder(min(cutoff, oldest or cutoff) - DAY):
+            objects.delete_folder(f"{PICTURES}/{day}")
+    return False

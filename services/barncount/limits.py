@@ -1,0 +1,10 @@
+"""The limit on a picture that travels to a service."""
+
+from barncount.errors import ServiceError
+
+MAX_IMAGE_BYTES = 32 * 2**20
+
+
+def refuse_large_image(size: int) -> None:
+    if size > MAX_IMAGE_BYTES:
+        raise ServiceError("INVALID_ARGUMENT", f"{size:,} bytes is over the limit of 32 MB")

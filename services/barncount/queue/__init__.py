@@ -1,0 +1,1 @@
+"""Redis only carries work and news. Wiping it loses nothing."""

@@ -1,0 +1,1 @@
+"""The gRPC server: keys, status codes and paging."""

@@ -1,0 +1,1 @@
+"""Putting the services together: one to a process, or all of them on one machine."""

@@ -1,0 +1,89 @@
+"""`barncount up`: every service in one process, with all that it stores in one folder."""
+
+import asyncio
+import base64
+import fcntl
+import logging
+import secrets
+import shlex
+from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager
+from pathlib import Path
+
+from pydantic import SecretStr
+from sqlalchemy import URL
+
+from barncount.errors import SettingsError
+from barncount.store.objects import write_whole
+from barncount.suite.assembly import SERVICES
+from barncount.suite.own_redis import own_redis
+from barncount.suite.serving import admin_key, running
+from barncount.suite.settings import Settings
+from barncount.wire import address_of
+
+CLIENT_ENV = "client.env"
+_KEY = "BARNCOUNT_API_KEY"
+_log = logging.getLogger(__name__)
+
+
+async def up(folder: Path, settings: Settings) -> None:
+    async with on_this_machine(folder, settings) as (address, _):
+        source = shlex.quote(str(folder.absolute() / CLIENT_ENV))
+        _log.info("ready on %s. For the client commands: set -a; . %s; set +a", address, source)
+        await asyncio.Future()
+
+
+@asynccontextmanager
+async def on_this_machine(folder: Path, settings: Settings) -> AsyncIterator[tuple[str, str]]:
+    """The block is given the address and a key for every farm. What is set is left as it is."""
+    settings.tls()
+    folder = folder.absolute()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        stack.enter_context(_locked(folder))
+        own = {
+            "database_url": settings.database_url or _sqlite(folder / "barncount.db"),
+            "object_store": settings.object_store or str(folder / "objects"),
+            "encryption_key": settings.encryption_key or _encryption_key(folder / "encryption.key"),
+            "redis_url": settings.redis_url or SecretStr(stack.enter_context(own_redis(folder))),
+        }
+        settings = settings.model_copy(update=own)
+        async with running(settings, SERVICES) as port:
+            key = admin_key(settings, CLIENT_ENV, unless_valid=_last_key(folder / CLIENT_ENV))
+            host = {"0.0.0.0": "localhost", "::": "localhost"}.get(settings.host, settings.host)
+            variables = {"BARNCOUNT_ADDRESS": address_of(host, port), _KEY: key}
+            if settings.tls_certificate:
+                variables["BARNCOUNT_CA_FILE"] = shlex.quote(
+                    str(settings.tls_certificate.absolute())
+                )
+            elif settings.plaintext:
+                variables["BARNCOUNT_PLAINTEXT"] = "true"
+            lines = "".join(f"{name}={value}\n" for name, value in variables.items())
+            write_whole(folder / CLIENT_ENV, lines.encode())
+            yield variables["BARNCOUNT_ADDRESS"], key
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    with (folder / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise SettingsError(f"barncount is already running on {folder}") from None
+        yield
+
+
+def _sqlite(path: Path) -> SecretStr:
+    path.touch(mode=0o600)  # The folder may be one that others can read.
+    return SecretStr(URL.create("sqlite", database=str(path)).render_as_string())
+
+
+def _encryption_key(path: Path) -> SecretStr:
+    if not path.exists():
+        write_whole(path, base64.urlsafe_b64encode(secrets.token_bytes(32)))
+    return SecretStr(path.read_text("ascii"))
+
+
+def _last_key(path: Path) -> str:
+    text = path.read_text("utf-8") if path.exists() else ""
+    return text.partition(f"{_KEY}=")[2].partition("\n")[0]

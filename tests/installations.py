@@ -1,0 +1,114 @@
+"""barncount's own servers, as users start them, and short ways to use them."""
+
+import base64
+import itertools
+import sys
+from datetime import UTC, datetime, timedelta
+from functools import cache
+
+import pytest
+from google.protobuf import json_format
+
+from barncount.client import Client, ServiceError
+from barncount.v1 import farms_pb2
+from barncount.vision.picture import encode_jpeg
+from tests import scenes
+from tests.servers import Server, eventually, tool
+
+BARNCOUNT = [sys.executable, "-m", "barncount"]
+LEFT, RIGHT = [(0, 0), (0.5, 0), (0.5, 1), (0, 1)], [(0.5, 0), (1, 0), (1, 1), (0.5, 1)]
+_names = itertools.count()
+
+
+class Up(Server):
+    def __init__(self, folder, **settings):
+        super().__init__(folder, environment=variables(settings))
+        self.command = [*BARNCOUNT, "up", "--data", "barn data", "--port", self.port]
+        self.environment["PATH"] = f"{tool('redis-server').rpartition('/')[0]}:/usr/bin:/bin"
+        self.data = folder / "barn data"
+
+    def start(self):
+        self._starts = self.log.count("ready on") if self.process else 0
+        return super().start()
+
+    def ready(self):
+        return self.log.count("ready on") > self._starts
+
+    @property
+    def client_env(self):
+        return dict(line.split("=") for line in (self.data / "client.env").read_text().splitlines())
+
+    def client(self, key=None):
+        return Client(self.address, key or self.client_env["BARNCOUNT_API_KEY"], timeout=120)
+
+
+class Serve(Server):
+    def __init__(self, folder, names, environment):
+        super().__init__(folder, environment=environment)
+        self.command = [*BARNCOUNT, "serve", *names.split(), "--port", self.port]
+
+
+def variables(settings):
+    return {f"BARNCOUNT_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def encryption_key():
+    return base64.b64encode(bytes(range(32))).decode()
+
+
+def points(corners):
+    return [{"x": x, "y": y} for x, y in corners]
+
+
+def farm_message(name=None, pens=None, cameras=None, **fields):
+    """By default a new farm, with one pig pen, `pen`, under one camera, `cam`."""
+    pens = {"pen": {}} if pens is None else pens
+    cameras = {"cam": [{"pen": "pen"}]} if cameras is None else cameras
+    described = {
+        "name": name or f"farms/farm-{next(_names)}",
+        "pens": [{"id": pen, "species": "SPECIES_PIG", **rest} for pen, rest in pens.items()],
+        "cameras": [
+            {"id": camera, **(rest if isinstance(rest, dict) else {"views": rest})}
+            for camera, rest in cameras.items()
+        ],
+    }
+    return json_format.ParseDict(described | fields, farms_pb2.Farm())
+
+
+def new_farm(client, **description):
+    farm = farm_message(**description)
+    client.apply_farm(farm)
+    return farm.name
+
+
+@cache
+def _drawn(columns, species):
+    return encode_jpeg(scenes.pen(species, columns, 2, (720, 384))[0])
+
+
+def picture(animals=8, species="pig"):
+    """Drawn animals in two rows. Bytes after its end keep it from being taken for a frozen one."""
+    return _drawn(animals // 2, species) + b"%d" % next(_names)
+
+
+def ago(**span):
+    return datetime.now(UTC) - timedelta(**span)
+
+
+def counted(client, pen, frames):
+    """The pen's history by frame, once it is that long."""
+
+    def history():
+        found = list(client.frame_counts(pen))
+        return found if len(found) >= frames else None
+
+    return eventually(history, ignoring=[ServiceError])
+
+
+def send_all(client, camera, frames):
+    answers = list(client.send_frames((camera, moment, image) for moment, image in frames))
+    assert [answer.message for answer in answers if answer.code] == []
+
+
+def refused(code, match=None):
+    return pytest.raises(ServiceError, match=match, check=lambda error: error.code == code)

@@ -1,0 +1,143 @@
+"""Every call in the protos, with no key, the wrong role and another farm's key."""
+
+import time
+
+import grpc
+import pytest
+from google.protobuf import json_format, message_factory
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from barncount.v1 import aggregation_pb2, chickens_pb2, farms_pb2, ingestion_pb2, keys_pb2, pigs_pb2
+from tests.installations import ago, new_farm, picture, refused
+
+FARM, OTHER = "farms/guarded", "farms/neighbour"
+PEN, CAMERA = f"{FARM}/pens/pen", f"{FARM}/cameras/cam"
+METHODS = {
+    method.name: method
+    for module in (aggregation_pb2, chickens_pb2, farms_pb2, ingestion_pb2, keys_pb2, pigs_pb2)
+    for service in module.DESCRIPTOR.services_by_name.values()
+    for method in service.methods
+}
+# The role that each call needs, and a request for FARM. None names no farm.
+CALLS = {
+    "ApplyFarm": ("manage", {"farm": {"name": FARM}}),
+    "GetFarm": ("read", {"name": FARM}),
+    "ListFarms": ("read", None),
+    "DeletePen": ("manage", {"name": f"{PEN}-x"}),
+    "DeleteCamera": ("manage", {"name": f"{CAMERA}-x"}),
+    "ListCameraStates": ("read", {"farm": FARM}),
+    "CreateKey": ("manage", {"key": {"role": "ROLE_READ", "farms": [FARM]}}),
+    "ListKeys": ("manage", None),
+    "RevokeKey": ("manage", {"name": "made by the test"}),
+    "SendFrame": ("ingest", {"frame": {"camera": CAMERA}}),
+    "StreamFrames": ("ingest", {"frame": {"camera": CAMERA}}),
+    "GetCameraTimeZone": ("ingest", {"camera": CAMERA}),
+    "DetectPigs": ("read", None),
+    "CountChickens": ("read", None),
+    "GetPenInventory": ("read", {"pen": PEN}),
+    "GetFarmInventory": ("read", {"farm": FARM}),
+    "ListFarmInventories": ("read", None),
+    "WatchInventory": ("read", {"farm": FARM}),
+    "ListFrameCounts": ("read", {"pen": PEN}),
+    "ListPeriodCounts": ("read", {"pen": PEN, "period": "PERIOD_DAY"}),
+    "GetPicture": ("read", {"camera": CAMERA}),
+}
+
+
+@pytest.fixture(scope="module")
+def keys(up):
+    with up.client() as admin:
+        for farm in (FARM, OTHER):
+            new_farm(admin, name=farm)
+        made = {
+            role: admin.create_key(role, [FARM]).secret for role in ("ingest", "read", "manage")
+        }
+        revoked = admin.create_key("manage", [FARM], label="guarded")
+        admin.revoke_key(revoked.key.name)
+        CALLS["RevokeKey"][1]["name"] = revoked.key.name
+        return made | {
+            "other": admin.create_key("manage", [OTHER]).secret,
+            "revoked": revoked.secret,
+        }
+
+
+def call(up, name, key):
+    """The status's name, and the first response as text."""
+    method = METHODS[name]
+    request, response = map(
+        message_factory.GetMessageClass, (method.input_type, method.output_type)
+    )
+    with grpc.insecure_channel(up.address) as channel:
+        path = f"/{method.containing_service.full_name}/{name}"
+        stub = channel.stream_stream(path, request.SerializeToString, response.FromString)
+        message = json_format.ParseDict(CALLS[name][1] or {}, request())
+        metadata = [("authorization", f"Bearer {key}")] if key else []
+        try:
+            first = next(stub(iter([message]), metadata=metadata, timeout=60))
+        except grpc.RpcError as error:
+            return error.code().name, ""
+    (code,) = (code for code in grpc.StatusCode if code.value[0] == getattr(first, "code", 0))
+    return code.name, str(first)
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_each_call_needs_a_key_with_its_role_and_farm(up, keys, name):
+    role, request = CALLS[name]
+    for key in (None, "bck_guessed", keys["revoked"]):
+        assert call(up, name, key)[0] == "UNAUTHENTICATED"
+    for held in ("ingest", "read", "manage"):
+        allowed = held in (role, "manage")
+        expected = ("OK", "NOT_FOUND", "INVALID_ARGUMENT") if allowed else ("PERMISSION_DENIED",)
+        assert call(up, name, keys[held])[0] in expected
+    status, reply = call(up, name, keys["other"])
+    if request:
+        assert status == "PERMISSION_DENIED"
+    else:
+        assert "guarded" not in reply
+        assert ("neighbour" in reply) == name.startswith("List")
+
+
+def test_only_the_health_check_needs_no_key(up):
+    with grpc.insecure_channel(up.address) as channel:
+        request = health_pb2.HealthCheckRequest(service="barncount.v1.PigService")
+        reply = health_pb2_grpc.HealthStub(channel).Check(request)
+    assert reply.status == health_pb2.HealthCheckResponse.SERVING
+
+
+def test_a_key_cannot_reach_beyond_itself(up, keys):
+    with up.client(keys["manage"]) as manager:
+        with refused("PERMISSION_DENIED"):
+            manager.create_key("read", all_farms=True)
+        with refused("PERMISSION_DENIED"):
+            manager.revoke_key("keys/1")
+        with refused("PERMISSION_DENIED"):  # Nor does it learn which farms exist.
+            manager.get_farm("farms/nowhere")
+        with refused("INVALID_ARGUMENT"):
+            manager.create_key("read")
+
+
+def test_revoking_a_key_ends_its_streams(up, client):
+    farm = new_farm(client)
+    key = client.create_key("manage", [farm])
+
+    def frames():
+        for index in range(2000):
+            if index == 3:
+                client.revoke_key(key.key.name)
+            yield f"{farm}/cameras/cam", ago(), b"refused, and the stream goes on"
+            time.sleep(0.01)
+
+    with up.client(key.secret) as holder:
+        watch = holder.watch_inventory(farm)
+        next(watch)
+        with refused("UNAUTHENTICATED"):
+            list(holder.send_frames(frames()))
+        client.send_frame(f"{farm}/cameras/cam", ago(), picture())
+        with refused("UNAUTHENTICATED"):
+            next(watch)
+
+
+def test_no_secret_is_stored_or_logged(up, keys):
+    stored = b"".join(path.read_bytes() for path in up.data.glob("barncount.db*"))
+    assert b"guarded" in stored
+    assert not any(key.encode() in stored or key in up.log for key in keys.values())
