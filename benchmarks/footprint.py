@@ -13,7 +13,7 @@ import av
 from footage import CLIPS, write_frames
 
 COMMAND = Path(sys.executable).with_name("barncount")
-SLOWDOWN = 5
+SMALL_CLIP = "clips/pigs-crowded.mp4"
 
 
 def run(path: Path, species: str) -> tuple[float, float]:
@@ -35,19 +35,21 @@ def many_images(frames: list[Path], number: int, folder: Path) -> Path:
 
 
 def long_video(clip: Path, minutes: int, path: Path) -> Path:
-    """The clip in a loop, slowed to the 5 frames a second of a typical recorder."""
     with av.open(clip) as source, av.open(path, "w") as looped:
         stream = source.streams.video[0]
         copy = looped.add_stream_from_template(stream)
-        for offset in range(0, int(minutes * 60 / stream.time_base / SLOWDOWN), stream.duration):
+        for offset in range(0, int(minutes * 60 / stream.time_base), stream.duration):
             source.seek(0)
             for packet in source.demux(stream):
                 if packet.size:
-                    packet.pts = (packet.pts + offset) * SLOWDOWN
-                    packet.dts = (packet.dts + offset) * SLOWDOWN
+                    packet.pts, packet.dts = packet.pts + offset, packet.dts + offset
                     packet.stream = copy
                     looped.mux(packet)
     return path
+
+
+def show(job: str, path: Path, species: str) -> None:
+    print("{}, {}: {:.0f} s, {:.0f} MB".format(species, job, *run(path, species)), flush=True)
 
 
 def main(data: Path, scratch: Path) -> None:
@@ -55,12 +57,14 @@ def main(data: Path, scratch: Path) -> None:
         frames = write_frames(data / clip, scratch / species)
         seconds, megabytes = zip(*(run(frames[0], species) for _ in range(9)), strict=True)
         print(f"{species}, one photo: {statistics.median(seconds):.2f} s, {max(megabytes):.0f} MB")
+        show(f"{len(frames)} photos", scratch / species, species)
+        show("the video", data / clip, species)
+    small = write_frames(data / SMALL_CLIP, scratch / "small")
     for number in (100, 10_000):
-        folder = many_images(sorted((scratch / "chicken").iterdir()), number, scratch / str(number))
-        print("chicken, {} images: {:.0f} s, {:.0f} MB".format(number, *run(folder, "chicken")))
+        show(f"{number} small images", many_images(small, number, scratch / str(number)), "pig")
     for minutes in (1, 60):
-        video = long_video(data / CLIPS["pig"], minutes, scratch / f"{minutes}.mkv")
-        print("pig, {} min of video: {:.0f} s, {:.0f} MB".format(minutes, *run(video, "pig")))
+        video = long_video(data / SMALL_CLIP, minutes, scratch / f"{minutes}.mkv")
+        show(f"{minutes} min of small video", video, "pig")
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ def test_a_damaged_model_is_named(repository):
 def test_a_starter_is_whole_small_and_credits_its_data(species):
     model = find_model(None, species)
     files = {str(f.relative_to(model.folder)): f.stat().st_size for f in model.folder.rglob("*.*")}
-    assert set(files) == {
+    assert set(files) - {"1/model.int8.onnx"} == {
         "1/model.onnx",
         "config.pbtxt",
         "model.json",

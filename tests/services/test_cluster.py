@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC
 from types import SimpleNamespace
@@ -98,6 +99,7 @@ def test_pulled_frames_count_as_the_command_counts_their_stored_pictures(
         histories = {name: counted(cluster.aggregation, f"{farm}/pens/{name}", 4) for name in pens}
         states = [camera.state for camera in cluster.ingestion.camera_states(farm)]
         assert states == [CameraState.STATE_ONLINE] * 3
+    assert min(pen.estimate.frames for pen in cluster.aggregation.farm_inventory(farm).pens) >= 4
     offline = CameraState.STATE_OFFLINE
     eventually(lambda: all(c.state == offline for c in cluster.ingestion.camera_states(farm)))
     shown = f"{list(cluster.ingestion.camera_states(farm))} {cluster.services['ingestion'].log}"
@@ -113,7 +115,6 @@ def test_pulled_frames_count_as_the_command_counts_their_stored_pictures(
         expected = barncount.count(name, "--zone", zone, species=name.replace("snap", "pig"))
         assert [row.count for row in rows] == [each["zones"]["left"] for each in expected]
         assert min(row.count for row in rows) > 0
-        assert cluster.aggregation.pen_inventory(f"{farm}/pens/{name}").estimate.frames >= 4
     eventually(lambda: cluster.redis.client.xlen("barncount:frames:pig") == 0)
 
 
@@ -150,13 +151,14 @@ def test_an_outage_fails_no_frame(cluster, victim):
         new_farm(cluster.ingestion),
         cluster.services.get(victim) or vars(cluster)[victim],
     )
-    frames = [(f"{farm}/cameras/cam", ago(), picture(2 + n % 4 * 2)) for n in range(36)]
-    answers = cluster.ingestion.send_frames(frames)
-    first = [next(answers) for _ in range(20)]
+    frames = [(ago(), picture(2 + n % 4 * 2)) for n in range(36)]
+    send_all(cluster.ingestion, f"{farm}/cameras/cam", frames[:24])
     server.stop()
-    time.sleep(5)  # Longer than a lease, so that consumers reclaim each other's frames.
-    server.start().wait()
-    assert [answer.code for answer in (*first, *answers)] == [0] * 36
+    with ThreadPoolExecutor() as pool:
+        meanwhile = pool.submit(send_all, cluster.ingestion, f"{farm}/cameras/cam", frames[24:])
+        time.sleep(5)  # Longer than a lease, so that consumers reclaim each other's frames.
+        server.start().wait()
+        meanwhile.result()
     rows = counted(cluster.aggregation, f"{farm}/pens/pen", 36)
     assert [row.count for row in rows] == [2, 4, 6, 8] * 9
 

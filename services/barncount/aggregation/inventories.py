@@ -24,13 +24,13 @@ def pen_inventories(connection: Connection, pens: Sequence[PenRow]) -> list[pb.P
         message = pb.PenInventory(
             pen=pen_name(pen.farm, pen.name),
             species=SPECIES[pen.species],
-            state=f"STATE_{inventory.state.upper()}",
+            state=pb.PenInventory.State.Value(f"STATE_{inventory.state.upper()}"),
             reason=inventory.reason,
-            estimate=inventory.estimate and estimate_message(inventory.estimate, pen.floor_area_m2),
             as_of=timestamp(inventory.as_of),
             expected_count=pen.expected_count,
         )
-        if inventory.as_of is not None:
+        if inventory.estimate and inventory.as_of:
+            message.estimate.CopyFrom(estimate_message(inventory.estimate, pen.floor_area_m2))
             message.age.FromMicroseconds(max(0, moment - inventory.as_of))
         messages.append(message)
     return messages

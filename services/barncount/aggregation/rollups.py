@@ -40,8 +40,9 @@ def refresh(database: Database, pen_id: int, start: Micros, end: Micros) -> None
             due = list(marks)
             for hour in due[:_HOURS_A_COMMIT]:
                 counts, last = PenCounts(connection, pen_id, after=hour - 1), hour + HOUR - 1
-                window = last_complete(counts, revisions, HOUR, last)
-                rollup = window and Rollup(hour, window.estimate, counts.models(window.end))
+                rollup = None
+                if window := last_complete(counts, revisions, HOUR, last):
+                    rollup = Rollup(hour, window.estimate, counts.models(window.end))
                 hours.replace_hour(connection, pen_id, hour, rollup)
                 hours.clear_marks(connection, pen_id, marks[hour])
             start = due[_HOURS_A_COMMIT] if len(due) > _HOURS_A_COMMIT else end

@@ -83,7 +83,7 @@ class AggregationService:
                 camera=camera_name(farm, row.camera),
                 capture_time=timestamp(row.captured_at),
                 status=STATUSES[row.status],
-                reason=row.reason,
+                reason=row.reason or "",
                 count=row.animals,
                 floor=row.floor,
                 model=row.model,

@@ -90,7 +90,12 @@ class Client:
     def create_key(
         self, role: Role, farms: Iterable[str] = (), *, all_farms: bool = False, label: str = ""
     ) -> keys.CreateKeyResponse:
-        key = keys.Key(role=f"ROLE_{role.upper()}", farms=farms, all_farms=all_farms, label=label)
+        key = keys.Key(
+            role=keys.Role.Value(f"ROLE_{role.upper()}"),
+            farms=farms,
+            all_farms=all_farms,
+            label=label,
+        )
         return self._call(self._keys.CreateKey, keys.CreateKeyRequest(key=key))
 
     def list_keys(self) -> Iterator[keys.Key]:
@@ -174,7 +179,7 @@ class Client:
     ) -> Iterator[aggregation.PeriodCount]:
         request = aggregation.ListPeriodCountsRequest(
             pen=pen,
-            period=f"PERIOD_{period.upper()}",
+            period=aggregation.Period.Value(f"PERIOD_{period.upper()}"),
             start_time=_stamp(start),
             end_time=_stamp(end),
             page_size=_LARGE_PAGE,

@@ -69,10 +69,10 @@ class ChickenService(_CountingService):
 def _summary(result: Result) -> common_pb2.PictureCount:
     return common_pb2.PictureCount(
         status=STATUSES["unusable" if result.count is None else "counted"],
-        reason=result.reason,
+        reason=result.reason or "",
         count=result.count,
         zones={name: count for name, count in result.zones.items() if count is not None},
-        width=result.width,
-        height=result.height,
+        width=result.width or 0,
+        height=result.height or 0,
         model=result.model,
     )

@@ -50,7 +50,7 @@ def camera_states(
 
 def _state_by_frame(
     connection: Connection, frame: Frame | None, patience: int
-) -> tuple[CameraState.State.ValueType, str | None]:
+) -> tuple[CameraState.State.ValueType, str]:
     if frame is None:
         return CameraState.STATE_WAITING, "no frame yet"
     if now() - frame.captured_at > patience:
@@ -59,5 +59,5 @@ def _state_by_frame(
     if frame.still and (frame.repeated or (outcome and outcome.reason == FROZEN)):
         return CameraState.STATE_FROZEN, FROZEN
     if outcome and outcome.status != "counted" and outcome.reason != FROZEN:
-        return CameraState.STATE_UNUSABLE, outcome.reason
-    return CameraState.STATE_ONLINE, None
+        return CameraState.STATE_UNUSABLE, outcome.reason or ""
+    return CameraState.STATE_ONLINE, ""

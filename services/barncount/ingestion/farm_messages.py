@@ -10,6 +10,7 @@ from barncount.herd.farm import (
     DEFAULT_EVERY_SECONDS,
     DEFAULT_WINDOW_SECONDS,
     Camera,
+    Change,
     Farm,
     Pen,
     View,
@@ -45,6 +46,11 @@ def write_farm(farm: Farm) -> pb.Farm:
     return pb.Farm(
         name=names.farm_name(farm.name), time_zone=farm.time_zone, pens=pens, cameras=cameras
     )
+
+
+def write_change(change: Change) -> pb.Change:
+    action = pb.Change.Action.Value(f"ACTION_{change.action.upper()}")
+    return pb.Change(action=action, resource=change.resource, details=change.details)
 
 
 def _by_name(kind: str, items: Iterable[tuple[str, Item]]) -> dict[str, Item]:

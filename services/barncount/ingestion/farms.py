@@ -8,7 +8,7 @@ from barncount.herd.access import Grant
 from barncount.herd.checks import check_farm
 from barncount.herd.farm import Change, Farm, changes, children, merge
 from barncount.ingestion.camera_states import camera_states
-from barncount.ingestion.farm_messages import read_farm, write_farm
+from barncount.ingestion.farm_messages import read_farm, write_change, write_farm
 from barncount.rpc.paging import Name, Page
 from barncount.rpc.routes import needs
 from barncount.store.database import Database
@@ -33,12 +33,7 @@ class FarmService:
             wanted.name, lambda stored: merge(stored, wanted, request.prune), request.validate_only
         )
         return pb.ApplyFarmResponse(
-            changes=[
-                pb.Change(
-                    action=f"ACTION_{c.action.upper()}", resource=c.resource, details=c.details
-                )
-                for c in made
-            ],
+            changes=map(write_change, made),
             unlisted=sorted(children(farm).keys() - children(wanted).keys()),
         )
 

@@ -12,10 +12,11 @@ from functools import cache, partial
 
 from redis import Redis
 from sqlalchemy import Connection
+from sqlalchemy.exc import SQLAlchemyError
 
 from barncount.background import Loop
 from barncount.cameras.shot import Shot
-from barncount.errors import BarncountError, ServiceError
+from barncount.errors import ServiceError
 from barncount.herd.names import camera_name
 from barncount.herd.times import MINUTE, now, to_datetime
 from barncount.limits import refuse_large_image
@@ -26,7 +27,7 @@ from barncount.store.database import Database
 from barncount.store.frames import Frame, frame_at_or_before, insert_frames
 from barncount.store.lookup import find_camera, not_found, view_revisions
 from barncount.store.objects import Objects
-from barncount.vision.picture import Picture
+from barncount.vision.picture import check_header
 
 _MAX_AHEAD = 5 * MINUTE
 _LIVE_FOR = 5 * MINUTE
@@ -81,7 +82,9 @@ class Intake:
                         admitted.append((arrival, *new))
                     else:
                         arrival.receipt.set_result(True)
-                except BarncountError as error:
+                except SQLAlchemyError:
+                    raise
+                except Exception as error:  # Whatever one frame provokes is that frame's alone.
                     arrival.receipt.set_exception(error)
         if not admitted:
             return
@@ -162,4 +165,4 @@ def _check(shot: Shot) -> None:
             "five minutes ahead; check the sender's clock and time zone",
         )
     refuse_large_image(len(shot.image))
-    Picture.open(shot.image)  # The header only.
+    check_header(shot.image)

@@ -73,7 +73,7 @@ def _message(key: keys.Key) -> pb.Key:
     return pb.Key(
         name=f"keys/{key.id}",
         label=key.label,
-        role=f"ROLE_{key.grant.role.upper()}",
+        role=pb.Role.Value(f"ROLE_{key.grant.role.upper()}"),
         farms=map(farm_name, sorted(key.grant.farms or ())),
         all_farms=key.grant.farms is None,
         create_time=timestamp(key.created_at),

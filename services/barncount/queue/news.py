@@ -22,7 +22,7 @@ def announce(redis: Redis, channel: str, ids: Iterable[int] = ()) -> None:
 
 
 def listener(redis: Redis, channel: str, hear: Callable[[set[int]], None]) -> Loop:
-    subscription: Any = redis.pubsub(ignore_subscribe_messages=True)  # type: ignore[no-untyped-call]
+    subscription: Any = redis.pubsub(ignore_subscribe_messages=True)
 
     def step() -> bool:
         with outages():

@@ -48,7 +48,9 @@ _CAMERA = (
     .where(farms.c.name == bindparam("farm"), cameras.c.name == bindparam("camera"))
 )
 _PENS = select(
-    *(column for column in pens.c if column is not pens.c.farm_id), farms.c.name, farms.c.time_zone
+    *(column for column in pens.c if column is not pens.c.farm_id),
+    farms.c.name.label("farm"),
+    farms.c.time_zone,
 ).join(farms)
 _VIEWS = {
     owner: select(views)
@@ -94,7 +96,8 @@ def pens_of_farm(connection: Connection, farm: FarmRow) -> list[PenRow]:
 
 
 def pens_where(connection: Connection, condition: ColumnElement[bool]) -> list[PenRow]:
-    return [PenRow(*row) for row in connection.execute(_PENS.where(condition).order_by(pens.c.id))]
+    rows = connection.execute(_PENS.where(condition).order_by(pens.c.id))
+    return [PenRow(**row) for row in rows.mappings()]
 
 
 def view_revisions(

@@ -89,7 +89,7 @@ def _outcome(connection: Connection, condition: ColumnElement[bool]) -> Outcome 
     query = select(results).join(frames, frames.c.id == results.c.frame_id).where(condition)
     newest = query.where(results.c.pass_id == LIVE).order_by(frames.c.captured_at.desc()).limit(1)
     row = connection.execute(newest).mappings().first()
-    return row and Outcome(row["status"], row["reason"], row["count"], marks=row["marks"])
+    return Outcome(row["status"], row["reason"], row["count"], marks=row["marks"]) if row else None
 
 
 def pack_marks(boxes: Floats | None, density: Floats | None) -> bytes:

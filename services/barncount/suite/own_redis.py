@@ -43,6 +43,8 @@ def own_redis(folder: Path) -> Iterator[str]:
                 command, cwd=folder, stdin=subprocess.PIPE, stdout=log, stderr=log, process_group=0
             )
 
+    server = start()
+
     def revive() -> None:
         nonlocal server
         if server.poll() is not None:
@@ -50,7 +52,7 @@ def own_redis(folder: Path) -> Iterator[str]:
             server.communicate()
             server = start()
 
-    server, keeper = start(), Loop("Redis keeper", revive, rest=1)
+    keeper = Loop("Redis keeper", revive, rest=1)
     url = f"redis://:{password}@127.0.0.1:{port}"
     try:
         _await_ready(server, url, folder / "redis.log")

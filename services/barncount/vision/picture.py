@@ -67,6 +67,12 @@ class Picture:
         return cv2.resize(self.reduced(reduction_for(scale)), size)
 
 
+def check_header(image: bytes) -> None:
+    """Cheaper than `Picture.open`, which must decode a PNG to find its orientation."""
+    with _opened(image) as opened:
+        refuse_oversized(opened.size)
+
+
 def encode_jpeg(pixels: Pixels) -> bytes:
     encoded = io.BytesIO()
     Image.fromarray(pixels).save(encoded, "JPEG", quality=90)
