@@ -28,8 +28,9 @@ def _graph_by_device() -> str:
     return f'default_model_filename: "{Path(INT8_GRAPH).name}"\n' + "".join(gpus)
 
 
-def model_card(record: Record) -> str:
+def model_card(record: Record, notes: str) -> str:
     start = record.parent or "timm's ImageNet weights (Apache-2.0)"
+    notes = notes.strip() and f"\n{notes.strip()}\n"
     columns = list(next(iter(record.metrics.values())))
     figures = [
         [source, graph, *map(str, row.values())]
@@ -42,7 +43,7 @@ def model_card(record: Record) -> str:
 
 A `{record.architecture}` that counts {record.species}s, trained from {start} for \
 {record.training["minutes"]:g} minutes ({record.training["crops"]:,.0f} crops).
-
+{notes}
 ## Figures on pictures set aside from training
 
 These pictures also chose the threshold or gain, and come from the cameras that it trained on.

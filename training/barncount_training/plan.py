@@ -33,7 +33,12 @@ class Plan:
     def checkpoint(self) -> Path:
         """Named for the run's settings and labels, so that no other run resumes it."""
         parent = self.parent and self.parent.record
-        settings = [self.species, self.architecture, parent, replace(self.recipe, minutes=1)]
+        settings = [
+            self.species,
+            self.architecture,
+            parent,
+            replace(self.recipe, minutes=1, card=""),
+        ]
         digest = hashlib.sha256(msgspec.json.encode(settings))
         for part in self.corpus:
             for example in part.training:

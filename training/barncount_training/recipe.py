@@ -51,6 +51,8 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     """Whether to make cut-outs from boxes that have no outline."""
     seed: int = 0
     starter: bool = False
+    card: str = ""
+    """Markdown to add to the model's card."""
     sources: tuple[Source, ...] = ()
 
 

@@ -61,7 +61,7 @@ def write_version(
             (draft / INT8_GRAPH).unlink()
         (draft / WEIGHTS).write_bytes(save(weights))
         (draft / "config.pbtxt").write_text(triton_config(record), "utf-8")
-        (draft / "README.md").write_text(model_card(record), "utf-8")
+        (draft / "README.md").write_text(model_card(record, plan.recipe.card), "utf-8")
         (draft / RECORD).write_bytes(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
         for path in draft.rglob("*.*"):  # The checkpoint goes next, so these must be on disk.
             with path.open("rb+") as file:
