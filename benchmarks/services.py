@@ -15,14 +15,16 @@ from datetime import UTC, datetime
 from itertools import cycle, islice
 from pathlib import Path
 
-from footage import CLIPS, write_frames
+from footage import write_frames
 
 from barncount.client import Client
 from barncount.v1.farms_pb2 import Farm, View
 from barncount.wire import SPECIES
 
 COMMAND = Path(sys.executable).with_name("barncount")
-ROUNDS, FRAMES = 3, 300
+ROUNDS, FRAMES = 3, 200
+# Frames that take one pass, so that the services' own cost weighs the most.
+CLIPS = {"pig": "clips/pigs-crowded.mp4", "chicken": "clips/broilers-house.mp4"}
 POLL_SECONDS = 0.05
 
 

@@ -15,7 +15,7 @@ from footage import CLIPS, write_frames
 from barncount import Counter
 
 HERE = Path(__file__).resolve().parent
-ROUNDS = 3
+ROUNDS = 2
 PEERS = [
     ("pytorch", "default"),
     ("onnx", "default"),
@@ -43,7 +43,7 @@ def peer_speed(frames: Path, backend: str, shape: str) -> float:
 def main(data: Path, scratch: Path) -> None:
     cv2.setNumThreads(1)  # As the command does.
     for species, clip in CLIPS.items():
-        frames, counter = write_frames(data / clip, scratch / species), Counter(species)
+        frames, counter = write_frames(data / clip, scratch / species, 40), Counter(species)
         speeds = defaultdict(list)
         for _ in range(ROUNDS):
             speeds["barncount"].append(own_speed(counter, frames))

@@ -24,7 +24,7 @@ def test_the_examples_run(tmp_path, photo):
     farm_file.write_text(example("farms.md", "yaml"))
     with Up(tmp_path / "up") as up, up.client() as client:
         assert client.apply_farm(read_farm_file(farm_file), validate_only=True).changes
-        farm_file.write_text(re.sub(".*url: .*", "", farm_file.read_text()))  # They don't exist.
+        farm_file.write_text(re.sub("url: \\w+:.*", "", farm_file.read_text()))  # They don't exist.
         printed = run(sys.executable, "-c", example("api.md", "python"))
         assert printed == "6\nfarms/north/pens/pen-1 6\n"
         assert '"count": 6' in run("sh", "-c", example("api.md", "sh"))

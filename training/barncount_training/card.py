@@ -33,7 +33,7 @@ def model_card(record: Record, notes: str) -> str:
     notes = notes.strip() and f"\n{notes.strip()}\n"
     columns = list(next(iter(record.metrics.values())))
     figures = [
-        [source, graph, *map(str, row.values())]
+        [source, graph, *(f"{value:g}" for value in row.values())]
         for graph, metrics in (("float", record.metrics), ("int8", record.int8_metrics))
         for source, row in metrics.items()
     ]

@@ -30,6 +30,9 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     crop: Annotated[int, Meta(ge=64, multiple_of=32)]
     animal_sizes: tuple[Positive, Positive]
     """The typical animal's size in most crops, in pixels. The rest teach the choice of scale."""
+    final_sizes: tuple[Positive, Positive] | None = None
+    """Replaces them for the last 7% of the time. Small animals teach more for the time spent, and
+    large ones are counted better."""
     minutes: Positive = 30
     batch: Annotated[int, Meta(ge=2)] = 16
     learning_rate: Positive = 2e-3
@@ -57,7 +60,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 DEFAULTS = {
-    "pig": Recipe(crop=224, animal_sizes=(30, 90)),
+    "pig": Recipe(crop=224, animal_sizes=(30, 90), final_sizes=(58, 112)),
     "chicken": Recipe(
         crop=192,
         animal_sizes=(12, 38),

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import timeit
 from pathlib import Path
 
 import msgspec
@@ -11,7 +12,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from barncount.errors import ModelError
-from barncount.inference.engine import load_graph
+from barncount.inference.engine import Engine, load_graph
 from barncount.inference.record import Credit, Record
 from barncount.inference.repository import (
     GRAPH,
@@ -93,17 +94,23 @@ def _varied_batches(sampler: Sampler) -> list[Pixels]:
     return [np.stack([sampler.scene(rng).pixels for _ in range(2)]) for _ in range(32)]
 
 
+def _seconds_a_picture(engine: Engine) -> float:
+    blank = np.zeros((1, 384, 640, 3), np.uint8)
+    return min(timeit.repeat(lambda: engine(blank), number=1, repeat=5))
+
+
 def _calibrated(record: Record, plan: Plan, folder: Path) -> Record:
-    def predictions(graph: str) -> dict[str, list[Prediction]]:
-        engine = load_graph(folder / graph, use_gpu=False)
+    def predictions(engine: Engine) -> dict[str, list[Prediction]]:
         parts = [part for part in plan.corpus if part.set_aside]
         return {part.source.labels: list(predict(part.set_aside, engine, record)) for part in parts}
 
-    exact, rounded = predictions(GRAPH), predictions(INT8_GRAPH)
+    engines = [load_graph(folder / graph, use_gpu=False) for graph in (GRAPH, INT8_GRAPH)]
+    exact, rounded = map(predictions, engines)
     record = replace(record, settings=calibrate(list(exact.values()), record))
     metrics, int8_metrics = (
         {source: measure(made, record) for source, made in each.items()}
         for each in (exact, rounded)
     )
-    keep_int8 = as_accurate(int8_metrics, metrics)
+    float_time, int8_time = map(_seconds_a_picture, engines)
+    keep_int8 = int8_time < 0.9 * float_time and as_accurate(int8_metrics, metrics)
     return replace(record, metrics=metrics, int8_metrics=int8_metrics if keep_int8 else {})

@@ -12,6 +12,7 @@ from barncount_training.datasets.corpus import Part
 from barncount_training.recipe import Recipe
 
 _PLAIN_AT_THE_END = 0.4
+_FINAL_FROM = 0.93
 _SMALLEST_TILE = 20
 _SMALLEST_ANIMAL, _LARGEST_ANIMAL = 6, 320
 
@@ -26,7 +27,7 @@ class Sampler:
 
     def scene(self, rng: Generator, done: float = 0) -> Scene:
         """`done` is the share of the training that lies behind."""
-        recipe, side, size = self._recipe, self._recipe.crop, self._animal_size(rng)
+        recipe, side, size = self._recipe, self._recipe.crop, self._animal_size(rng, done)
         scene = Scene.blank(side, int(rng.choice([0, 114, int(rng.integers(256))])))
         # Towards the end, ever more crops are left as filmed, so that scores suit real pictures.
         if rng.random() < np.interp(done, (0.6, 0.9), (0, _PLAIN_AT_THE_END)):
@@ -44,9 +45,10 @@ class Sampler:
         scene.pixels = vary_lighting(scene.pixels, size, rng)
         return scene
 
-    def _animal_size(self, rng: Generator) -> float:
+    def _animal_size(self, rng: Generator, done: float) -> float:
         """Mostly the working range; the rest teaches the network to tell when it is outside."""
-        low, high = self._recipe.animal_sizes
+        final = self._recipe.final_sizes if done > _FINAL_FROM else None
+        low, high = final or self._recipe.animal_sizes
         ranges = [(low, high), (_SMALLEST_ANIMAL, low), (high, _LARGEST_ANIMAL)]
         return log_uniform(rng, *ranges[rng.choice(3, p=[0.82, 0.1, 0.08])])
 

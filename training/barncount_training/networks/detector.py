@@ -25,7 +25,7 @@ _TYPICAL_SIDE = 56
 class Detector(Network):
     species = "pig"
     settings = Settings(
-        first_pixels=576 * 320, max_pixels=4096 * 2304, animal_size=72, accepted_sizes=(58, 90)
+        first_pixels=672 * 384, max_pixels=4096 * 2304, animal_size=82, accepted_sizes=(68, 104)
     )
 
     def __init__(self, pretrained: bool) -> None:
