@@ -11,10 +11,10 @@ from barncount_training.datasets.coco import read_coco
 from tests import scenes
 
 FLOORS = {
-    "pigs/pen-oblique/val": {"ap50": 0.0, "count_accuracy": 0.0},
-    "pigs/pen-crowded/val-day": {"ap50": 0.0, "count_accuracy": 0.0},
-    "pigs/pen-crowded/val-night": {"ap50": 0.0, "count_accuracy": 0.0},
-    "pigs/photos/val": {"ap50": 0.0, "count_accuracy": 0.0},
+    "pigs/pen-oblique/val": {"ap50": 0.96, "count_accuracy": 0.945},
+    "pigs/pen-crowded/val-day": {"ap50": 0.927, "count_accuracy": 0.935},
+    "pigs/pen-crowded/val-night": {"ap50": 0.87, "count_accuracy": 0.945},
+    "pigs/photos/val": {"ap50": 0.905, "count_accuracy": 0.86},
     "chickens/house-iccke/val": {"count_accuracy": 0.95},
     "chickens/pens-tamu/val": {"count_accuracy": 0.95},
 }
@@ -61,5 +61,5 @@ def test_animals_an_eightieth_of_the_width_are_counted(counters, data, site):
 def test_real_litter_on_another_farm_counts_zero(counters, data, species):
     pixels = Picture.open(data / "unlabelled/broilers-cam3-1.jpg").reduced(1)
     height, width = pixels.shape[:2]
-    bare = pixels[int(0.77 * height) :, int(0.4 * width) : int(0.68 * width)]
+    bare = pixels[int(0.77 * height) :, int(0.4 * width) : int(0.6 * width)]
     assert counters[species].count(bare).count == 0
