@@ -11,7 +11,8 @@ from barncount.vision.arrays import Floats, Size
 
 _LIKELY, _CLEAR = 0.35, 0.7
 _MIN_CLEAR_ANIMALS = 0.2
-_MAX_CORRECTIONS = 2
+# A closer look finds more small animals. A third and yet larger pass needs a clear reason.
+_SLACK_BY_CORRECTION = (1, 1.15)
 _SEARCH_ZOOM = 2.5
 _MIN_CHANGE = 1.25
 _MIN_PIXELS = 96 * 96
@@ -45,8 +46,9 @@ def run_at_best_scale(run: Callable[[Size], Floats], picture: Size, settings: Se
         if typical is None:
             return cells
         cells = closer
-    for _ in range(_MAX_CORRECTIONS):
-        if typical is None or settings.accepted_sizes[0] <= typical <= settings.accepted_sizes[1]:
+    smallest, largest = settings.accepted_sizes
+    for slack in _SLACK_BY_CORRECTION:
+        if typical is None or smallest / slack <= typical <= largest:
             break
         pixels = size[0] * size[1] * (settings.animal_size / typical) ** 2
         pixels = min(max(pixels, _MIN_PIXELS), settings.max_pixels)
