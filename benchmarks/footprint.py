@@ -1,16 +1,22 @@
 """Time from process start to result, and peak memory for short and long jobs."""
 
+import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import cycle, islice
 from pathlib import Path
 
 import av
 from footage import CLIPS, write_frames
+
+from barncount.inference.repository import RECORD, STARTERS
 
 COMMAND = Path(sys.executable).with_name("barncount")
 SMALL_CLIP = "clips/pigs-crowded.mp4"
@@ -48,6 +54,18 @@ def long_video(clip: Path, minutes: int, path: Path) -> Path:
     return path
 
 
+@contextmanager
+def short_sighted_starter(repository: Path) -> Iterator[None]:
+    """One small pass for each picture. A leak shows as well, and in a tenth of the time."""
+    path = shutil.copytree(STARTERS / "pig-v1", repository / "pig-v1") / RECORD
+    record = json.loads(path.read_bytes())
+    record["settings"] |= {"first_pixels": 160 * 96, "accepted_sizes": [1, 1000]}
+    path.write_text(json.dumps(record))
+    os.environ["BARNCOUNT_MODEL_REPOSITORY"] = str(repository)
+    yield
+    del os.environ["BARNCOUNT_MODEL_REPOSITORY"]
+
+
 def show(job: str, path: Path, species: str) -> None:
     print("{}, {}: {:.0f} s, {:.0f} MB".format(species, job, *run(path, species)), flush=True)
 
@@ -60,8 +78,10 @@ def main(data: Path, scratch: Path) -> None:
         show(f"{len(frames)} photos", scratch / species, species)
         show("the video", data / clip, species)
     small = write_frames(data / SMALL_CLIP, scratch / "small")
-    for number in (100, 10_000):
-        show(f"{number} small images", many_images(small, number, scratch / str(number)), "pig")
+    with short_sighted_starter(scratch / "models"):
+        for number in (100, 10_000):
+            folder = many_images(small, number, scratch / str(number))
+            show(f"{number} small images, seen at 160 by 96", folder, "pig")
     for minutes in (1, 60):
         video = long_video(data / SMALL_CLIP, minutes, scratch / f"{minutes}.mkv")
         show(f"{minutes} min of small video", video, "pig")

@@ -69,6 +69,11 @@ def test_tls(tmp_path, certificate):
             in_the_clear.create_key("read", all_farms=True)
 
 
+def test_the_demo_can_end_by_itself(barncount, up):
+    barncount.environment = {"PATH": up.environment["PATH"]}
+    assert "simulated" in barncount("demo", "--seconds", 1).stdout
+
+
 @pytest.mark.parametrize(
     ("files", "expected"),
     [([], r"(?s)simulated.*Total pigs: 12 .*Total chickens: \d"), (["pen.jpg"], "Total pigs: 6 ")],

@@ -67,9 +67,10 @@ def demo(
             source = shlex.quote(str(folder / CLIENT_ENV))
             print(f"\nIn another terminal: set -a; . {source}; set +a", file=sys.stderr)
             print("Ctrl-C stops the demo and deletes its data.\n", file=sys.stderr)
-            with Client(address, key, plaintext=True) as client, suppress(TimeoutError):
-                async with playing(client, reels), asyncio.timeout(seconds):
-                    await show(client)
+            with Client(address, key, plaintext=True) as client:
+                async with playing(client, reels):
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(show(client), seconds)
 
     with tempfile.TemporaryDirectory(prefix="barncount-demo-") as folder:
         run_until_signalled(lambda: play(Path(folder)), logging.WARNING)
