@@ -71,7 +71,9 @@ def test_tls(tmp_path, certificate):
 
 def test_the_demo_can_end_by_itself(barncount, up):
     barncount.environment = {"PATH": up.environment["PATH"]}
-    assert "simulated" in barncount("demo", "--seconds", 1).stdout
+    done = barncount("demo", "--seconds", 1)
+    assert "simulated" in done.stdout
+    assert "WARNING" not in done.stderr
 
 
 @pytest.mark.parametrize(

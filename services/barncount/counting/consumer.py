@@ -65,6 +65,9 @@ class Consumer:
 
     def _take(self) -> _Batch:
         if time.monotonic() > self._next_reclaim:
+            if self._stream.waiting() is None:  # The dispatcher is about to create it.
+                time.sleep(0.1)
+                return _Batch([], reclaimed=False)
             if entries := self._stream.reclaim(self._name, self._batch_size, self._reclaim_after):
                 return _Batch(entries, reclaimed=True)
             self._next_reclaim = time.monotonic() + self._reclaim_after / 4
