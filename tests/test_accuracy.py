@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from barncount.vision.picture import Picture
-from barncount_training.datasets.coco import read_coco
+from barncount_training.datasets.dataset import Reading, read_dataset
 from tests import scenes
 
 FLOORS = {
@@ -26,7 +26,9 @@ def species_of(labels):
 
 
 def first_frame(data, site):
-    example = read_coco(data / site / "train.json", species_of(site))[0]
+    example = read_dataset(data / site / "train.json", species_of(site), Reading()).splits[
+        "unsplit"
+    ][0]
     return Picture.open(example.path).reduced(1), example.boxes
 
 

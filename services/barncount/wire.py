@@ -4,9 +4,9 @@ from ipaddress import ip_address
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from barncount.herd.farm import Species
 from barncount.herd.times import FOREVER, SECOND, Micros
 from barncount.limits import MAX_IMAGE_BYTES
+from barncount.species import Species
 from barncount.v1 import common_pb2
 
 # Twice an image's limit, so that one which is over it is refused alone and its stream goes on.

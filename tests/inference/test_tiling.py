@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from barncount.inference.cells import BOX
+from barncount.inference.cells import BOX, proposals
 from barncount.inference.scale import input_size
 from barncount.inference.tiling import run_tiled
 
@@ -12,7 +12,9 @@ def own_boxes(batch):
     assert batch[0].size <= 3 * 600_000
     assert batch.shape[1] % 32 == batch.shape[2] % 32 == 0
     y, x = np.mgrid[: batch.shape[1] : 8, : batch.shape[2] : 8]
-    return np.dstack([batch[0, ::8, ::8, :2], x, y, x + 8, y + 8])[None].astype(np.float32)
+    return np.dstack([batch[0, ::8, ::8, :2], *[x, y, x + 8, y + 8, x * 0, y * 0] * 2])[
+        None
+    ].astype(np.float32)
 
 
 @given(st.integers(1, 60), st.integers(1, 60))
@@ -21,7 +23,7 @@ def test_tiles_join_into_the_cells_of_the_whole(columns, rows):
     cells = run_tiled(own_boxes, pixels, has_boxes=True)
     y, x = np.mgrid[: 32 * rows : 8, : 32 * columns : 8]
     assert np.array_equal(cells[..., :2], pixels[::8, ::8, :2])
-    assert np.array_equal(cells[..., BOX], np.dstack([x, y, x + 8, y + 8]))
+    assert np.array_equal(proposals(cells)[:, :, 1, BOX], np.dstack([x, y, x + 8, y + 8]))
 
 
 @given(st.integers(1, 50_000), st.integers(1, 50_000))

@@ -6,10 +6,14 @@ from PIL import Image
 
 from barncount.vision.boxes import areas
 from barncount_training.augment.cutouts import cut_out, paste_animals
+from barncount_training.augment.frames import FrameSampler, cut_holes, shift_hsv
 from barncount_training.augment.scene import Scene
 from barncount_training.augment.tiles import lay_tile
+from barncount_training.datasets.corpus import Part
 from barncount_training.datasets.example import Example
-from barncount_training.recipe import DEFAULTS
+from barncount_training.recipe import Frame, Source, default_recipe
+
+RECIPE = default_recipe("mobilenet-detector")
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +34,7 @@ def assert_boxes_fit_what_is_bright(scene, tolerance):
 @given(st.integers(0, 9999), st.floats(12, 60))
 def test_a_box_follows_its_animal_through_a_warp(example, seed, size):
     scene = Scene.blank(448, 0)
-    lay_tile(scene, (30, 20, 448, 448), example, size, DEFAULTS["pig"], np.random.default_rng(seed))
+    lay_tile(scene, (30, 20, 448, 448), example, size, RECIPE, np.random.default_rng(seed))
     assert_boxes_fit_what_is_bright(scene, tolerance=1.5)
 
 
@@ -51,7 +55,39 @@ def test_only_the_outlines_of_a_partly_labelled_picture_are_known(example):
     outline = np.array([[130.0, 170], [190, 170], [190, 210], [130, 210]])
     partial = Example(example.path, example.size, example.boxes, {0: outline}, complete=False)
     scene = Scene.blank(448, 0)
-    x, y = lay_tile(scene, (0, 0, 448, 448), partial, 60, DEFAULTS["pig"], np.random.default_rng(0))
+    x, y = lay_tile(scene, (0, 0, 448, 448), partial, 60, RECIPE, np.random.default_rng(0))
     known = scene.pixels[:y, :x][scene.known[:y, :x] > 0]
     assert len(known) > 800
     assert known.min() > 200
+
+
+@given(st.integers(0, 9999), st.sampled_from([0, 1]), st.sampled_from([96, 256]))
+def test_boxes_follow_their_animals_through_the_papers_augmentation(example, seed, mosaic, crop):
+    frame = Frame(256, mosaic, flip=0.5, scale=0.5, translate=0.1)
+    sampler = FrameSampler([Part(Source(""), [example], [], [])], frame, crop)
+    scene = sampler.scene(np.random.default_rng(seed))
+    bright = scene.pixels.min(axis=2) > 190
+    for *box, in_view in scene.boxes:
+        x1, y1, x2, y2 = np.round(box).astype(int)
+        if in_view > 0.99:
+            assert bright[y1:y2, x1:x2].mean() == pytest.approx(np.pi / 4, abs=0.08)
+            assert (x1, y1, x2, y2) in scene.occluded
+        bright[max(0, y1 - 1) : y2 + 1, max(0, x1 - 1) : x2 + 1] = False
+    assert bright.sum() < 80  # Slivers have no box.
+
+
+def test_hsv():
+    red = np.array([[[200, 0, 0]]], np.uint8)
+    assert shift_hsv(red, np.array([1 / 3, 0, -0.5])).tolist() == [[[0, 100, 0]]]
+    assert shift_hsv(red, np.array([0, -1, 0])).tolist() == [[[200, 200, 200]]]
+
+
+def test_cutout_blanks_patches_but_buries_no_animal():
+    blanked = 0
+    for seed in range(200):
+        scene = Scene.blank(128, 0)
+        scene.add_boxes(np.array([[60.0, 60, 64, 64]]), (0, 0, 128, 128))
+        cut_holes(scene, np.random.default_rng(seed))
+        blanked += scene.pixels.any()
+        assert not scene.pixels[60:64, 60:64].all()
+    assert blanked > 190

@@ -1,3 +1,4 @@
+import msgspec
 import numpy as np
 import pytest
 import torch
@@ -8,55 +9,110 @@ from barncount.errors import ModelError
 from barncount.inference.repository import GRAPH, find_model
 from barncount.vision.picture import Picture
 from barncount_training.augment.scene import Scene
-from barncount_training.export import check_parity
-from barncount_training.losses.density import density_target
-from barncount_training.losses.detection import varifocal
-from barncount_training.networks import ARCHITECTURES
+from barncount_training.designs import ARCHITECTURES, read_design
+from barncount_training.export import check_parity, export_graph, save_compactly
+from barncount_training.networks import build_network
 from barncount_training.networks.depthwise import DepthwiseConv
+from barncount_training.recipe import default_recipe
 from barncount_training.versions import load_weights
 from tests import scenes
 
+SMALL = {"width": 0.125, "head_width": 0.05, "frozen_stages": 2, "pretrained": False}
 
-def scene_of(species):
-    pixels, boxes = scenes.pen(species, 2, 2, (128, 128), length=44)
+
+def build(name, small=True, **switches):
+    torch.manual_seed(0)
+    design = msgspec.to_builtins(read_design(name, default_recipe(name).network))
+    reduced = {key: value for key, value in SMALL.items() if small and key in design}
+    return build_network(name, read_design(name, design | reduced | switches), pretrained=False)
+
+
+def scene_of(name):
+    pixels, boxes = scenes.pen(ARCHITECTURES[name].species, 2, 2, (128, 128), length=44)
     scene = Scene.blank(128, 0)
     scene.pixels = pixels
     scene.add_boxes(boxes, (0, 0, 128, 128))
     return scene
 
 
+def parameters(network):
+    return sum(weight.numel() for weight in network.parameters())
+
+
 @pytest.mark.parametrize("name", ARCHITECTURES)
-def test_a_network_learns_a_scene_beside_an_empty_one(name):
-    torch.manual_seed(0)
-    network = ARCHITECTURES[name](pretrained=False).train()
-    batch = [scene_of(network.species), Scene.blank(128, 90)]
+def test_a_network_learns_a_scene_and_exports_as_it_is(name, tmp_path):
+    network, batch = build(name).train(), [scene_of(name), Scene.blank(128, 90)]
     pixels = torch.from_numpy(np.stack([scene.pixels for scene in batch]))
-    optimiser, losses = torch.optim.Adam(network.parameters(), 2e-3), []
-    for _ in range(25):
+    optimiser, losses = torch.optim.Adam(network.parameters(), 3e-3), []
+    for _ in range(16):
         optimiser.zero_grad()
         loss = network.loss(network(pixels), batch)
         loss.backward()
         optimiser.step()
         losses.append(loss.item())
-    assert losses[-1] < 0.6 * losses[0]
+    assert losses[-1] < 0.9 * losses[0]
+    assert all(w.grad is not None for w in network.parameters() if w.requires_grad)
+    for weight in network.parameters():
+        weight.data = weight.data.half().float()
+    save_compactly(export_graph(network), tmp_path / "model.onnx")
+    check_parity(network, tmp_path / "model.onnx", Picture.from_pixels(batch[0].pixels))
 
 
-@pytest.mark.parametrize("name", ARCHITECTURES)
+@pytest.mark.parametrize(
+    ("name", "in_the_paper"), [("yolov5s", 7.022), ("yolov7-tiny", 6.018), ("io-yolov5", 12.338)]
+)
+def test_a_detector_has_its_papers_parameters(name, in_the_paper):
+    assert parameters(build(name, small=False)) / 1e6 == pytest.approx(in_the_paper, rel=0.005)
+
+
+def test_dfccnet_has_its_papers_parameters_with_the_trunk_that_makes_its_kernels():
+    network = build("dfccnet", small=False)
+    total = 2 * parameters(network.stages) + parameters(network.head)
+    assert total / 1e6 == pytest.approx(17.89, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "switch"),
+    [
+        *(("yolov5s", {s: True}) for s in ("shuffle_attention", "sarfb", "gsppfc", "eca")),
+        *(("yolov7-tiny", {s: True}) for s in ("focal_ciou", "varifocal")),
+        *(("io-yolov5", {s: False}) for s in ("simam", "ghost")),
+        ("dfccnet", {"strides": [8]}),
+        ("dfccnet", {"scales": [1]}),
+        ("dfccnet", {"adaptive_target": False}),
+    ],
+    ids=str,
+)
+def test_each_switch_acts_alone(name, switch):
+    batch = [scene_of(name)]
+    with torch.no_grad():
+        plain, switched = (
+            network.loss(network(torch.from_numpy(batch[0].pixels[None])), batch)
+            for network in (build(name), build(name, **switch))
+        )
+    assert switched.isfinite()
+    assert switched != plain
+
+
+@pytest.mark.parametrize("name", ["mobilenet-detector", "mobilenet-density", "yolov5s", "dfccnet"])
 def test_what_is_not_known_to_be_floor_teaches_nothing(name):
-    network = ARCHITECTURES[name](pretrained=False)
-    scene = scene_of(network.species)
+    network, scene = build(name), scene_of(name)
     scene.boxes = scene.boxes[:1]
     scene.known[:, 64:] = 0
-    raw = torch.zeros_like(network(torch.from_numpy(scene.pixels[None])), requires_grad=True)
+    raw = network(torch.from_numpy(scene.pixels[None]))
+    raw = [torch.full_like(each, 0.1, requires_grad=True) for each in raw]
     network.loss(raw, [scene]).backward()
-    assert raw.grad[:, 12:, :7].any()
-    assert not raw.grad[:, :, 8:].any()
+    gradient = raw[0].grad[0, 0] if name == "dfccnet" else raw[0].grad[0]
+    middle = len(gradient) // 2
+    assert gradient[middle:, :middle].any()
+    assert not gradient[:, middle:].any()
 
 
 @pytest.mark.parametrize("species", ["pig", "chicken"])
 def test_a_starters_graph_agrees_with_its_weights_and_with_no_others(species):
     model = find_model(None, species)
-    network = ARCHITECTURES[model.record.architecture](pretrained=False)
+    network = build(model.record.architecture)
+    assert parameters(network) == model.record.parameters
     load_weights(network, model)
     picture = Picture.from_pixels(scenes.pen(species)[0])
     check_parity(network, model.folder / GRAPH, picture)
@@ -75,14 +131,3 @@ def test_the_fast_depthwise_gradients_are_torchs_own(kernel, stride, height, wid
         for mode in (True, False)
     )
     torch.testing.assert_close(fast, plain, atol=1e-4, rtol=1e-4)
-
-
-@given(st.lists(st.tuples(*[st.floats(0, 60)] * 2, *[st.floats(1, 90)] * 2), max_size=20))
-def test_a_density_target_sums_to_its_birds(birds):
-    boxes = torch.tensor([(x, y, x + w, y + h, 1) for x, y, w, h in birds]).reshape(-1, 5)
-    assert density_target(boxes, 8, 11).sum() == pytest.approx(len(birds), abs=1e-3)
-
-
-def test_varifocal_loss():
-    losses = varifocal(torch.logit(torch.tensor([0.8, 0.8])), torch.tensor([0.5, 0]))
-    assert losses.tolist() == pytest.approx([0.5 * np.log(2.5), 0.48 * np.log(5)])

@@ -1,4 +1,5 @@
 import json
+import shutil
 import time
 
 import pytest
@@ -11,10 +12,10 @@ from tests.conftest import ROOT
 
 def test_a_killed_run_resumes_and_its_model_counts(barncount, tmp_path, photo):
     scenes.write_coco(tmp_path / "set", "pig")
-    (tmp_path / "quick.toml").write_text("batch = 4\ncrop = 192\n")
+    (tmp_path / "quick.toml").write_text("batch = 4\ncrop = 192\nsteps = 20\n")
     command = ["train", "set", "--species", "pig", "--name", "north", "--from", "pig"]
-    command += ["--recipe", "quick.toml", "--minutes"]
-    with barncount.start(*command, 0.3) as process:
+    command += ["--recipe", "quick.toml"]
+    with barncount.start(*command) as process:
         while not list(tmp_path.glob("models/.runs/*.pt")):
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.05)
@@ -24,9 +25,8 @@ def test_a_killed_run_resumes_and_its_model_counts(barncount, tmp_path, photo):
         in barncount("count", photo, "--species=pig", "--model=north", status=2).stderr
     )
 
-    done = barncount(*command, 0.3)
+    done = barncount(*command)
     assert "Resuming at step" in done.stderr
-    assert "Training: " in done.stderr
     assert done.stdout.startswith("north:1 is in models/north-v1")
     assert not list(tmp_path.glob("models/.runs/*.pt"))
     (row,) = barncount.count(photo, "--model", "north")
@@ -34,6 +34,7 @@ def test_a_killed_run_resumes_and_its_model_counts(barncount, tmp_path, photo):
 
     card = (tmp_path / "models/north-v1/README.md").read_text()
     assert "trained from pig:1" in card
+    assert "(80 crops)" in card
     assert "National Taiwan University" in card
     assert bytes(ROOT) not in (tmp_path / "models/north-v1/1/model.onnx").read_bytes()
 
@@ -42,10 +43,26 @@ def test_a_run_from_imagenet_adds_a_version(barncount, tmp_path):
     labels = scenes.write_coco(tmp_path / "set", "chicken")
     (tmp_path / "models/south-v4").mkdir(parents=True)
     (tmp_path / "models/south-v4/model.json").touch()
-    barncount("train", labels, "--species", "chicken", "--name", "south", "--minutes", 0.05)
+    barncount("train", labels, "--species", "chicken", "--name", "south", "--minutes", 0.02)
     done = barncount("evaluate", labels, "--species=chicken", "--model=south", "--format=json")
     figures = json.loads(done.stdout)
     assert (figures["model"], figures["pictures"], figures["animals"]) == ("south:5", 6, 30)
+
+
+def test_a_papers_network_trains_from_a_zip_and_joins_an_ensemble(barncount, tmp_path, photo):
+    scenes.write_coco(tmp_path / "set", "pig")
+    shutil.make_archive(tmp_path / "set", "zip", tmp_path / "set")
+    command = ["train", "set.zip", "--species=pig", "--name=tiny", "--arch=yolov7-tiny"]
+    recipe = ROOT / "recipes/two-cores-yolo.toml"
+    barncount(*command, "--recipe", recipe, "--set=steps=3", "--set=network.width=0.1")
+    (row,) = barncount.count(photo, "--ensemble", "tiny", "--tta")
+    assert row["model"] == "pig:1+tiny:1"
+    assert "dims: [-1, -1, 32]" in (tmp_path / "models/tiny-v1/config.pbtxt").read_text()
+
+    again = make_plan(
+        tmp_path / "set", "pig", "tiny", parent="tiny", repository=tmp_path / "models"
+    )
+    assert (again.design.width, again.recipe.frame.size) == (0.1, 224)
 
 
 @pytest.mark.parametrize(
@@ -58,6 +75,8 @@ def test_a_run_from_imagenet_adds_a_version(barncount, tmp_path):
         ({"parent": "pig", "architecture": "other"}, "is a mobilenet-detector"),
         ({"recipe_file": "minuets = 3"}, "unknown field `minuets`"),
         ({"recipe_file": "crop = 100"}, "multiple of 32"),
+        ({"recipe_lines": ["network.eca = true"]}, "unknown field `eca`"),
+        ({"architecture": "dfccnet"}, "no pig architecture"),
         ({"pictures": 1}, "two or more"),
     ],
 )

@@ -10,8 +10,7 @@ from barncount.inference.repository import GRAPH, INT8_GRAPH
 _GPUS = "6.0 6.1 7.0 7.5 8.0 8.6 8.7 8.9 9.0 10.0 10.3 11.0 12.0 12.1".split()  # noqa: SIM905
 
 
-def triton_config(record: Record) -> str:
-    channels = 1 + (cells.SCORE if record.species == "pig" else cells.DENSITY)
+def triton_config(record: Record, channels: int) -> str:
     return f"""\
 name: "{record.name}-v{record.version}"
 backend: "onnxruntime"
@@ -29,7 +28,8 @@ def _graph_by_device() -> str:
 
 
 def model_card(record: Record, notes: str) -> str:
-    start = record.parent or "timm's ImageNet weights (Apache-2.0)"
+    from_nothing = "yolo" in record.architecture or record.design.get("pretrained") is False
+    start = "random weights" if from_nothing else "timm's ImageNet weights (Apache-2.0)"
     notes = notes.strip() and f"\n{notes.strip()}\n"
     columns = list(next(iter(record.metrics.values())))
     figures = [
@@ -41,7 +41,7 @@ def model_card(record: Record, notes: str) -> str:
     return f"""\
 # {record.label}
 
-A `{record.architecture}` that counts {record.species}s, trained from {start} for \
+A `{record.architecture}` that counts {record.species}s, trained from {record.parent or start} for \
 {record.training["minutes"]:g} minutes ({record.training["crops"]:,.0f} crops).
 {notes}
 ## Figures on pictures set aside from training

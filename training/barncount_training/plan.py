@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
@@ -10,11 +11,12 @@ import msgspec
 from msgspec.structs import replace
 
 from barncount.errors import BarncountError, ModelError
-from barncount.inference.record import Species
 from barncount.inference.repository import NAME, Model, find_model, own_repository
-from barncount_training.datasets.coco import find_labels
+from barncount.species import Species
 from barncount_training.datasets.corpus import Part, read_corpus
-from barncount_training.recipe import DEFAULTS, Recipe, Source, read_recipe
+from barncount_training.datasets.dataset import Reading
+from barncount_training.designs import Design, choose_architecture, read_design
+from barncount_training.recipe import Recipe, amend, default_recipe
 
 _FINE_TUNING_RATE = 0.25
 
@@ -23,7 +25,8 @@ _FINE_TUNING_RATE = 0.25
 class Plan:
     name: str
     species: Species
-    architecture: str | None
+    architecture: str
+    design: Design
     parent: Model | None
     recipe: Recipe
     corpus: list[Part]
@@ -33,13 +36,8 @@ class Plan:
     def checkpoint(self) -> Path:
         """Named for the run's settings and labels, so that no other run resumes it."""
         parent = self.parent and self.parent.record
-        settings = [
-            self.species,
-            self.architecture,
-            parent,
-            replace(self.recipe, minutes=1, card=""),
-        ]
-        digest = hashlib.sha256(msgspec.json.encode(settings))
+        lasting = replace(self.recipe, minutes=1, steps=None, card="")
+        digest = hashlib.sha256(msgspec.json.encode([self.architecture, parent, lasting]))
         for part in self.corpus:
             for example in part.training:
                 digest.update(bytes(Path(example.path.name)) + example.boxes.tobytes())
@@ -50,22 +48,24 @@ def make_plan(
     dataset: Path,
     species: Species,
     name: str,
+    *,
     architecture: str | None = None,
     parent: str | None = None,
     minutes: float | None = None,
     repository: Path | None = None,
     recipe_file: Path | None = None,
+    recipe_lines: Sequence[str] = (),
+    reading: Reading | None = None,
 ) -> Plan:
     repository = repository or own_repository()
-    recipe, start = DEFAULTS[species], None
-    if parent:
-        start = find_model(parent, species, [repository])
-        if architecture not in (None, start.record.architecture):
-            raise ModelError(f"{parent} is a {start.record.architecture}, not a {architecture}")
-        architecture = start.record.architecture
-        recipe = replace(recipe, learning_rate=recipe.learning_rate * _FINE_TUNING_RATE)
-    if recipe_file:
-        recipe = read_recipe(recipe_file, recipe)
+    start = find_model(parent, species, [repository]) if parent else None
+    if start and architecture not in (None, start.record.architecture):
+        raise ModelError(f"{parent} is a {start.record.architecture}, not a {architecture}")
+    architecture = choose_architecture(
+        species, start.record.architecture if start else architecture
+    )
+    recipe = default_recipe(architecture)
+    recipe = amend(_for_fine_tuning(recipe, start) if start else recipe, recipe_file, recipe_lines)
     if minutes is not None:
         recipe = replace(recipe, minutes=minutes)
     if not 0 < recipe.minutes < math.inf:
@@ -74,8 +74,15 @@ def make_plan(
         raise ModelError(f"'{name}' is no model name: use up to 63 of a-z, 0-9, '-' and '_'")
     if name in get_args(Species) and not (recipe.starter and name == species):
         raise ModelError(f"the name '{name}' is a starter model's; choose another")
-    if not recipe.sources:
-        labels = find_labels(dataset, "train")
-        dataset, recipe = labels.parent, replace(recipe, sources=(Source(labels.name),))
-    corpus = read_corpus(dataset, species, recipe)
-    return Plan(name, species, architecture, start, recipe, corpus, repository)
+    design = read_design(architecture, recipe.network)
+    corpus = read_corpus(dataset, species, recipe, reading or Reading())
+    return Plan(name, species, architecture, design, start, recipe, corpus, repository)
+
+
+def _for_fine_tuning(recipe: Recipe, parent: Model) -> Recipe:
+    settings = parent.record.settings
+    if settings.animal_size is None:
+        size = math.isqrt(settings.first_pixels)
+        recipe = amend(recipe, None, [f"frame.size = {size}", f"crop = {min(size, recipe.crop)}"])
+    rate = recipe.learning_rate * _FINE_TUNING_RATE
+    return replace(recipe, learning_rate=rate, frozen_norms=True, network=parent.record.design)

@@ -1,19 +1,22 @@
 """Everything that decides what a training run learns, apart from the pictures."""
 
+import tomllib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
 from barncount.errors import DatasetError
 
-Positive = Annotated[float, Meta(gt=0)]
+Positive = Annotated[float, Meta(gt=0, le=1e6)]
 Share = Annotated[float, Meta(ge=0, le=1)]
+Side = Annotated[int, Meta(ge=64, le=2048, multiple_of=32)]
 
 
 class Source(Struct, frozen=True, forbid_unknown_fields=True):
-    """One COCO file and its part in training."""
+    """One dataset and its part in training."""
 
     labels: str
     role: Literal["complete", "partial", "background", "surroundings"] = "complete"
@@ -21,23 +24,61 @@ class Source(Struct, frozen=True, forbid_unknown_fields=True):
     `surroundings`, whose own animals look too alike to be taught as background."""
     share: Annotated[float, Meta(ge=0)] = 1
     """How often it is drawn, relative to the others. At 0 it only supplies cut-outs."""
+    classes: tuple[str, ...] = ()
+    """The classes that are the animal, where their names don't say."""
     complete_images: tuple[str, ...] = ()
     """The file stems, in a partial source, whose animals are all labelled."""
     credit: str = ""
 
 
+class Frame(Struct, frozen=True, forbid_unknown_fields=True):
+    """The papers' way: every picture at one size, in training and in counting."""
+
+    size: Side
+    """Pictures are brought to the area of a square with this side."""
+    mosaic: Share = 0
+    """The share of crops in which four pictures meet."""
+    hsv: tuple[Share, Share, Share] = (0, 0, 0)
+    """The largest change of hue, saturation and value."""
+    flip: Share = 0
+    scale: Annotated[float, Meta(ge=0, lt=1)] = 0
+    """Pictures are zoomed by 1 plus or minus up to this."""
+    translate: Share = 0
+    """The largest shift, as a share of the crop."""
+    cutout: Share = 0
+    """The share of crops that have patches blanked out."""
+
+
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
-    crop: Annotated[int, Meta(ge=64, multiple_of=32)]
-    animal_sizes: tuple[Positive, Positive]
+    crop: Side
+    minutes: Positive = 30
+    steps: Annotated[int, Meta(gt=0)] | None = None
+    """Ends the run sooner, if they are done before the minutes are."""
+    batch: Annotated[int, Meta(ge=2, le=1024)] = 16
+    optimiser: Literal["adamw", "sgd"] = "adamw"
+    learning_rate: Positive = 2e-3
+    momentum: Annotated[float, Meta(gt=0, lt=1)] = 0.9
+    weight_decay: Share = 0.05
+    warm_up_steps: Annotated[int, Meta(gt=0)] = 40
+    frozen_norms: bool = False
+    """Whether batch norms keep their statistics, which a few pictures would only spoil."""
+    set_aside: Annotated[float, Meta(gt=0, le=0.5)] = 0.15
+    """The share of each complete source that is kept for calibration."""
+    seed: Annotated[int, Meta(ge=0)] = 0
+    starter: bool = False
+    card: str = ""
+    """Markdown to add to the model's card."""
+    sources: tuple[Source, ...] = ()
+    network: dict[str, Any] = {}
+    """The architecture's switches, which designs.py describes."""
+    frame: Frame | None = None
+    """Replaces all the settings below."""
+
+    animal_sizes: tuple[Positive, Positive] = (30, 90)
     """The typical animal's size in most crops, in pixels. The rest teach the choice of scale."""
     final_sizes: tuple[Positive, Positive] | None = None
     """Replaces them for the last 7% of the time. Small animals teach more for the time spent, and
     large ones are counted better."""
-    minutes: Positive = 30
-    batch: Annotated[int, Meta(ge=2)] = 16
-    learning_rate: Positive = 2e-3
-    set_aside: Annotated[float, Meta(gt=0, le=0.5)] = 0.15
-    """The share of each complete source that is kept for calibration."""
     paste: Share = 0.25
     """The share of crops that get cut-out animals pasted in."""
     overhead: Share = 0.3
@@ -52,33 +93,31 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     """The share of crops that lose their fine texture, as under a camera's noise reduction."""
     cut_out_boxes: bool = False
     """Whether to make cut-outs from boxes that have no outline."""
-    seed: int = 0
-    starter: bool = False
-    card: str = ""
-    """Markdown to add to the model's card."""
-    sources: tuple[Source, ...] = ()
 
 
-DEFAULTS = {
-    "pig": Recipe(crop=224, animal_sizes=(30, 90), final_sizes=(58, 112)),
-    "chicken": Recipe(
-        crop=192,
-        animal_sizes=(12, 38),
-        paste=0.35,
-        overhead=0.6,
-        stretch=1.4,
-        tilt=0.8,
-        litter=0.14,
-        denoise=0.35,
-        cut_out_boxes=True,
-    ),
-}
+def default_recipe(architecture: str) -> Recipe:
+    path = Path(__file__).parent / "recipes" / f"{architecture}.toml"
+    return msgspec.toml.decode(path.read_bytes(), type=Recipe)
 
 
-def read_recipe(path: Path, base: Recipe) -> Recipe:
-    """A TOML file's settings laid over `base`."""
+def amend(recipe: Recipe, file: Path | None, lines: Sequence[str] = ()) -> Recipe:
+    """Lay a TOML file over `recipe`, and then each of the TOML `lines`."""
+    if file:
+        try:
+            recipe = _overlaid(recipe, file.read_text(encoding="utf-8-sig"), f"recipe {file}")
+        except (OSError, UnicodeError) as error:
+            raise DatasetError(f"recipe {file}: {error}") from error
+    for line in lines:
+        recipe = _overlaid(recipe, line, f"--set {line}")
+    return recipe
+
+
+def _overlaid(recipe: Recipe, toml: str, place: str) -> Recipe:
+    settings = msgspec.to_builtins(recipe)
     try:
-        settings = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"))
-        return msgspec.convert(msgspec.to_builtins(base) | settings, Recipe)
-    except (OSError, UnicodeError, msgspec.MsgspecError) as error:
-        raise DatasetError(f"recipe {path}: {error}") from error
+        for name, value in tomllib.loads(toml).items():
+            both_tables = isinstance(value, dict) and isinstance(settings.get(name), dict)
+            settings[name] = settings[name] | value if both_tables else value
+        return msgspec.convert(settings, Recipe)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        raise DatasetError(f"{place}: {error}") from error

@@ -10,8 +10,8 @@ from filelock import FileLock, Timeout
 
 from barncount.errors import ModelError
 from barncount.inference.repository import Model
-from barncount_training.augment.sampler import Sampler
-from barncount_training.networks import ARCHITECTURES, choose_architecture
+from barncount_training.augment.sampler import make_sampler
+from barncount_training.networks import build_network
 from barncount_training.plan import Plan
 from barncount_training.trainer import Progress, Trainer
 from barncount_training.versions import load_weights, write_version
@@ -37,12 +37,14 @@ def train_model(
 def _train(
     plan: Plan, report: Callable[[float, str], None], announce: Callable[[str], None]
 ) -> Model:
-    architecture = choose_architecture(plan.species, plan.architecture)
     _keep_freed_memory()
     cv2.setNumThreads(1)
     torch.manual_seed(plan.recipe.seed)
-    network = ARCHITECTURES[architecture](not plan.parent and not plan.checkpoint.exists())
-    if plan.parent:
+    is_new = not plan.parent and not plan.checkpoint.exists()
+    network = build_network(plan.architecture, plan.design, pretrained=is_new)
+    if is_new:
+        network.prepare(plan.corpus, plan.recipe)
+    elif plan.parent:
         load_weights(network, plan.parent)
     trainer = Trainer(network, plan.recipe, plan.checkpoint)
     if trainer.progress.steps:
@@ -50,16 +52,16 @@ def _train(
 
     def on_step(progress: Progress) -> None:
         note = f"step {progress.steps}, loss {progress.loss:.3f}"
-        report(progress.seconds / 60 / plan.recipe.minutes, note)
+        report(progress.share_of(plan.recipe), note)
 
-    sampler = Sampler(plan.corpus, plan.recipe)
+    sampler = make_sampler(plan.corpus, plan.recipe)
     trained = trainer.run(sampler, on_step)
     announce("Exporting and calibrating.")
     effort = {
         "minutes": round(trainer.progress.seconds / 60, 1),
         "crops": trainer.progress.steps * plan.recipe.batch,
     }
-    return write_version(trained, plan, sampler, architecture, effort)
+    return write_version(trained, plan, sampler, effort)
 
 
 def _keep_freed_memory() -> None:

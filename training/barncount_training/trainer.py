@@ -1,6 +1,7 @@
 """The training loop. It runs for a time, not a number of steps, and resumes after a kill."""
 
 import copy
+import math
 import os
 import time
 from collections import defaultdict
@@ -19,7 +20,6 @@ from barncount_training.networks.network import Network
 from barncount_training.recipe import Recipe
 
 _BACKBONE_RATE = 0.4
-_WEIGHT_DECAY = 0.05
 
 
 @dataclass
@@ -28,14 +28,20 @@ class Progress:
     steps: int = 0
     loss: float = 0
 
+    def share_of(self, recipe: Recipe) -> float:
+        return max(self.seconds / 60 / recipe.minutes, self.steps / (recipe.steps or math.inf))
+
 
 class Trainer:
     def __init__(self, network: Network, recipe: Recipe, checkpoint: Path) -> None:
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._half = _has_bfloat16(self._device)
         self._network = network.to(self._device).to(memory_format=torch.channels_last).train()
+        for layer in network.modules():
+            if recipe.frozen_norms and isinstance(layer, nn.BatchNorm2d):
+                layer.eval()
         self._average = copy.deepcopy(self._network).eval()
-        self._optimiser = _optimiser(network)
+        self._optimiser = _optimiser(network, recipe)
         self._recipe, self._checkpoint = recipe, checkpoint
         self.progress = Progress()
         if checkpoint.exists():
@@ -43,15 +49,17 @@ class Trainer:
 
     def run(self, sampler: Sampler, report: Callable[[Progress], None]) -> Network:
         """Spend what is left of the time. Returns the network with its averaged weights."""
-        budget = self._recipe.minutes * 60
         started = time.monotonic() - self.progress.seconds
-        saved = self.progress.seconds
-        while self.progress.seconds < budget:
-            self._step(sampler, self.progress.seconds / budget)
+        saved = copy.copy(self.progress)
+        while (done := self.progress.share_of(self._recipe)) < 1:
+            self._step(sampler, done)
             self.progress.seconds = time.monotonic() - started
-            if self.progress.seconds - saved > min(60, budget / 10):
+            if (
+                self.progress.seconds - saved.seconds > 60
+                or done - saved.share_of(self._recipe) > 0.1
+            ):
                 self._save()
-                saved = self.progress.seconds
+                saved = copy.copy(self.progress)
             report(self.progress)
         self._save()
         return self._average.cpu()
@@ -63,13 +71,13 @@ class Trainer:
         pixels = torch.as_tensor(np.stack([scene.pixels for scene in scenes]), device=self._device)
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._half):
             raw = self._network(pixels)
-        loss = self._network.loss(raw.float(), scenes)
+        loss = self._network.loss([each.float() for each in raw], scenes)
         if not loss.isfinite():
             raise ModelError(f"training diverged at step {steps}; lower the recipe's learning_rate")
         self._network.zero_grad()
         torch.autograd.backward(loss)
         nn.utils.clip_grad_norm_(self._network.parameters(), 10, foreach=True)
-        rate = self._recipe.learning_rate * schedule(steps, done)
+        rate = self._recipe.learning_rate * schedule(steps, done, self._recipe.warm_up_steps)
         for group in self._optimiser.param_groups:
             group["lr"] = rate * group["relative_rate"]
         self._optimiser.step()
@@ -105,9 +113,9 @@ class Trainer:
             part.load_state_dict(saved)
 
 
-def schedule(steps: int, done: float) -> float:
+def schedule(steps: int, done: float, warm_up_steps: int) -> float:
     """A short warm-up, a plateau, then a straight fall over the last 70% of the time."""
-    return min(1, (steps + 1) / 40) * min(1, 0.02 + (1 - done) / 0.7)
+    return min(1, (steps + 1) / warm_up_steps) * min(1, 0.02 + (1 - done) / 0.7)
 
 
 def _has_bfloat16(device: torch.device) -> bool:
@@ -116,17 +124,16 @@ def _has_bfloat16(device: torch.device) -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def _optimiser(network: Network) -> torch.optim.Optimizer:
-    pretrained = set(network.backbone.parameters())
-    groups = defaultdict(list)
+def _optimiser(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
+    pretrained = network.pretrained_parameters()
+    kinds = defaultdict(list)
     for weight in network.parameters():
         rate = _BACKBONE_RATE if weight in pretrained else 1
-        groups[rate, _WEIGHT_DECAY if weight.dim() > 1 else 0].append(weight)
-    return torch.optim.AdamW(
-        [
-            {"params": weights, "relative_rate": rate, "weight_decay": decay}
-            for (rate, decay), weights in groups.items()
-        ],
-        betas=(0.9, 0.99),
-        fused=True,
-    )
+        kinds[rate, recipe.weight_decay if weight.dim() > 1 else 0].append(weight)
+    groups = [
+        {"params": weights, "relative_rate": rate, "weight_decay": decay}
+        for (rate, decay), weights in kinds.items()
+    ]
+    if recipe.optimiser == "sgd":
+        return torch.optim.SGD(groups, momentum=recipe.momentum, nesterov=True, foreach=True)
+    return torch.optim.AdamW(groups, betas=(recipe.momentum, 0.99), fused=True)

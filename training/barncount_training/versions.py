@@ -12,7 +12,9 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from barncount.errors import ModelError
+from barncount.inference.cells import SIDE_MULTIPLE
 from barncount.inference.engine import Engine, load_graph
+from barncount.inference.ensemble import Ensemble, Member
 from barncount.inference.record import Credit, Record
 from barncount.inference.repository import (
     GRAPH,
@@ -27,7 +29,8 @@ from barncount.vision.arrays import Pixels
 from barncount.vision.picture import Picture
 from barncount_training.augment.sampler import Sampler
 from barncount_training.card import model_card, triton_config
-from barncount_training.evaluation import Prediction, as_accurate, calibrate, measure, predict
+from barncount_training.evaluation.calibration import as_accurate, calibrate
+from barncount_training.evaluation.predictions import Prediction, predict, summarise
 from barncount_training.export import check_parity, export_graph, save_compactly
 from barncount_training.networks.network import Network
 from barncount_training.plan import Plan
@@ -42,7 +45,7 @@ def load_weights(network: Network, model: Model) -> None:
 
 
 def write_version(
-    network: Network, plan: Plan, sampler: Sampler, architecture: str, effort: dict[str, float]
+    network: Network, plan: Plan, sampler: Sampler, effort: dict[str, float]
 ) -> Model:
     # Rounded to half precision before the export, so that graph and weights are one model.
     weights = {
@@ -56,12 +59,14 @@ def write_version(
         graph = export_graph(network)
         save_compactly(graph, draft / GRAPH)
         check_parity(network, draft / GRAPH, Picture.open(plan.corpus[0].training[0].path))
-        quantise(graph, _varied_batches(sampler), draft / INT8_GRAPH)
-        record = _calibrated(_record(network, plan, architecture, effort), plan, draft)
-        if not record.int8_metrics:
-            (draft / INT8_GRAPH).unlink()
+        engine = load_graph(draft / GRAPH, use_gpu=False)
+        record = _calibrated(_record(network, plan, effort), plan, engine)
+        if network.has_int8_form:
+            quantise(graph, _varied_batches(sampler), draft / INT8_GRAPH)
+            record = _with_int8_if_better(record, plan, engine, draft / INT8_GRAPH)
+        channels = engine(np.zeros((1, SIDE_MULTIPLE, SIDE_MULTIPLE, 3), np.uint8)).shape[3]
         (draft / WEIGHTS).write_bytes(save(weights))
-        (draft / "config.pbtxt").write_text(triton_config(record), "utf-8")
+        (draft / "config.pbtxt").write_text(triton_config(record, channels), "utf-8")
         (draft / "README.md").write_text(model_card(record, plan.recipe.card), "utf-8")
         (draft / RECORD).write_bytes(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
         for path in draft.rglob("*.*"):  # The checkpoint goes next, so these must be on disk.
@@ -70,19 +75,24 @@ def write_version(
         return Model(draft.rename(plan.repository / f"{record.name}-v{record.version}"), record)
 
 
-def _record(network: Network, plan: Plan, architecture: str, effort: dict[str, float]) -> Record:
+def _record(network: Network, plan: Plan, effort: dict[str, float]) -> Record:
     taken = [v for name, v in list_versions([plan.repository, STARTERS]) if name == plan.name]
     parent = plan.parent.record if plan.parent else None
     credits = [
         Credit(part.source.labels, part.source.role, len(part.training), part.source.credit)
         for part in plan.corpus
     ]
+    settings = network.first_settings(plan.recipe)
+    if parent:
+        settings = replace(settings, min_score=parent.settings.min_score)
     return Record(
         name=plan.name,
         version=max(taken, default=0) + 1,
         species=plan.species,
-        architecture=architecture,
-        settings=parent.settings if parent else network.settings,
+        architecture=plan.architecture,
+        design=msgspec.to_builtins(plan.design),
+        parameters=sum(weight.numel() for weight in network.parameters()),
+        settings=settings,
         parent=parent.label if parent else None,
         training=effort,
         data=tuple(dict.fromkeys([*credits, *(parent.data if parent else ())])),
@@ -99,18 +109,28 @@ def _seconds_a_picture(engine: Engine) -> float:
     return min(timeit.repeat(lambda: engine(blank), number=1, repeat=5))
 
 
-def _calibrated(record: Record, plan: Plan, folder: Path) -> Record:
-    def predictions(engine: Engine) -> dict[str, list[Prediction]]:
-        parts = [part for part in plan.corpus if part.set_aside]
-        return {part.source.labels: list(predict(part.set_aside, engine, record)) for part in parts}
+def _predictions(record: Record, plan: Plan, engine: Engine) -> dict[str, list[Prediction]]:
+    ensemble = Ensemble((Member(engine, record),))
+    parts = [part for part in plan.corpus if part.set_aside]
+    return {part.source.labels: list(predict(part.set_aside, ensemble)) for part in parts}
 
-    engines = [load_graph(folder / graph, use_gpu=False) for graph in (GRAPH, INT8_GRAPH)]
-    exact, rounded = map(predictions, engines)
-    record = replace(record, settings=calibrate(list(exact.values()), record))
-    metrics, int8_metrics = (
-        {source: measure(made, record) for source, made in each.items()}
-        for each in (exact, rounded)
-    )
-    float_time, int8_time = map(_seconds_a_picture, engines)
-    keep_int8 = int8_time < 0.9 * float_time and as_accurate(int8_metrics, metrics)
-    return replace(record, metrics=metrics, int8_metrics=int8_metrics if keep_int8 else {})
+
+def _calibrated(record: Record, plan: Plan, engine: Engine) -> Record:
+    predictions = _predictions(record, plan, engine)
+    settings = calibrate(list(predictions.values()), record)
+    metrics = {
+        source: summarise([each.recounted(settings) for each in made])
+        for source, made in predictions.items()
+    }
+    return replace(record, settings=settings, metrics=metrics)
+
+
+def _with_int8_if_better(record: Record, plan: Plan, exact: Engine, graph: Path) -> Record:
+    rounded = load_graph(graph, use_gpu=False)
+    if _seconds_a_picture(rounded) < 0.9 * _seconds_a_picture(exact):
+        predictions = _predictions(record, plan, rounded)
+        metrics = {source: summarise(made) for source, made in predictions.items()}
+        if as_accurate(metrics, record.metrics):
+            return replace(record, int8_metrics=metrics)
+    graph.unlink()
+    return record

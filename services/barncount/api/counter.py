@@ -8,17 +8,15 @@ from functools import partial
 from pathlib import Path
 
 import cv2
-import msgspec
 
 from barncount.api.inputs import Input, read_inputs
 from barncount.api.parallel import map_ahead
 from barncount.api.saving import Album
 from barncount.errors import BarncountError, UnreadableError, ZoneError
 from barncount.inference.counting import count_picture
-from barncount.inference.engine import load_model
-from barncount.inference.record import Species
-from barncount.inference.repository import find_model
+from barncount.inference.loading import load_ensemble
 from barncount.inference.result import Result
+from barncount.species import Species
 from barncount.vision.arrays import Pixels
 from barncount.vision.picture import Picture
 from barncount.vision.zones import Zone
@@ -37,6 +35,8 @@ class Counter:
         species: Species,
         *,
         model: str | None = None,
+        ensemble: Sequence[str] = (),
+        tta: bool = False,
         zones: Sequence[Zone] = (),
         min_score: float | None = None,
         threads: int | None = None,
@@ -46,19 +46,10 @@ class Counter:
             raise ZoneError(f"two zones are named '{repeated[0]}'")
         if threads is not None and threads < 1:
             raise BarncountError(f"threads must be 1 or more, not {threads}")
-        found = find_model(model, species)
-        self.record = found.record
-        if min_score is not None:
-            if species != "pig":
-                raise BarncountError("a minimum score is for pigs; a density map has no scores")
-            if not 0 <= min_score <= 1:
-                raise BarncountError(f"the minimum score must be from 0 to 1, not {min_score}")
-            settings = msgspec.structs.replace(self.record.settings, min_score=min_score)
-            self.record = msgspec.structs.replace(self.record, settings=settings)
+        self._ensemble = load_ensemble(species, model, ensemble, tta, min_score)
         self._zones = tuple(zones)
-        self._threads = threads or cv2.getNumberOfCPUs()  # It heeds a container's quota.
         # A picture for each core beats all cores on each picture, and overlaps the decoding.
-        self._engine = load_model(found.folder)
+        self._threads = threads or cv2.getNumberOfCPUs()  # It heeds a container's quota.
 
     def count(self, image: PathName | bytes | Pixels) -> Result:
         """Count an image file, the bytes of one, or an array of RGB pixels."""
@@ -74,13 +65,17 @@ class Counter:
         *,
         every: float = 1,
         save: PathName | None = None,
+        heat_map: bool = False,
         on_progress: Callable[[float], None] | None = None,
     ) -> Iterator[Result]:
         """Count images, videos and folders on all threads, and yield the results in input order."""
         if not 0 < every < math.inf:
             raise BarncountError(f"the seconds between frames must be above 0, not {every}")
+        if heat_map and save is None:
+            raise BarncountError("a heat map goes on the saved pictures, so it needs --save")
         named = [paths] if isinstance(paths, str | os.PathLike) else paths
-        album = None if save is None else Album(Path(save), self.record.species, self._zones)
+        species = self._ensemble.species
+        album = None if save is None else Album(Path(save), species, self._zones, heat_map)
         jobs = (
             (item, partial(album.save, album.reserve(item)) if album else None)
             for item in read_inputs((os.fspath(path) for path in named), every)
@@ -93,12 +88,12 @@ class Counter:
     def _count(self, item: Input, save: Callable[[Picture, Result], None] | None = None) -> Result:
         try:
             picture = item.open()
-            result = count_picture(picture, self._engine, self.record, self._zones)
+            result = count_picture(picture, self._ensemble, self._zones)
             if save:
                 save(picture, result)
         except UnreadableError as error:
             unknown = dict.fromkeys(zone.name for zone in self._zones)
             result = Result(
-                status="error", reason=str(error), model=self.record.label, zones=unknown
+                status="error", reason=str(error), model=self._ensemble.label, zones=unknown
             )
         return replace(result, source=item.source, time=item.time)

@@ -12,9 +12,10 @@ from barncount.vision.zones import Zone
 
 
 class Album:
-    def __init__(self, folder: Path, species: str, zones: Sequence[Zone]) -> None:
+    def __init__(self, folder: Path, species: str, zones: Sequence[Zone], heat_map: bool) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._species, self._zones = folder, species, zones
+        self._heat_map = heat_map
         self._uses: Counter[str] = Counter()
 
     def reserve(self, item: Input) -> Path:
@@ -33,5 +34,6 @@ class Album:
         caption = caption_of(result.count, self._species, result.reason)
         counted = () if result.count is None else self._zones
         zones = [(zone, f"{zone.name}: {result.zones[zone.name]}") for zone in counted]
-        drawn = draw_count(picture, caption, result.boxes, result.density, zones)
+        heat = result.activation if self._heat_map else None
+        drawn = draw_count(picture, caption, result.boxes, result.density, zones, heat)
         path.write_bytes(encode_jpeg(drawn))

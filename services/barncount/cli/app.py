@@ -8,6 +8,7 @@ import typer
 
 from barncount.background import describe
 from barncount.cli.count import count
+from barncount.cli.dataset import dataset
 from barncount.cli.demo import demo
 from barncount.cli.evaluate import evaluate
 from barncount.cli.farms import apply, cameras
@@ -34,6 +35,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.add_typer(dataset, name="dataset", rich_help_panel="Files and models")
 app.add_typer(keys, name="keys", rich_help_panel="Using the services")
 
 

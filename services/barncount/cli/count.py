@@ -8,7 +8,14 @@ from typing import Annotated
 import typer
 
 from barncount.cli.formats import FORMATS
-from barncount.cli.options import FormatOption, ModelOption, SpeciesOption, ThreadsOption
+from barncount.cli.options import (
+    EnsembleOption,
+    FormatOption,
+    ModelOption,
+    SpeciesOption,
+    ThreadsOption,
+    TtaOption,
+)
 from barncount.cli.progress import ProgressDisplay
 
 
@@ -27,11 +34,16 @@ def count(
         float | None, typer.Option(metavar="S", help="Replaces the pig model's own threshold.")
     ] = None,
     model: ModelOption = None,
+    ensemble: EnsembleOption = None,
+    tta: TtaOption = False,
     threads: ThreadsOption = None,
     output: FormatOption = "table",
     save: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw each count on its picture, in DIR.")
     ] = None,
+    heat_map: Annotated[
+        bool, typer.Option("--heat-map", help="With --save, show where the network saw animals.")
+    ] = False,
 ) -> None:
     """Count the animals in pictures and videos."""
     import cv2
@@ -40,12 +52,20 @@ def count(
 
     cv2.setNumThreads(1)  # The cores already have a picture each.
     zones = [Zone.parse(text) for text in zone or []]
-    counter = Counter(species, model=model, zones=zones, min_score=min_score, threads=threads)
+    counter = Counter(
+        species,
+        model=model,
+        ensemble=ensemble or (),
+        tta=tta,
+        zones=zones,
+        min_score=min_score,
+        threads=threads,
+    )
     statuses = set()
 
     def results(progress: ProgressDisplay) -> Iterator[Result]:
         for result in counter.count_paths(
-            paths, every=every, save=save, on_progress=progress.update
+            paths, every=every, save=save, heat_map=heat_map, on_progress=progress.update
         ):
             statuses.add(result.status)
             yield result

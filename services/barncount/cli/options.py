@@ -1,19 +1,46 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-SpeciesOption = Annotated[Literal["pig", "chicken"], typer.Option(help="The animal to count.")]
+from barncount.species import Species
+
+SpeciesOption = Annotated[Species, typer.Option(help="The animal to count.")]
 ModelOption = Annotated[
     str | None,
     typer.Option(metavar="NAME[:VERSION]", help="A trained model, instead of the starter."),
+]
+EnsembleOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME[:VERSION]", help="A further model to merge with. Repeatable."),
+]
+TtaOption = Annotated[
+    bool, typer.Option("--tta", help="Also count each picture mirrored and enlarged, and merge.")
 ]
 ThreadsOption = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Pictures to count at once; one a core.")
 ]
 FormatOption = Annotated[
     Literal["table", "jsonl", "csv"], typer.Option("--format", help="The form of the output.")
+]
+DatasetArgument = Annotated[
+    Path, typer.Argument(help="A folder or zip of pictures and labels, or a COCO file.")
+]
+ClassOption = Annotated[
+    list[str] | None,
+    typer.Option("--class", metavar="NAME", help="A class that is the animal. Repeatable."),
+]
+LabelsOption = Annotated[
+    str | None,
+    typer.Option(metavar="FORMAT", help="coco, yolo, voc, labelme or dense-chicken, of several."),
+]
+SkipRejectedOption = Annotated[
+    bool, typer.Option("--skip-rejected", help="Leave out pictures that have a faulty label.")
+]
+ReportFormatOption = Annotated[
+    Literal["table", "json"], typer.Option("--format", help="The form of the output.")
 ]
 FarmArgument = Annotated[str, typer.Argument(metavar="farms/FARM")]
 CameraArgument = Annotated[str, typer.Argument(metavar="farms/FARM/cameras/CAMERA")]

@@ -1,6 +1,7 @@
 """Keep users' text as text, in a terminal and in a spreadsheet."""
 
 import re
+from collections.abc import Sequence
 
 # Controls, line separators, direction overrides, and the surrogates of undecodable file names.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -14,3 +15,10 @@ def printable(text: str) -> str:
 
 def spreadsheet_text(text: str) -> str:
     return _FORMULA_START.sub(r"\1'", printable(text))
+
+
+def aligned(rows: Sequence[Sequence[object]]) -> list[str]:
+    """A small table: names on the left, figures on the right."""
+    cells = [[printable("-" if cell is None else str(cell)) for cell in row] for row in rows]
+    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    return ["  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in cells]

@@ -7,14 +7,20 @@ from typing import Annotated
 
 import typer
 
-from barncount.cli.options import SpeciesOption
+from barncount.cli.options import (
+    ClassOption,
+    DatasetArgument,
+    LabelsOption,
+    SkipRejectedOption,
+    SpeciesOption,
+)
 from barncount.cli.progress import ProgressDisplay
 from barncount.cli.text import printable
 from barncount.errors import BarncountError
 
 
 def train(
-    dataset: Annotated[Path, typer.Argument(help="A COCO file, or a folder with one for `train`.")],
+    dataset: DatasetArgument,
     species: SpeciesOption,
     name: Annotated[str, typer.Option(help="The model's name; each run adds a version.")],
     arch: Annotated[str | None, typer.Option(metavar="NAME", help="The network.")] = None,
@@ -31,17 +37,36 @@ def train(
     recipe: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Settings and sources, as TOML.")
     ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="One line of a recipe. Repeatable."),
+    ] = None,
+    classes: ClassOption = None,
+    labels: LabelsOption = None,
+    skip_rejected: SkipRejectedOption = False,
 ) -> None:
     """Train a model on labelled pictures. After an interruption, the same command resumes."""
     if not importlib.util.find_spec("timm"):
         raise BarncountError("training needs the train extra: pip install '.[train]' in a checkout")
+    from barncount.archive import unpacked
+    from barncount_training.datasets.dataset import Reading
     from barncount_training.plan import make_plan
 
-    plan = make_plan(dataset, species, name, arch, parent, minutes, out, recipe)
+    with unpacked(dataset) as path, ProgressDisplay("Training") as progress:
+        plan = make_plan(
+            path,
+            species,
+            name,
+            architecture=arch,
+            parent=parent,
+            minutes=minutes,
+            repository=out,
+            recipe_file=recipe,
+            recipe_lines=settings or (),
+            reading=Reading(classes or (), labels, skip_rejected),
+        )
+        from barncount_training.run import train_model  # After the checks: torch is slow to load.
 
-    from barncount_training.run import train_model
-
-    with ProgressDisplay("Training") as progress:
         model = train_model(plan, progress.update, lambda text: print(text, file=sys.stderr))
     print(printable(f"{model.record.label} is in {model.folder}"))
     for source, figures in model.record.metrics.items():

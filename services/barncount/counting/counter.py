@@ -9,6 +9,7 @@ from barncount.errors import OutageError, UnreadableError
 from barncount.inference.cells import SIDE_MULTIPLE
 from barncount.inference.counting import count_picture
 from barncount.inference.engine import Engine
+from barncount.inference.ensemble import Ensemble, Member
 from barncount.inference.record import Record
 from barncount.inference.result import Result
 from barncount.store.frames import FROZEN
@@ -31,7 +32,9 @@ class FrameCounter:
         return {name: getattr(self.record.settings, name)}
 
     def count_image(self, image: bytes, zones: Sequence[Zone]) -> Result:
-        return count_picture(Picture.open(image), self._engine, self.record, zones)
+        return count_picture(
+            Picture.open(image), Ensemble((Member(self._engine, self.record),)), zones
+        )
 
     def count_frame(self, job: Job) -> Outcome:
         if job.frame.still and job.frame.repeated:

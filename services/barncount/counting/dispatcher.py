@@ -1,9 +1,9 @@
 """Keep the stream a few batches deep, so that the backlog's order decides what is counted next."""
 
 from barncount.background import Loop
-from barncount.herd.farm import Species
 from barncount.herd.times import SECOND
 from barncount.queue.stream import WorkStream
+from barncount.species import Species
 from barncount.store import backlog
 from barncount.store.database import Database
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, TypeAlias
 
 from barncount.herd import names
+from barncount.species import Species
 
-Species: TypeAlias = Literal["pig", "chicken"]
 Corners: TypeAlias = tuple[tuple[float, float], ...]
 
 DEFAULT_WINDOW_SECONDS = 300

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from barncount.herd.farm import Corners, Species
+from barncount.herd.farm import Corners
 from barncount.herd.times import Micros
+from barncount.species import Species
 
 
 @dataclass(frozen=True)

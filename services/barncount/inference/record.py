@@ -1,10 +1,11 @@
 """A model version's record, `model.json`. A version exists once this file does."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
-Species: TypeAlias = Literal["pig", "chicken"]
+from barncount.species import Species
+
 Positive: TypeAlias = Annotated[float, Meta(gt=0)]
 Metrics: TypeAlias = dict[str, dict[str, float]]
 """Figures by name, for each source of pictures."""
@@ -14,10 +15,14 @@ class Settings(Struct, frozen=True):
     first_pixels: Annotated[int, Meta(gt=0)]
     """The area at which every picture is first seen."""
     max_pixels: Annotated[int, Meta(gt=0)]
-    animal_size: Positive
-    """The size in pixels to which a further pass brings the typical animal."""
-    accepted_sizes: tuple[Positive, Positive]
+    animal_size: Positive | None = None
+    """The size in pixels to which a further pass brings the typical animal. None: no such pass."""
+    accepted_sizes: tuple[Positive, Positive] | None = None
     """The typical sizes for which a pass is good enough."""
+    min_quality: float = 0.15
+    """Pigs: the quality from which a box takes part in suppression."""
+    max_iou: float = 0.65
+    """Pigs: the overlap above which the lesser of two boxes is suppressed."""
     min_score: float = 0.5
     """Pigs: the score from which a box counts."""
     gain: Positive = 1
@@ -37,6 +42,9 @@ class Record(Struct, frozen=True, kw_only=True):
     version: int
     species: Species
     architecture: str
+    design: dict[str, Any] = {}
+    """The architecture's switches, as its recipe set them."""
+    parameters: int | None = None
     settings: Settings
     parent: str | None = None
     """The version that it was fine-tuned from."""

@@ -21,5 +21,9 @@ class Result:
     zones: dict[str, int | None] = field(default_factory=dict)
     boxes: Floats | None = field(default=None, repr=False)
     """Pigs: rows of x1, y1, x2, y2 and score in pixels of the upright picture, best first."""
+    candidates: Floats | None = field(default=None, repr=False)
+    """Pigs: those boxes, and the ones that score too low to count."""
     density: Floats | None = field(default=None, repr=False)
     """Chickens: birds in each cell of a grid over the picture."""
+    activation: Floats | None = field(default=None, repr=False)
+    """How strongly the network saw an animal, from 0 to 1, on a grid over the picture."""

@@ -38,6 +38,8 @@ def typical_size(cells: Floats) -> float | None:
 def run_at_best_scale(run: Callable[[Size], Floats], picture: Size, settings: Settings) -> Floats:
     size = input_size(picture, settings.first_pixels)
     cells = run(size)
+    if not (settings.animal_size and settings.accepted_sizes):
+        return cells
     typical = typical_size(cells)
     if typical is None:  # An empty floor, or animals too small to show.
         size = input_size(picture, settings.first_pixels * _SEARCH_ZOOM**2)

@@ -5,7 +5,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from barncount.inference.cells import BOX, SIDE_MULTIPLE, STRIDE
+from barncount.inference.cells import BOX, SIDE_MULTIPLE, STRIDE, proposals
 from barncount.inference.engine import Engine
 from barncount.vision.arrays import Floats, Pixels
 
@@ -28,7 +28,7 @@ def run_tiled(engine: Engine, pixels: Pixels, has_boxes: bool) -> Floats:
         columns = slice((left - x) // STRIDE, (right - x) // STRIDE)
         core = engine(tile[None])[0, rows, columns].copy()
         if has_boxes:
-            core[..., BOX] += (x, y, x, y)
+            proposals(core)[..., BOX] += (x, y, x, y)
         cores.append(core)
     return np.vstack(
         [np.hstack(cores[i : i + len(across)]) for i in range(0, len(cores), len(across))]

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
-from barncount.herd.farm import Species
 from barncount.herd.times import Micros, now
+from barncount.species import Species
 from barncount.store.frames import Frame
 from barncount.store.schema import backlog, frames
 

@@ -9,8 +9,8 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from barncount.errors import ServiceError
 from barncount.herd import names
-from barncount.herd.farm import Species
 from barncount.herd.views import ViewRevision
+from barncount.species import Species
 from barncount.store.schema import cameras, farms, pens, views
 
 

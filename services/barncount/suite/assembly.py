@@ -15,7 +15,6 @@ from barncount.counting.consumer import Consumer
 from barncount.counting.counter import FrameCounter
 from barncount.counting.dispatcher import Dispatcher
 from barncount.counting.service import ChickenService, PigService
-from barncount.herd.farm import Species
 from barncount.herd.times import DAY
 from barncount.inference.engine import Engine, load_model
 from barncount.inference.repository import find_model
@@ -28,6 +27,7 @@ from barncount.ingestion.service import IngestionService
 from barncount.queue import news
 from barncount.queue.stream import WorkStream
 from barncount.rpc.routes import Service
+from barncount.species import Species
 from barncount.store.database import Database
 from barncount.store.objects import Objects, mark
 from barncount.store.vault import Vault

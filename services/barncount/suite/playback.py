@@ -13,7 +13,7 @@ from barncount.api import Counter
 from barncount.api.inputs import read_inputs
 from barncount.client import Client
 from barncount.errors import BarncountError, UnreadableError
-from barncount.herd.farm import Species
+from barncount.species import Species
 from barncount.v1 import farms_pb2 as pb
 from barncount.vision.drawn import draw_pen
 from barncount.vision.picture import encode_jpeg

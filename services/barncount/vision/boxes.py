@@ -30,6 +30,21 @@ def intersections(first: Floats, second: Floats) -> Floats:
     return shared
 
 
+def covered_shares(boxes: Floats) -> Floats:
+    """How much of each box the others overlap, added up."""
+    blocks = np.array_split(boxes, len(boxes) // 256 + 1)
+    shared = np.concatenate([intersections(block, boxes).sum(axis=1) for block in blocks])
+    shares: Floats = shared / np.maximum(areas(boxes), 1e-9) - 1
+    return shares
+
+
+def neighbour_distances(points: Floats) -> Floats:
+    """From each of two or more points to its nearest other one."""
+    blocks = np.array_split(points, len(points) // 256 + 1)
+    gaps = (np.linalg.norm(block[:, None] - points, axis=2) for block in blocks)
+    return np.concatenate([np.partition(gap, 1, axis=1)[:, 1] for gap in gaps])
+
+
 def ious(first: Floats, second: Floats) -> Floats:
     shared = intersections(first, second)
     ratio: Floats = shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-9)

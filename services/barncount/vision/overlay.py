@@ -26,13 +26,16 @@ def draw_count(
     boxes: Floats | None,
     density: Floats | None,
     zones: Sequence[tuple[Zone, str]],
+    activation: Floats | None = None,
 ) -> Pixels:
     """The picture at a size that reads well, with boxes or density, captioned zones and a title."""
     scale = float(np.clip(max(picture.size), *_WIDTHS)) / max(picture.size)
     size = (max(1, round(picture.size[0] * scale)), max(1, round(picture.size[1] * scale)))
     canvas = picture.resized(size)
     unit = max(size) // 480
-    if density is not None:
+    if activation is not None:
+        canvas = _heat_map(canvas, activation)
+    elif density is not None:
         canvas = _tint(canvas, density)
     if boxes is not None:
         for x1, y1, x2, y2 in (boxes[:, :4] * scale).round().astype(int).tolist():
@@ -50,6 +53,12 @@ def _tint(canvas: Pixels, density: Floats) -> Pixels:
     heat = np.sqrt(density / max(float(density.max()), 0.05)).astype(np.float32)
     alpha = 0.8 * cv2.resize(heat, canvas.shape[1::-1])
     return cv2.blendLinear(np.full_like(canvas, _HEAT), canvas, alpha, 1 - alpha)
+
+
+def _heat_map(canvas: Pixels, activation: Floats) -> Pixels:
+    levels = cv2.resize((activation * 255).astype(np.uint8), canvas.shape[1::-1])
+    colours = cv2.cvtColor(cv2.applyColorMap(levels, cv2.COLORMAP_TURBO), cv2.COLOR_BGR2RGB)
+    return cv2.addWeighted(canvas, 0.5, colours, 0.5, 0)
 
 
 def _label(canvas: Pixels, text: str, middle: Floats, height: int, colour: Sequence[int]) -> None:

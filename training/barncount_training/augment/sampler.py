@@ -1,14 +1,17 @@
 """An endless supply of training crops."""
 
+from typing import Protocol
+
 import numpy as np
 from numpy.random import Generator
 
 from barncount_training.augment.clutter import add_clutter, draw_litter
 from barncount_training.augment.cutouts import cut_out, paste_animals
+from barncount_training.augment.frames import FrameSampler
 from barncount_training.augment.lighting import denoise, vary_lighting
 from barncount_training.augment.scene import Scene, log_uniform
 from barncount_training.augment.tiles import lay_tile
-from barncount_training.datasets.corpus import Part
+from barncount_training.datasets.corpus import Part, draw_example
 from barncount_training.recipe import Recipe
 
 _PLAIN_AT_THE_END = 0.4
@@ -17,16 +20,26 @@ _SMALLEST_TILE = 20
 _SMALLEST_ANIMAL, _LARGEST_ANIMAL = 6, 320
 
 
-class Sampler:
+class Sampler(Protocol):
+    def scene(self, rng: Generator, done: float = 0) -> Scene:
+        """`done` is the share of the training that lies behind."""
+
+
+def make_sampler(corpus: list[Part], recipe: Recipe) -> Sampler:
+    if recipe.frame:
+        return FrameSampler(corpus, recipe.frame, recipe.crop)
+    return FarmSampler(corpus, recipe)
+
+
+class FarmSampler:
+    """Animals of any size, on floors and under lamps that the labels never showed."""
+
     def __init__(self, corpus: list[Part], recipe: Recipe) -> None:
         self._corpus, self._recipe = corpus, recipe
-        shares = np.array([part.source.share for part in corpus])
-        self._shares = shares / shares.sum()
         examples = [example for part in corpus for example in part.training]
         self._cutouts = cut_out(examples, recipe.cut_out_boxes, np.random.default_rng(recipe.seed))
 
     def scene(self, rng: Generator, done: float = 0) -> Scene:
-        """`done` is the share of the training that lies behind."""
         recipe, side, size = self._recipe, self._recipe.crop, self._animal_size(rng, done)
         scene = Scene.blank(side, int(rng.choice([0, 114, int(rng.integers(256))])))
         # Towards the end, ever more crops are left as filmed, so that scores suit real pictures.
@@ -60,7 +73,6 @@ class Sampler:
             left, top, right, bottom = room = rooms.pop()
             if min(right - left, bottom - top) < _SMALLEST_TILE:
                 continue
-            examples = self._corpus[rng.choice(len(self._corpus), p=self._shares)].training
-            example = examples[rng.integers(len(examples))]
+            example = draw_example(self._corpus, rng)
             x, y = lay_tile(scene, room, example, size, self._recipe, rng)
             rooms += [(x, top, right, y), (left, y, right, bottom)]

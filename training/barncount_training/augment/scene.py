@@ -1,6 +1,6 @@
 """A training crop while it is being put together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -17,6 +17,8 @@ class Scene:
     """x1, y1, x2, y2, and the share of the animal that is in view."""
     known: Pixels
     """A mask, 0 where an unlabelled animal may be."""
+    occluded: list[tuple[int, int, int, int]] = field(default_factory=list)
+    """The boxes for DFCCNet's occlusion term."""
 
     @classmethod
     def blank(cls, side: int, grey: int) -> Self:

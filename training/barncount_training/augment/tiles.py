@@ -52,20 +52,26 @@ def lay_tile(
     shift = tile / 2 - focus.clip(-slack, slack) - linear @ middle
 
     window = (room[0], room[1], room[0] + int(tile[0]), room[1] + int(tile[1]))
+    paint(scene, window, example, linear, shift)
+    return window[2:]
+
+
+def paint(
+    scene: Scene, window: tuple[int, int, int, int], example: Example, linear: Floats, shift: Floats
+) -> None:
+    """Show the example and its labels in `window`, from whose corner `shift` is measured."""
+    tile = np.subtract(window[2:], window[:2])
     area = np.s_[window[1] : window[3], window[0] : window[2]]
-    scene.pixels[area] = _warp(
-        example, linear, shift, scale, tile, int(scene.pixels[area][0, 0, 0])
-    )
-    scene.add_boxes(_warp_boxes(example.boxes, linear, shift + window[:2]), window)
+    scene.pixels[area] = _warp(example, linear, shift, tile, int(scene.pixels[area][0, 0, 0]))
+    scene.add_boxes(warp_boxes(example.boxes, linear, shift + window[:2]), window)
     if not example.complete:
         known = np.zeros(tile[::-1], np.uint8)
         for outline in example.outlines.values():
             cv2.fillPoly(known, [(outline @ linear.T + shift).astype(np.int32)], 1)
         scene.known[area] = known
     if example.ignored is not None:
-        for x1, y1, x2, y2 in _warp_boxes(example.ignored, linear, shift).clip(0).astype(int):
+        for x1, y1, x2, y2 in warp_boxes(example.ignored, linear, shift).clip(0).astype(int):
             scene.known[area][y1:y2, x1:x2] = 0
-    return window[2:]
 
 
 def _orientation(recipe: Recipe, rng: Generator) -> tuple[Floats, Floats]:
@@ -78,17 +84,15 @@ def _orientation(recipe: Recipe, rng: Generator) -> tuple[Floats, Floats]:
     return upright, np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
 
 
-def _warp(
-    example: Example, linear: Floats, shift: Floats, scale: float, tile: Floats, grey: int
-) -> Pixels:
-    pixels = load_pixels(example, reduction_for(scale))
+def _warp(example: Example, linear: Floats, shift: Floats, tile: Floats, grey: int) -> Pixels:
+    pixels = load_pixels(example, reduction_for(abs(np.linalg.det(linear)) ** 0.5))
     linear = linear * np.divide(example.size, pixels.shape[1::-1])
     # OpenCV puts a pixel's centre at its index; boxes put it half a pixel further.
     matrix = np.column_stack([linear, shift + linear @ (0.5, 0.5) - 0.5])
     return cv2.warpAffine(pixels, matrix, tile.tolist(), borderValue=(grey, grey, grey))
 
 
-def _warp_boxes(boxes: Floats, linear: Floats, shift: Floats) -> Floats:
+def warp_boxes(boxes: Floats, linear: Floats, shift: Floats) -> Floats:
     middles = centres(boxes) @ linear.T + shift
     # An animal is nearer to its box's ellipse than to its corners, which would swell as they turn.
     halves = np.sqrt(((boxes[:, 2:] - boxes[:, :2]) / 2) ** 2 @ (linear**2).T)

@@ -3,8 +3,12 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+from numpy.random import Generator
+
 from barncount.errors import DatasetError
-from barncount_training.datasets.coco import read_coco
+from barncount.species import Species
+from barncount_training.datasets.dataset import UNSPLIT, Reading, read_dataset
 from barncount_training.datasets.example import Example
 from barncount_training.recipe import Recipe, Source
 
@@ -16,15 +20,30 @@ class Part:
     source: Source
     training: list[Example]
     set_aside: list[Example]
+    exemplars: list[Path]
 
 
-def read_corpus(root: Path, species: str, recipe: Recipe) -> list[Part]:
-    corpus = [_read_part(root, species, source, recipe.set_aside) for source in recipe.sources]
+def read_corpus(root: Path, species: Species, recipe: Recipe, reading: Reading) -> list[Part]:
+    """A recipe without sources trains on `root` itself."""
+    paths = {source: root / source.labels for source in recipe.sources}
+    corpus = [
+        _read_part(path, species, source, recipe.set_aside, reading)
+        for source, path in (paths or {Source(root.absolute().name): root}).items()
+    ]
     if not any(part.set_aside for part in corpus):
         raise DatasetError("training needs two or more fully labelled pictures, to set some aside")
     if not any(len(e.boxes) for part in corpus if part.source.share for e in part.training):
         raise DatasetError(f"no training picture has a labelled {species}")
+    pointed = next((e for part in corpus for e in part.training if e.has_points), None)
+    if pointed and species == "pig":
+        raise DatasetError(f"{pointed.path.name} marks pigs by points; a detector needs boxes")
     return corpus
+
+
+def draw_example(corpus: list[Part], rng: Generator) -> Example:
+    shares = np.array([part.source.share for part in corpus])
+    examples = corpus[rng.choice(len(corpus), p=shares / shares.sum())].training
+    return examples[rng.integers(len(examples))]
 
 
 def split(examples: list[Example], share: float) -> tuple[list[Example], list[Example]]:
@@ -42,17 +61,21 @@ def split(examples: list[Example], share: float) -> tuple[list[Example], list[Ex
     )
 
 
-def _read_part(root: Path, species: str, source: Source, set_aside: float) -> Part:
-    path = root / source.labels
+def _read_part(
+    path: Path, species: Species, source: Source, set_aside: float, reading: Reading
+) -> Part:
+    has_animals = source.role in ("complete", "partial")
+    reading = replace(reading, classes=source.classes or (reading.classes if has_animals else ()))
+    dataset = read_dataset(path, species if has_animals else None, reading)
+    examples = dataset.examples("train", UNSPLIT)
     if source.role == "complete":
-        return Part(source, *split(read_coco(path, species), set_aside))
+        return Part(source, *split(examples, set_aside), dataset.exemplars)
     if source.role == "partial":
-        whole = source.complete_images
-        examples = [replace(e, complete=e.path.stem in whole) for e in read_coco(path, species)]
+        examples = [replace(e, complete=e.path.stem in source.complete_images) for e in examples]
     else:
         ignore = source.role == "surroundings"
         examples = [
             Example(e.path, e.size, e.boxes[:0], ignored=e.boxes if ignore else None)
-            for e in read_coco(path, None)
+            for e in examples
         ]
-    return Part(source, examples, [])
+    return Part(source, examples, [], [])

@@ -1,1 +1,1 @@
-"""Targets and losses, each over a batch of maps at stride 8 and the scenes behind them."""
+"""Targets and losses, each over a batch of maps and the scenes behind them."""

@@ -11,11 +11,13 @@ from barncount_training.losses.grid import known_cells
 _WINDOWS = (3, 6, 12)
 
 
-def density_target(boxes: Tensor, rows: int, columns: int) -> Tensor:
-    """A Gaussian for each bird, normalised on the map so that no border takes any of it.
+def masses(boxes: Tensor) -> Tensor:
+    """Labellers count a bird that is half in view and skip a sliver; between them it ramps up."""
+    return ((boxes[:, 4:] - 0.15) / 0.35).clamp(0, 1)
 
-    Labellers count a bird that is half in view and skip a sliver; between them its mass ramps up.
-    """
+
+def density_target(boxes: Tensor, rows: int, columns: int) -> Tensor:
+    """A Gaussian for each bird, normalised on the map so that no border takes any of it."""
     middles = (boxes[:, :2] + boxes[:, 2:4]) / (2 * STRIDE)
     sigmas = ((boxes[:, 2:4] - boxes[:, :2]) / (5 * STRIDE)).clamp(min=0.45)
 
@@ -23,8 +25,7 @@ def density_target(boxes: Tensor, rows: int, columns: int) -> Tensor:
         offsets = torch.arange(length, device=boxes.device) + 0.5 - middles[:, axis, None]
         return (-0.5 * (offsets / sigmas[:, axis, None]) ** 2).softmax(1)
 
-    masses = ((boxes[:, 4:] - 0.15) / 0.35).clamp(0, 1)
-    return (masses * profile(1, rows)).T @ profile(0, columns)
+    return (masses(boxes) * profile(1, rows)).T @ profile(0, columns)
 
 
 def density_loss(density: Tensor, scenes: list[Scene]) -> Tensor:

@@ -5,22 +5,25 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import box_iou, complete_box_iou_loss
 
-from barncount.inference.cells import MAX_IOU, MIN_QUALITY
+from barncount.inference.record import Settings
 from barncount.vision.boxes import match, suppress_overlaps
 from barncount_training.augment.scene import Scene
+from barncount_training.losses.formulas import varifocal
 from barncount_training.losses.grid import box_offsets, cell_centres, known_cells
 
 _CELLS_PER_ANIMAL = 7
 _MIN_IN_VIEW = 0.3
 
 
-def detection_loss(boxes: Tensor, quality: Tensor, score: Tensor, scenes: list[Scene]) -> Tensor:
+def detection_loss(
+    boxes: Tensor, quality: Tensor, score: Tensor, scenes: list[Scene], settings: Settings
+) -> Tensor:
     """`quality` and `score` are logits."""
     centres = cell_centres(boxes).flatten(0, 1)
     boxes, quality, score = boxes.flatten(1, 2), quality.flatten(1), score.flatten(1)
     with torch.no_grad():
         targets = [
-            _targets(boxes[i], quality[i].sigmoid(), score[i].sigmoid(), scene, centres)
+            _targets(boxes[i], quality[i].sigmoid(), score[i].sigmoid(), scene, centres, settings)
             for i, scene in enumerate(scenes)
         ]
         goal, overlap, known, judged, hit = (torch.stack(t) for t in zip(*targets, strict=True))
@@ -39,14 +42,8 @@ def detection_loss(boxes: Tensor, quality: Tensor, score: Tensor, scenes: list[S
     return loss
 
 
-def varifocal(logits: Tensor, quality: Tensor) -> Tensor:
-    """Zhang et al. 2021: cross-entropy against IoU, with easy background weighed down."""
-    weight = torch.where(quality > 0, quality, 0.75 * logits.detach().sigmoid() ** 2)
-    return functional.binary_cross_entropy_with_logits(logits, quality, weight, reduction="none")
-
-
 def _targets(
-    boxes: Tensor, quality: Tensor, score: Tensor, scene: Scene, centres: Tensor
+    boxes: Tensor, quality: Tensor, score: Tensor, scene: Scene, centres: Tensor, settings: Settings
 ) -> tuple[Tensor, ...]:
     labels = torch.as_tensor(scene.boxes, device=boxes.device)
     in_view = labels[:, 4] >= _MIN_IN_VIEW
@@ -56,9 +53,9 @@ def _targets(
     known = known_cells(scene, boxes.device).flatten() & ~((x.abs() < 1) & (y.abs() < 1)).any(0)
     goal, overlap = _assign(boxes, quality, animals, centres)
 
-    candidates = torch.nonzero(quality > MIN_QUALITY)[:, 0]
+    candidates = torch.nonzero(quality > settings.min_quality)[:, 0]
     found, ranks = boxes[candidates].cpu().numpy(), quality[candidates].cpu().numpy()
-    survivors = candidates[suppress_overlaps(found, ranks, MAX_IOU)]
+    survivors = candidates[suppress_overlaps(found, ranks, settings.max_iou)]
     survivors = survivors[(quality * score)[survivors].argsort(descending=True)]
     hit, judged = torch.zeros_like(known), torch.zeros_like(known)
     hits = match(boxes[survivors].cpu().numpy(), animals.cpu().numpy())

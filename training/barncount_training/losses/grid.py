@@ -13,9 +13,9 @@ def cell_centres(maps: Tensor) -> Tensor:
     return (torch.stack(torch.meshgrid(columns, rows, indexing="xy"), 2) + 0.5) * STRIDE
 
 
-def known_cells(scene: Scene, device: torch.device) -> Tensor:
+def known_cells(scene: Scene, device: torch.device, stride: int = STRIDE) -> Tensor:
     """Rows by columns: whether the labels are complete there."""
-    known = scene.known[STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE]
+    known = scene.known[stride // 2 :: stride, stride // 2 :: stride]
     return torch.as_tensor(known > 0, device=device)
 
 

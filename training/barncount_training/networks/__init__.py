@@ -1,19 +1,21 @@
 """Networks by name. Each takes uint8 pixels and decodes to the cells that the runtime reads."""
 
-from barncount.errors import ModelError
+from barncount_training.designs import Design, DfccDesign, YoloDesign, YoloV5Design
 from barncount_training.networks.density import DensityNetwork
 from barncount_training.networks.detector import Detector
+from barncount_training.networks.dfccnet import DfccNet
 from barncount_training.networks.network import Network
-
-ARCHITECTURES: dict[str, type[Network]] = {
-    "mobilenet-detector": Detector,
-    "mobilenet-density": DensityNetwork,
-}
+from barncount_training.networks.yolo.v5 import YoloV5
+from barncount_training.networks.yolo.v7 import YoloV7Tiny
 
 
-def choose_architecture(species: str, name: str | None) -> str:
-    """Check `name`, or give the species' default."""
-    choices = [key for key, network in ARCHITECTURES.items() if network.species == species]
-    if name is not None and name not in choices:
-        raise ModelError(f"no {species} architecture is named '{name}'; use {', '.join(choices)}")
-    return name or choices[0]
+def build_network(architecture: str, design: Design, pretrained: bool) -> Network:
+    """`pretrained` is whether to download ImageNet weights, for a network that starts from them."""
+    match design:
+        case YoloV5Design():
+            return YoloV5(design)
+        case YoloDesign():
+            return YoloV7Tiny(design)
+        case DfccDesign():
+            return DfccNet(design, pretrained and design.pretrained)
+    return (Detector if architecture == "mobilenet-detector" else DensityNetwork)(pretrained)

@@ -15,21 +15,19 @@ from barncount_training.augment.scene import Scene
 from barncount_training.losses.detection import detection_loss
 from barncount_training.losses.grid import cell_centres
 from barncount_training.losses.scale import decode_scale, scale_loss
-from barncount_training.networks.network import Network
-from barncount_training.networks.trunk import Backbone, Mixer, Neck, head, pointwise
+from barncount_training.networks.trunk import Backbone, Mixer, MobileNetwork, Neck, head, pointwise
 
 _WIDTH, _JUDGE_WIDTH = 96, 48
 _TYPICAL_SIDE = 56
 
 
-class Detector(Network):
-    species = "pig"
+class Detector(MobileNetwork):
     settings = Settings(
         first_pixels=672 * 384, max_pixels=4096 * 2304, animal_size=82, accepted_sizes=(68, 104)
     )
 
     def __init__(self, pretrained: bool) -> None:
-        super().__init__(pretrained)
+        super().__init__()
         self.backbone = Backbone(3, pretrained)
         self.neck = Neck(self.backbone.channels, _WIDTH, depths=(2, 2, 1))
         self.head = head(_WIDTH, [-1.0, 0, 0, 0, 0, 0, -4])
@@ -39,25 +37,30 @@ class Detector(Network):
             nn.ReLU(), Mixer(_JUDGE_WIDTH), Mixer(_JUDGE_WIDTH), head(_JUDGE_WIDTH, [0.0])
         )
 
-    def forward(self, pixels: Tensor) -> Tensor:
+    def forward(self, pixels: Tensor) -> list[Tensor]:
         features = self.neck(self.backbone(pixels))
         with torch.autocast(pixels.device.type, enabled=False):  # Boxes need float32's digits.
             raw = self.head(features.float())
         # The judge sees each proposal, and how far it trails the best one near it.
-        logit = raw[:, cells.QUALITY : cells.QUALITY + 1].detach()
+        scale, proposal = raw[:, : cells.PROPOSALS.start], raw[:, cells.PROPOSALS]
+        logit = proposal[:, cells.QUALITY :].detach()
         quality = logit.sigmoid()
         lead = quality - functional.max_pool2d(quality, 5, 1, 2)
-        proposals = torch.cat([raw[:, cells.BOX].detach(), quality, lead], 1)
+        proposals = torch.cat([proposal[:, cells.BOX].detach(), quality, lead], 1)
         verdict = self.judge(self.judge_features(features) + self.judge_proposals(proposals))
-        return torch.cat([raw, logit + verdict], 1).permute(0, 2, 3, 1)
+        maps = scale, torch.cat([proposal, logit + verdict], 1)
+        return [each.permute(0, 2, 3, 1) for each in maps]
 
-    def decode(self, raw: Tensor) -> Tensor:
-        scores = raw[..., cells.QUALITY :].sigmoid()
-        return torch.cat([decode_scale(raw), _boxes(raw), scores], 3)
+    def decode(self, raw: list[Tensor]) -> Tensor:
+        scale, proposal = raw
+        scores = proposal[..., cells.QUALITY :].sigmoid()
+        return torch.cat([decode_scale(scale), _boxes(proposal), scores], 3)
 
-    def loss(self, raw: Tensor, scenes: list[Scene]) -> Tensor:
-        logits = raw[..., cells.QUALITY], raw[..., cells.SCORE]
-        return detection_loss(_boxes(raw), *logits, scenes) + 0.5 * scale_loss(raw, scenes)
+    def loss(self, raw: list[Tensor], scenes: list[Scene]) -> Tensor:
+        scale, proposal = raw
+        logits = proposal[..., cells.QUALITY], proposal[..., cells.SCORE]
+        found = detection_loss(_boxes(proposal), *logits, scenes, self.settings)
+        return found + 0.5 * scale_loss(scale, scenes)
 
 
 def _boxes(raw: Tensor) -> Tensor:

@@ -1,17 +1,15 @@
 """MobileNetV3-Large (Howard et al. 2019) under a top-down neck, with one output at stride 8."""
 
 from itertools import pairwise
-from typing import Any
 
-import timm
 import torch
 from timm.layers.norm_act import BatchNormAct2d
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from barncount.errors import ModelError
 from barncount_training.networks.depthwise import DepthwiseConv, speed_up_depthwise
+from barncount_training.networks.network import Network, Normalise, imagenet_model
 
 _WEIGHTS = "mobilenetv3_large_100.ra_in1k"
 _CHANNELS = (40, 112, 160)
@@ -20,17 +18,9 @@ _CHANNELS = (40, 112, 160)
 class Backbone(nn.Module):
     """Features at strides 8, 16 and, with three levels, 32."""
 
-    mean: Tensor
-    gain: Tensor
-
     def __init__(self, levels: int, pretrained: bool) -> None:
         super().__init__()
-        try:
-            model: Any = timm.create_model(_WEIGHTS, pretrained=pretrained)
-        except OSError as error:
-            raise ModelError(
-                f"can't download timm/{_WEIGHTS}; fine-tuning with --from needs no download"
-            ) from error
+        model = imagenet_model(_WEIGHTS, pretrained)
         blocks = model.blocks
         # The stem is generic and, at its resolution, half the cost of training: it is frozen.
         self.stem = nn.Sequential(model.conv_stem, model.bn1, blocks[0], blocks[1], blocks[2][0])
@@ -40,9 +30,7 @@ class Backbone(nn.Module):
         self.stages = nn.ModuleList(nn.Sequential(*stage) for stage in stages[:levels])
         speed_up_depthwise(self.stages)
         self.channels = _CHANNELS[:levels]
-        mean, std = (255 * torch.tensor(model.pretrained_cfg[key]) for key in ("mean", "std"))
-        self.register_buffer("mean", mean.view(3, 1, 1), persistent=False)
-        self.register_buffer("gain", 1 / std.view(3, 1, 1), persistent=False)
+        self.normalise = Normalise()
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
         if self.training and pixels.is_cpu:  # One crop's large maps fit in the cache.
@@ -54,8 +42,16 @@ class Backbone(nn.Module):
         return levels[1:]
 
     def _first_layers(self, pixels: Tensor) -> Tensor:
-        features: Tensor = self.stem((pixels.permute(0, 3, 1, 2).float() - self.mean) * self.gain)
+        features: Tensor = self.stem(self.normalise(pixels))
         return features
+
+
+class MobileNetwork(Network):
+    has_int8_form = True
+    backbone: Backbone
+
+    def pretrained_parameters(self) -> set[nn.Parameter]:
+        return set(self.backbone.parameters())
 
 
 def _fold_norms(frozen: nn.Module) -> None:

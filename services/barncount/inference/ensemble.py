@@ -1,0 +1,88 @@
+"""One or more models, and the passes that each makes over a picture."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from barncount.errors import BarncountError
+from barncount.inference.cells import BOX, STRIDE, proposals
+from barncount.inference.engine import Engine
+from barncount.inference.record import Record
+from barncount.inference.scale import input_size, run_at_best_scale
+from barncount.inference.tiling import run_tiled
+from barncount.species import Species
+from barncount.vision.arrays import Floats, Pixels, Size
+
+MAX_MODELS = 4
+_ZOOM = 1.3
+
+
+@dataclass(frozen=True)
+class Member:
+    engine: Engine
+    record: Record
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Most often of one model, in one pass."""
+
+    members: tuple[Member, ...]
+    tta: bool = False
+    """Test-time augmentation: also see each picture mirrored, and 1.3 times as large."""
+    min_score: float | None = None
+    """Replaces the first model's threshold."""
+
+    def __post_init__(self) -> None:
+        check_options(self.species, len(self.members), self.min_score)
+
+    @property
+    def lead(self) -> Record:
+        return self.members[0].record
+
+    @property
+    def species(self) -> Species:
+        return self.lead.species
+
+    @property
+    def label(self) -> str:
+        return "+".join(member.record.label for member in self.members)
+
+    @property
+    def threshold(self) -> float:
+        return self.lead.settings.min_score if self.min_score is None else self.min_score
+
+    def passes(
+        self, resized: Callable[[Size], Pixels], picture: Size
+    ) -> Iterator[tuple[Floats, Record]]:
+        """Each pass's cells, the right way round, and whose they are."""
+        detects = self.species == "pig"
+        for member in self.members:
+
+            def run(size: Size, step: int = 1, engine: Engine = member.engine) -> Floats:
+                return run_tiled(engine, np.ascontiguousarray(resized(size)[:, ::step]), detects)
+
+            cells = run_at_best_scale(run, picture, member.record.settings)
+            yield cells, member.record
+            if self.tta:
+                width, height = cells.shape[1] * STRIDE, cells.shape[0] * STRIDE
+                yield _mirrored(run((width, height), -1), detects), member.record
+                yield run(input_size(picture, width * height * _ZOOM**2)), member.record
+
+
+def check_options(species: Species, models: int, min_score: float | None) -> None:
+    if models > MAX_MODELS:
+        raise BarncountError(f"an ensemble has up to {MAX_MODELS} models, not {models}")
+    if min_score is not None and species != "pig":
+        raise BarncountError("a minimum score is for pigs; a density map has no scores")
+    if min_score is not None and not 0 <= min_score <= 1:
+        raise BarncountError(f"the minimum score must be from 0 to 1, not {min_score}")
+
+
+def _mirrored(cells: Floats, has_boxes: bool) -> Floats:
+    cells = cells[:, ::-1].copy()
+    if has_boxes:
+        boxes = proposals(cells)[..., BOX]
+        boxes[..., [0, 2]] = cells.shape[1] * STRIDE - boxes[..., [2, 0]]
+    return cells

@@ -1,0 +1,21 @@
+"""Models by name, ready to run in this process."""
+
+from collections.abc import Sequence
+
+from barncount.inference.engine import load_model
+from barncount.inference.ensemble import Ensemble, Member, check_options
+from barncount.inference.repository import find_model
+from barncount.species import Species
+
+
+def load_ensemble(
+    species: Species,
+    model: str | None = None,
+    others: Sequence[str] = (),
+    tta: bool = False,
+    min_score: float | None = None,
+) -> Ensemble:
+    check_options(species, 1 + len(others), min_score)
+    models = [find_model(reference, species) for reference in (model, *others)]
+    members = tuple(Member(load_model(found.folder), found.record) for found in models)
+    return Ensemble(members, tta, min_score)

@@ -1,0 +1,44 @@
+"""From a density map to one point for each bird."""
+
+import cv2
+import numpy as np
+
+from barncount.vision.arrays import Floats
+
+_ROUNDS = 6
+_LEAST_SHARE = 1e-3
+
+
+def place_birds(density: Floats) -> Floats:
+    """As many points as the map counts, as fractions of the picture."""
+    rows, columns = np.nonzero(density > density.max() * _LEAST_SHARE)
+    places = np.column_stack([columns, rows]) + 0.5
+    points = _halve(places, density[rows, columns], round(density.sum()))
+    fractions: Floats = _settle(np.reshape(points, (-1, 2)), places, density[rows, columns])
+    return fractions / density.shape[::-1]
+
+
+def _halve(places: Floats, masses: Floats, birds: int) -> list[Floats]:
+    """Cut across the longer spread, with mass on each side for its share of the birds."""
+    if birds < 2 or len(places) < 2:
+        return [np.average(places, 0, masses) for _ in range(birds)]
+    order = np.argsort(places[:, places.std(axis=0).argmax()], kind="stable")
+    places, masses, first = places[order], masses[order], birds // 2
+    cut = np.searchsorted(masses.cumsum(), masses.sum() * first / birds).clip(1, len(places) - 1)
+    return _halve(places[:cut], masses[:cut], first) + _halve(
+        places[cut:], masses[cut:], birds - first
+    )
+
+
+def _settle(points: Floats, places: Floats, masses: Floats) -> Floats:
+    """Move each point to the middle of the mass that is nearest to it."""
+    for _ in range(_ROUNDS if len(points) else 0):
+        matches = cv2.BFMatcher().match(places.astype(np.float32), points.astype(np.float32))
+        owners = np.array([match.trainIdx for match in matches])
+        weights = masses**2  # Towards the peaks, not the gaps between birds.
+        totals = np.bincount(owners, weights, len(points))[:, None]
+        sums = np.column_stack(
+            [np.bincount(owners, weights * axis, len(points)) for axis in places.T]
+        )
+        points = np.where(totals > 0, sums / np.maximum(totals, 1e-12), points)
+    return points

@@ -1,0 +1,103 @@
+"""Choose the frames of videos that are worth labelling, and write them with predictions."""
+
+import hashlib
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from barncount.api.inputs import Input, is_video, read_inputs
+from barncount.drafts import write_draft
+from barncount.errors import UnreadableError
+from barncount.inference.counting import count_picture
+from barncount.inference.ensemble import Ensemble
+from barncount.vision.arrays import Floats
+from barncount.vision.likeness import likeness, most_varied, sharpness
+from barncount.vision.visibility import Visibility
+
+_BLURRED_BELOW = 0.8
+
+
+@dataclass
+class Tally:
+    seen: int = 0
+    blurred: int = 0
+    """With those in which nothing can be seen."""
+    alike: int = 0
+    """With those that the limit left out."""
+    written: int = 0
+    existing: int = 0
+    errors: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    source: str
+    time: float | None
+    sharpness: float
+    likeness: Floats
+
+
+def sample_frames(
+    paths: Sequence[str],
+    ensemble: Ensemble,
+    folder: Path,
+    every: float,
+    limit: int,
+    on_progress: Callable[[float], None],
+) -> Tally:
+    """It reads the inputs twice, so that no frame is held meanwhile."""
+    tally = Tally()
+    sharp = _sharp(list(_candidates(paths, every, tally, on_progress)))
+    likenesses = np.array([candidate.likeness for candidate in sharp])
+    chosen = [sharp[index] for index in most_varied(likenesses, np.ones(len(sharp)), limit)]
+    tally.blurred, tally.alike = tally.seen - len(sharp), len(sharp) - len(chosen)
+    wanted = {(candidate.source, candidate.time) for candidate in chosen}
+    for item in read_inputs(dict.fromkeys(candidate.source for candidate in chosen), every):
+        if (item.source, item.time) in wanted:
+            picture = item.open()
+            found = count_picture(picture, ensemble)
+            marks = (ensemble.species, ensemble.label, found.boxes, found.density)
+            is_new = write_draft(folder, _name(item), picture.reduced(1), *marks)
+            tally.written, tally.existing = tally.written + is_new, tally.existing + (not is_new)
+        on_progress(0.5 + item.progress / 2)
+    return tally
+
+
+def _candidates(
+    paths: Sequence[str], every: float, tally: Tally, on_progress: Callable[[float], None]
+) -> Iterator[_Candidate]:
+    for item in read_inputs(paths, every):
+        on_progress(item.progress / 2)
+        try:
+            picture = item.open()
+            is_visible = not Visibility.of(picture.resized((512, 512))).fault
+        except UnreadableError as error:
+            tally.errors.append(f"{item.source}: {error}")
+            continue
+        tally.seen += 1
+        if is_visible:
+            yield _Candidate(item.source or "", item.time, sharpness(picture), likeness(picture))
+
+
+def _sharp(candidates: list[_Candidate]) -> list[_Candidate]:
+    """Blur is judged against the same video or folder, since some cameras are soft throughout."""
+    groups = defaultdict(list)
+    for each in candidates:
+        groups[each.source if is_video(each.source) else Path(each.source).parent].append(each)
+    sharp = []
+    for group in groups.values():
+        least = _BLURRED_BELOW * statistics.median(each.sharpness for each in group)
+        sharp += [each for each in group if each.sharpness >= least]
+    return sharp
+
+
+def _name(item: Input) -> str:
+    """Cameras name their files alike, so a mark of the folder keeps them apart."""
+    source = Path(item.source or "")
+    mark = hashlib.sha256(bytes(source.resolve())).hexdigest()[:6]
+    time = "" if item.time is None else f"-{round(item.time * 1000):09}ms"
+    return f"{source.stem[:60]}-{mark}{time}"

@@ -1,0 +1,1 @@
+"""Measure models against labelled pictures. None of it needs torch."""

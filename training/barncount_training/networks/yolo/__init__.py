@@ -1,0 +1,1 @@
+"""The YOLO family, written from the papers' descriptions."""
