@@ -48,6 +48,14 @@ class Serve(Server):
         self.command = [*BARNCOUNT, "serve", *names.split(), "--port", self.port]
 
 
+class Worker(Server):
+    def __init__(self, folder, kind, environment):
+        super().__init__(folder, [*BARNCOUNT, "worker", kind], environment)
+
+    def ready(self):
+        return "working on" in self.log
+
+
 def variables(settings):
     return {f"BARNCOUNT_{name.upper()}": str(value) for name, value in settings.items()}
 
@@ -89,6 +97,14 @@ def _drawn(columns, species):
 def picture(animals=8, species="pig"):
     """Drawn animals in two rows. Bytes after its end keep it from being taken for a frozen one."""
     return _drawn(animals // 2, species) + b"%d" % next(_names)
+
+
+def varied_picture(number):
+    """One of 30 with 4, 6 or 8 pigs, no two of which are alike."""
+    pixels = scenes.floor((704, 416))
+    x, y = number // 3 % 5 * 16, number // 15 * 32
+    pixels[y : y + 384, x : x + 640] = scenes.pen(columns=2 + number % 3, seed=number)[0]
+    return encode_jpeg(pixels)
 
 
 def ago(**span):

@@ -14,6 +14,7 @@ import httpx
 import psycopg
 import pytest
 import redis
+import tritonclient.grpc
 
 ROOT = Path(__file__).parents[1]
 TOOLS = ROOT / ".tools"
@@ -172,9 +173,10 @@ class Triton(Server):
         home = TOOLS / "triton/pytriton/tritonserver"
         if not home.exists():
             pytest.skip("Triton is not installed")
+        (folder / "empty").mkdir()
         self.command = [
             home / "bin/tritonserver",
-            f"--model-repository={ROOT / 'model_repository'}",
+            f"--model-repository={folder / 'empty'}",
             f"--backend-directory={home / 'backends'}",
             f"--backend-config=python,shm-region-prefix-name=barncount{self.port}_",
             "--model-control-mode=explicit",
@@ -186,9 +188,17 @@ class Triton(Server):
         ]
         self.environment = {
             "PATH": f"{TOOLS / 'bin'}:{os.environ['PATH']}",
+            "TMPDIR": str(folder),
             "PYTHONHOME": str(TOOLS),
             "LD_LIBRARY_PATH": str(TOOLS / "lib"),
         }
+
+    def models(self):
+        """The labels of those that it has loaded."""
+        with tritonclient.grpc.InferenceServerClient(self.address) as client:
+            index = client.get_model_repository_index().models
+        ready = (model.name.rsplit("-", 2) for model in index if model.state == "READY")
+        return {f"{name}:{version[1:]}" for name, version, _ in ready}
 
     def stop(self):
         super().stop()

@@ -32,9 +32,32 @@ def unpacked(dataset: Path) -> Iterator[Path]:
         yield Path(scratch, dataset.name)
 
 
+def check_zip(archive: Path, limits: ZipLimits) -> None:
+    """From its directory alone."""
+    with archive.open("rb") as file:  # zipfile would first read any number of entries into memory.
+        entries = sum(block.count(b"PK\1\2") for block in iter(lambda: file.read(2**22), b""))
+    if entries > 4 * limits.files + 1000:
+        raise DatasetError(f"the zip has more than the limit of {limits.files:,} files")
+    with _opened(archive) as zipped:
+        _checked(zipped, limits)
+
+
+def pack(folder: Path, archive: Path) -> None:
+    """The same files give the same bytes. Hidden ones are left out."""
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for path in sorted(folder.rglob("*")):
+            inside = path.relative_to(folder)
+            if path.is_file() and not any(part.startswith(".") for part in inside.parts):
+                with (
+                    path.open("rb") as source,
+                    zipped.open(zipfile.ZipInfo(inside.as_posix()), "w") as file,
+                ):
+                    shutil.copyfileobj(source, file)
+
+
 def unpack(archive: Path, folder: Path, limits: ZipLimits) -> None:
     try:
-        with zipfile.ZipFile(archive) as zipped:
+        with _opened(archive) as zipped:
             members = _checked(zipped, limits)
             folder.mkdir(parents=True, exist_ok=True)
             if sum(each.file_size for each in members.values()) > shutil.disk_usage(folder).free:
@@ -45,10 +68,17 @@ def unpack(archive: Path, folder: Path, limits: ZipLimits) -> None:
                 # zipfile stops at the stated size, and a link is written as a plain file.
                 with zipped.open(member) as source, target.open("wb") as file:
                     shutil.copyfileobj(source, file)
-    except _DAMAGE as error:
-        raise DatasetError(f"not a zip, or a damaged or encrypted one: {error}") from error
     except _CLASHES as error:
         raise DatasetError("the zip has a file and a folder of one name") from error
+
+
+@contextmanager
+def _opened(archive: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(archive) as zipped:
+            yield zipped
+    except _DAMAGE as error:
+        raise DatasetError(f"not a zip, or a damaged or encrypted one: {error}") from error
 
 
 def _checked(zipped: zipfile.ZipFile, limits: ZipLimits) -> dict[tuple[str, ...], zipfile.ZipInfo]:

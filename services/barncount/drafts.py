@@ -1,7 +1,11 @@
 """Pictures with a model's predictions as Labelme files, for people to correct."""
 
 import json
+import re
+import unicodedata
+from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -9,6 +13,17 @@ from barncount.species import Species
 from barncount.vision.arrays import Floats, Pixels
 from barncount.vision.peaks import place_birds
 from barncount.vision.picture import encode_jpeg
+
+
+def frame_name(camera: str, capture_time: datetime) -> str:
+    """A file name from which `camera_of` has the camera back, and that sorts by time."""
+    safe = re.sub(r'[%<>:"/\\|?*]|^[.]', lambda found: f"%{ord(found[0]):02X}", camera)
+    return f"{safe}@{capture_time.astimezone(UTC):%Y%m%dT%H%M%S.%fZ}"
+
+
+def camera_of(picture: Path) -> str | None:
+    named = re.match(r"(.+)@[0-9]{8}T[0-9]{6}", picture.name)
+    return unicodedata.normalize("NFC", unquote(named[1])) if named else None
 
 
 def write_draft(
@@ -29,7 +44,7 @@ def write_draft(
         kind, marks = "point", (place_birds(density) * (width, height))[:, None]
     else:
         kind, marks = "rectangle", np.reshape([] if boxes is None else boxes[:, :4], (-1, 2, 2))
-    shapes = [
+    shapes: list[object] = [
         {
             "label": species,
             "points": [[round(value, 1) for value in point] for point in mark.tolist()],

@@ -1,8 +1,10 @@
-"""The limit on a picture that travels to a service."""
+"""The limits on what travels to a service."""
 
 from barncount.errors import ServiceError
 
 MAX_IMAGE_BYTES = 32 * 2**20
+CHUNK_BYTES = 2 * 2**20
+"""The pieces in which a large file travels."""
 
 
 def refuse_large_image(size: int) -> None:

@@ -1,5 +1,6 @@
 """Every call in the protos, with no key, the wrong role and another farm's key."""
 
+import importlib
 import time
 
 import grpc
@@ -7,15 +8,17 @@ import pytest
 from google.protobuf import json_format, message_factory
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from barncount.v1 import aggregation_pb2, chickens_pb2, farms_pb2, ingestion_pb2, keys_pb2, pigs_pb2
+from tests.conftest import ROOT
 from tests.installations import ago, new_farm, picture, refused
 
 FARM, OTHER = "farms/guarded", "farms/neighbour"
 PEN, CAMERA = f"{FARM}/pens/pen", f"{FARM}/cameras/cam"
 METHODS = {
     method.name: method
-    for module in (aggregation_pb2, chickens_pb2, farms_pb2, ingestion_pb2, keys_pb2, pigs_pb2)
-    for service in module.DESCRIPTOR.services_by_name.values()
+    for proto in sorted(ROOT.glob("protos/barncount/v1/*.proto"))
+    for service in importlib.import_module(
+        f"barncount.v1.{proto.stem}_pb2"
+    ).DESCRIPTOR.services_by_name.values()
     for method in service.methods
 }
 # The role that each call needs, and a request for FARM. None names no farm.
@@ -32,8 +35,8 @@ CALLS = {
     "SendFrame": ("ingest", {"frame": {"camera": CAMERA}}),
     "StreamFrames": ("ingest", {"frame": {"camera": CAMERA}}),
     "GetCameraTimeZone": ("ingest", {"camera": CAMERA}),
-    "DetectPigs": ("read", None),
-    "CountChickens": ("read", None),
+    "DetectPigs": ("read", {"scope": CAMERA}),
+    "CountChickens": ("read", {"scope": FARM}),
     "GetPenInventory": ("read", {"pen": PEN}),
     "GetFarmInventory": ("read", {"farm": FARM}),
     "ListFarmInventories": ("read", None),
@@ -41,6 +44,22 @@ CALLS = {
     "ListFrameCounts": ("read", {"pen": PEN}),
     "ListPeriodCounts": ("read", {"pen": PEN, "period": "PERIOD_DAY"}),
     "GetPicture": ("read", {"camera": CAMERA}),
+    "ExportFrames": ("read", {"camera": f"{CAMERA}-x"}),
+    "UploadDataset": ("manage", {"dataset": {"name": f"{FARM}/datasets/x"}}),
+    "DeleteDataset": ("manage", {"name": f"{FARM}/datasets/x"}),
+    "StartRun": ("manage", {"spec": {"dataset": f"{FARM}/datasets/x"}}),
+    "PromoteModel": ("manage", {"target": CAMERA, "model": "x"}),
+    "RollBackModel": ("manage", {"target": f"{CAMERA}-x"}),
+    "DownloadModel": ("manage", {"farm": FARM, "model": "x"}),
+    "StartRecount": ("manage", {"spec": {"scope": f"{PEN}-x"}}),
+    **{f"List{kind}s": ("read", {"farm": FARM}) for kind in ("Dataset", "Run", "Model", "Recount")},
+    **{
+        f"{verb}{kind}": (role, {"name": f"{FARM}/{kind.lower()}s/999999"})
+        for kind, reads, writes in (("Run", "", ""), ("Recount", "Compare", "Switch"))
+        for role, verbs in (("read", f"Get Watch {reads}"), ("manage", f"Cancel Resume {writes}"))
+        for verb in verbs.split()
+    },
+    **dict.fromkeys(("GetJob", "GetFile", "PutFile", "ReportProgress", "FinishJob"), ("job", {})),
 }
 
 
@@ -86,11 +105,11 @@ def test_each_call_needs_a_key_with_its_role_and_farm(up, keys, name):
     for key in (None, "bck_guessed", keys["revoked"]):
         assert call(up, name, key)[0] == "UNAUTHENTICATED"
     for held in ("ingest", "read", "manage"):
-        allowed = held in (role, "manage")
+        allowed = held in (role, "manage") and role != "job"
         expected = ("OK", "NOT_FOUND", "INVALID_ARGUMENT") if allowed else ("PERMISSION_DENIED",)
         assert call(up, name, keys[held])[0] in expected
     status, reply = call(up, name, keys["other"])
-    if request:
+    if request is not None:
         assert status == "PERMISSION_DENIED"
     else:
         assert "guarded" not in reply

@@ -1,34 +1,28 @@
 """Each service as its own process, on Redis, PostgreSQL, S3, Triton and an RTSP server."""
 
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC
-from types import SimpleNamespace
 
-import psycopg
 import pytest
 
-from barncount.client import Client
 from barncount.v1 import common_pb2
 from barncount.v1.farms_pb2 import CameraState
 from tests import scenes
+from tests.cluster import start_cluster
 from tests.installations import (
-    BARNCOUNT,
     LEFT,
     Serve,
     ago,
     counted,
-    encryption_key,
     new_farm,
     picture,
     points,
     refused,
     send_all,
-    variables,
 )
-from tests.servers import S3, Postgres, Redis, Rtsp, Triton, eventually
+from tests.servers import Rtsp, eventually
 from tests.webcam import PASSWORD, QUOTED_PASSWORD, Webcam
 
 MAX_BACKLOG = 40
@@ -36,49 +30,17 @@ MAX_BACKLOG = 40
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cluster")
-    with ExitStack() as stack:
-        parts = {
-            kind.__name__.lower(): stack.enter_context(kind(folder / kind.__name__))
-            for kind in (Redis, Postgres, S3, Triton, Rtsp)
-        }
-        environment = parts["s3"].variables | variables(
-            {
-                "database_url": parts["postgres"].new_database(),
-                "redis_url": parts["redis"].url,
-                "object_store": parts["s3"].url,
-                "triton_address": parts["triton"].address,
-                "encryption_key": encryption_key(),
-                "allowed_networks": "127.0.0.1/32",
-                "lease_seconds": 4,
-                "max_backlog": MAX_BACKLOG,
-                "threads": 2,
-            }
-        )
-        services = {
-            name: Serve(folder / name, name, environment).start()
-            for name in ("ingestion", "pigs", "chickens", "aggregation")
-        }
-        for service in services.values():
-            stack.callback(service.stop)
-        key = subprocess.check_output([*BARNCOUNT, "keys", "bootstrap"], env=environment, text=True)
-        clients = {
-            name: stack.enter_context(Client(service.wait().address, key, timeout=120))
-            for name, service in services.items()
-        }
-        yield SimpleNamespace(**parts, **clients, services=services, environment=environment)
-        for service in services.values():
-            assert "Traceback" not in service.log
+    folder, services = tmp_path_factory.mktemp("cluster"), "ingestion pigs chickens aggregation"
+    with (
+        start_cluster(folder, services.split(), max_backlog=MAX_BACKLOG) as started,
+        Rtsp(folder / "rtsp") as started.rtsp,
+    ):
+        yield started
 
 
 def remove_cameras(cluster, farm):
     for camera in cluster.ingestion.get_farm(farm).cameras:
         cluster.ingestion.delete_camera(f"{farm}/cameras/{camera.id}")
-
-
-def sql(cluster, statement):
-    with psycopg.connect(cluster.environment["BARNCOUNT_DATABASE_URL"]) as connection:
-        return connection.execute(statement).fetchall()
 
 
 def test_pulled_frames_count_as_the_command_counts_their_stored_pictures(
@@ -139,9 +101,7 @@ def test_a_full_backlog_refuses_its_own_farm_only_and_starves_no_other(cluster):
     send_all(cluster.ingestion, f"{busy}/cameras/cam", [(ago(), picture())])  # It waits for room.
     counted(cluster.aggregation, f"{busy}/pens/pen", MAX_BACKLOG + 1)
     # Rows are numbered by the transaction that wrote them.
-    order = sql(cluster, "SELECT pen_id FROM counts ORDER BY xmin::text::bigint")[
-        -MAX_BACKLOG - 2 :
-    ]
+    order = cluster.sql("SELECT pen_id FROM counts ORDER BY xmin::text::bigint")[-MAX_BACKLOG - 2 :]
     assert order.index(max(order)) < MAX_BACKLOG / 2
 
 
@@ -168,9 +128,8 @@ def test_a_frame_that_keeps_killing_its_consumer_is_set_aside_alone(cluster):
     cluster.services["pigs"].stop()
     send_all(cluster.ingestion, f"{farm}/cameras/cam", [(ago(), picture()) for _ in range(2)])
     # What three deaths leave behind: its attempts, and an entry that no one acknowledges.
-    ((fatal,),) = sql(cluster, "SELECT min(frame_id) FROM backlog")
-    sql(
-        cluster,
+    ((fatal,),) = cluster.sql("SELECT min(frame_id) FROM backlog")
+    cluster.sql(
         f"UPDATE backlog SET attempts=3, leased_until=9e15 WHERE frame_id={fatal} RETURNING 1",
     )
     cluster.redis.client.xadd("barncount:frames:pig", {"frame": fatal})
@@ -189,7 +148,7 @@ def test_a_replica_takes_over_the_cameras_of_a_dead_one(cluster, tmp_path):
         }
         farm = new_farm(cluster.ingestion, pens={"a": {}, "b": {}}, cameras=cameras)
         pullers = "SELECT count(DISTINCT puller) FROM cameras WHERE NOT removed"
-        eventually(lambda: sql(cluster, pullers) == [(2,)])
+        eventually(lambda: cluster.sql(pullers) == [(2,)])
         replica.stop()
         died = ago(seconds=-1)
         for pen in "ab":

@@ -1,28 +1,35 @@
+import threading
+
 import pytest
 
-from barncount.counting.counter import FrameCounter
+from barncount.counting.pool import Pool
 from barncount.herd.times import MINUTE
-from barncount.inference.engine import load_model
-from barncount.inference.repository import find_model
 from barncount.store.frames import FROZEN, Frame
-from barncount.store.objects import Folder
 from barncount.store.results import Job
-from barncount.vision.picture import encode_jpeg
-from tests import scenes
 
 
 @pytest.mark.parametrize(
-    ("pixels", "repeated", "expected"),
+    ("animals", "repeated", "expected"),
     [
-        pytest.param(scenes.pen()[0], False, (None, FROZEN), id="pigs that never move"),
-        pytest.param(scenes.floor(), False, (0, None), id="an empty pen"),
-        pytest.param(scenes.floor(), True, (None, FROZEN), id="an empty pen without noise"),
+        pytest.param(6, False, (None, FROZEN), id="pigs that never move"),
+        pytest.param(0, False, (0, None), id="an empty pen"),
+        pytest.param(0, True, (None, FROZEN), id="an empty pen without noise"),
     ],
 )
-def test_a_picture_that_has_been_still_for_minutes(tmp_path, pixels, repeated, expected):
-    model, objects = find_model(None, "pig"), Folder(tmp_path)
-    frame = Frame(1, 1, 2 * MINUTE, 0, b"", 0, still_since=0, repeated=repeated)
-    objects.put(frame.key, encode_jpeg(pixels))
-    counter = FrameCounter(load_model(model.folder), model.record, objects, threads=1)
-    outcome = counter.count_frame(Job(frame, []))
+def test_a_picture_that_has_been_still_for_minutes(animals, repeated, expected):
+    job = Job(Frame(1, 1, 2 * MINUTE, 0, b"", 0, still_since=0, repeated=repeated), [])
+    outcome = job.unseen() or job.outcome(animals, None, {}, b"")
     assert (outcome.count, outcome.reason) == expected
+
+
+def test_low_priority_work_waits_for_all_other():
+    pool, order, gate = Pool(1, "test"), [], threading.Event()
+    pool.submit(gate.wait)
+    futures = [
+        pool.submit(lambda name=name: order.append(name), low_priority=name.startswith("recount"))
+        for name in ("recount 1", "live 1", "recount 2", "live 2")
+    ]
+    gate.set()
+    for future in futures:
+        future.result()
+    assert order == ["live 1", "live 2", "recount 1", "recount 2"]

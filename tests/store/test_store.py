@@ -1,4 +1,5 @@
 import subprocess
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -12,10 +13,12 @@ from barncount.herd.times import DAY, HOUR, now
 from barncount.ingestion.retention import expire_pictures
 from barncount.store import backlog, leases, schema
 from barncount.store.backlog import Lane
+from barncount.store.database import Database
 from barncount.store.farms import load_farm, lock_farm, save_farm
 from barncount.store.frames import Frame, insert_frames
-from barncount.store.lookup import view_revisions
+from barncount.store.lookup import find_farm, view_revisions
 from barncount.store.objects import mark, require_marked
+from barncount.store.recounts import RECOUNTS
 from barncount.store.results import Job, Outcome, find_outcome, record_results
 from barncount.store.vault import Vault
 from tests.installations import BARNCOUNT, encryption_key
@@ -42,13 +45,24 @@ def add_job(database, captured_at, arrived_at):
 def record(database, job, count):
     outcome = Outcome("counted", None, count, {job.views[0].id: count}, b"marks")
     with database.write() as connection:
-        record_results(connection, [(job, outcome)], "pig:1", {})
+        record_results(connection, [(job, outcome)])
 
 
 def test_the_migrations_give_the_schema(database):
     database.migrate()
     with database.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+
+
+def test_a_database_of_revision_1_opens_whole(database_url):
+    with closing(Database(database_url)) as database:
+        database.migrate("1")
+        save(database, FARM)
+        record(database, job := add_job(database, HOUR, HOUR), 7)
+        database.migrate()
+        with database.read() as connection:
+            assert load_farm(connection, "north", VAULT) == FARM
+            assert find_outcome(connection, job.frame).count == 7
 
 
 def test_services_can_migrate_at_once(database_url):
@@ -139,3 +153,37 @@ def test_the_wrong_store_is_an_outage_and_not_a_missing_picture(objects):
         require_marked(objects)
     mark(objects)
     require_marked(objects)
+
+
+def test_a_recount_under_way_keeps_its_pictures(database, objects):
+    save(database, FARM)
+    inside, outside = (add_job(database, time, now() - 2 * DAY) for time in (HOUR, 3 * HOUR))
+    for job in (inside, outside):
+        objects.put(job.frame.key, b"picture")
+        record(database, job, 7)
+    with database.write() as connection:
+        span, tally = (
+            {"start": 0, "end": 2 * HOUR},
+            dict.fromkeys(("frames", "frames_done", "frames_without_picture"), 0),
+        )
+        recount = RECOUNTS.create(
+            connection,
+            find_farm(connection, "north"),
+            "",
+            {},
+            last_frame_id=9,
+            active=False,
+            **span,
+            **tally,
+        )
+        connection.execute(
+            schema.stretches.insert().values(
+                recount_id=recount.id, camera_id=1, view_ids=[], model_ids=[], **span
+            )
+        )
+    expire_pictures(database, objects, DAY)
+    assert [objects.get(job.frame.key) for job in (inside, outside)] == [b"picture", None]
+    with database.write() as connection:
+        RECOUNTS.change(connection, recount, state="succeeded")
+    expire_pictures(database, objects, DAY)
+    assert objects.get(inside.frame.key) is None

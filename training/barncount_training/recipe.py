@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -93,6 +94,15 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     """The share of crops that lose their fine texture, as under a camera's noise reduction."""
     cut_out_boxes: bool = False
     """Whether to make cut-outs from boxes that have no outline."""
+
+
+def named_in(lines: Sequence[str]) -> set[str]:
+    """The settings that these lines of TOML touch, as far as they are TOML."""
+    names: set[str] = set()
+    for line in lines:
+        with suppress(tomllib.TOMLDecodeError):
+            names.update(tomllib.loads(line))
+    return names
 
 
 def default_recipe(architecture: str) -> Recipe:

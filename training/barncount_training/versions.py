@@ -17,6 +17,8 @@ from barncount.inference.engine import Engine, load_graph
 from barncount.inference.ensemble import Ensemble, Member
 from barncount.inference.record import Credit, Record
 from barncount.inference.repository import (
+    CARD,
+    CONFIG,
     GRAPH,
     INT8_GRAPH,
     RECORD,
@@ -35,6 +37,7 @@ from barncount_training.export import check_parity, export_graph, save_compactly
 from barncount_training.networks.network import Network
 from barncount_training.plan import Plan
 from barncount_training.quantise import quantise
+from barncount_training.seen import write_seen
 
 
 def load_weights(network: Network, model: Model) -> None:
@@ -65,9 +68,12 @@ def write_version(
             quantise(graph, _varied_batches(sampler), draft / INT8_GRAPH)
             record = _with_int8_if_better(record, plan, engine, draft / INT8_GRAPH)
         channels = engine(np.zeros((1, SIDE_MULTIPLE, SIDE_MULTIPLE, 3), np.uint8)).shape[3]
+        if not plan.recipe.starter:
+            used = (e.path for part in plan.corpus for e in part.training + part.set_aside)
+            write_seen(draft, used, plan.parent)
         (draft / WEIGHTS).write_bytes(save(weights))
-        (draft / "config.pbtxt").write_text(triton_config(record, channels), "utf-8")
-        (draft / "README.md").write_text(model_card(record, plan.recipe.card), "utf-8")
+        (draft / CONFIG).write_text(triton_config(record, channels), "utf-8")
+        (draft / CARD).write_text(model_card(record, plan.recipe.card), "utf-8")
         (draft / RECORD).write_bytes(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
         for path in draft.rglob("*.*"):  # The checkpoint goes next, so these must be on disk.
             with path.open("rb+") as file:

@@ -12,7 +12,7 @@ from barncount.store.counts import PenCounts
 from barncount.store.lookup import FarmRow, PenRow, pens_of_farm, view_revisions
 from barncount.v1 import aggregation_pb2 as pb
 from barncount.v1.common_pb2 import Species
-from barncount.wire import SPECIES, timestamp
+from barncount.wire import SPECIES, estimate_message, timestamp
 
 
 def pen_inventories(connection: Connection, pens: Sequence[PenRow]) -> list[pb.PenInventory]:
@@ -45,11 +45,6 @@ def farm_inventory(connection: Connection, farm: FarmRow) -> pb.FarmInventory:
     return pb.FarmInventory(
         farm=farm_name(farm.name), time_zone=farm.time_zone, pens=pens, totals=totals
     )
-
-
-def estimate_message(estimate: Estimate, area: float | None = None) -> pb.Estimate:
-    density = round(estimate.count / area, 3) if area else None
-    return pb.Estimate(**vars(estimate), animals_per_m2=density)
 
 
 def _total(species: Species.ValueType, pens: Sequence[pb.PenInventory]) -> pb.SpeciesTotal:

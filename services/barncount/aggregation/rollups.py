@@ -4,7 +4,7 @@ from collections import defaultdict
 from itertools import groupby
 
 from barncount.herd.estimate import estimate_day
-from barncount.herd.inventory import last_complete
+from barncount.herd.inventory import hour_window
 from barncount.herd.times import DAY, FOREVER, HOUR, Micros, day_span, find_zone, hour_start
 from barncount.store import hours
 from barncount.store.counts import PenCounts
@@ -39,9 +39,9 @@ def refresh(database: Database, pen_id: int, start: Micros, end: Micros) -> None
                 marks[hour_start(quarter, zone)][quarter] = version
             due = list(marks)
             for hour in due[:_HOURS_A_COMMIT]:
-                counts, last = PenCounts(connection, pen_id, after=hour - 1), hour + HOUR - 1
+                counts = PenCounts(connection, pen_id, after=hour - 1)
                 rollup = None
-                if window := last_complete(counts, revisions, HOUR, last):
+                if window := hour_window(counts, revisions, hour):
                     rollup = Rollup(hour, window.estimate, counts.models(window.end))
                 hours.replace_hour(connection, pen_id, hour, rollup)
                 hours.clear_marks(connection, pen_id, marks[hour])

@@ -3,14 +3,13 @@
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 
-from barncount.aggregation.inventories import estimate_message, farm_inventory, pen_inventories
+from barncount.aggregation.inventories import farm_inventory, pen_inventories
 from barncount.aggregation.pictures import find_picture
 from barncount.aggregation.rollups import list_days, list_hours
 from barncount.aggregation.watching import Watchers
 from barncount.errors import ServiceError
 from barncount.herd.access import Grant
 from barncount.herd.names import camera_name
-from barncount.herd.times import FOREVER, Micros
 from barncount.rpc.paging import Name, Number, Page
 from barncount.rpc.routes import needs
 from barncount.store.counts import frame_counts
@@ -18,7 +17,7 @@ from barncount.store.database import Database
 from barncount.store.lookup import farms_after, find_farm, find_pen, not_found
 from barncount.store.objects import Objects
 from barncount.v1 import aggregation_pb2 as pb
-from barncount.wire import STATUSES, micros, timestamp
+from barncount.wire import STATUSES, estimate_message, micros, span_of, timestamp
 
 _PERIODS = {pb.PERIOD_HOUR: list_hours, pb.PERIOD_DAY: list_days}
 
@@ -72,7 +71,7 @@ class AggregationService:
     def list_frame_counts(
         self, request: pb.ListFrameCountsRequest, grant: Grant
     ) -> pb.ListFrameCountsResponse:
-        (farm, name), (start, end) = grant.child(request.pen, "pen"), _span(request)
+        (farm, name), (start, end) = grant.child(request.pen, "pen"), span_of(request)
         page = Page(request, tuple[Number, Number], (start, 0))
         with self._database.read() as connection:
             pen = find_pen(connection, farm, name)
@@ -97,7 +96,7 @@ class AggregationService:
     def list_period_counts(
         self, request: pb.ListPeriodCountsRequest, grant: Grant
     ) -> pb.ListPeriodCountsResponse:
-        (farm, name), (start, end) = grant.child(request.pen, "pen"), _span(request)
+        (farm, name), (start, end) = grant.child(request.pen, "pen"), span_of(request)
         if request.period not in _PERIODS:
             raise ServiceError("INVALID_ARGUMENT", "the period must be an hour or a day")
         page = Page(request, Number, start)
@@ -121,11 +120,3 @@ class AggregationService:
         camera, moment = grant.child(request.camera, "camera"), micros(request.capture_time)
         image = find_picture(self._database, self._objects, camera, moment, request.overlay)
         return pb.GetPictureResponse(image=image)
-
-
-def _span(request: pb.ListFrameCountsRequest | pb.ListPeriodCountsRequest) -> tuple[Micros, Micros]:
-    start = micros(request.start_time)
-    end = micros(request.end_time) if request.HasField("end_time") else FOREVER
-    if end < start:
-        raise ServiceError("INVALID_ARGUMENT", "the end time is before the start time")
-    return start, end

@@ -8,15 +8,19 @@ import typer
 
 from barncount.background import describe
 from barncount.cli.count import count
-from barncount.cli.dataset import dataset
+from barncount.cli.dataset import check, sample
 from barncount.cli.demo import demo
 from barncount.cli.evaluate import evaluate
 from barncount.cli.farms import apply, cameras
 from barncount.cli.history import history, picture
 from barncount.cli.inventory import inventory
 from barncount.cli.keys import keys
+from barncount.cli.models import models
+from barncount.cli.recounts import recount, recounts
+from barncount.cli.runs import runs
 from barncount.cli.send import send
-from barncount.cli.servers import serve, up
+from barncount.cli.servers import serve, up, worker
+from barncount.cli.stored_datasets import delete, export, list_datasets, upload
 from barncount.cli.text import printable
 from barncount.cli.train import train
 from barncount.errors import BarncountError, OutageError
@@ -29,14 +33,18 @@ app = typer.Typer(
 )
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Files and models": (count, train, evaluate),
-    "Running the services": (demo, up, serve),
-    "Using the services": (apply, send, inventory, history, picture, cameras),
+    "Running the services": (demo, up, serve, worker),
+    "Using the services": (apply, send, inventory, history, picture, cameras, recount),
 }
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+dataset = typer.Typer(help="Make, check and upload labelled pictures.", no_args_is_help=True)
+for command in (sample, export, check, upload, list_datasets, delete):
+    dataset.command(command.__name__.removesuffix("_datasets"))(command)
 app.add_typer(dataset, name="dataset", rich_help_panel="Files and models")
-app.add_typer(keys, name="keys", rich_help_panel="Using the services")
+for name, group in {"recounts": recounts, "runs": runs, "models": models, "keys": keys}.items():
+    app.add_typer(group, name=name, rich_help_panel="Using the services")
 
 
 def main() -> None:

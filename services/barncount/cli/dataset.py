@@ -1,9 +1,8 @@
-"""barncount dataset"""
+"""barncount dataset check and sample, which work on files."""
 
 import json
 import math
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,6 +10,7 @@ import typer
 from barncount.cli.options import (
     ClassOption,
     DatasetArgument,
+    DraftsOption,
     LabelsOption,
     ModelOption,
     ReportFormatOption,
@@ -21,10 +21,7 @@ from barncount.cli.text import aligned, printable
 from barncount.errors import BarncountError
 from barncount.species import Species
 
-dataset = typer.Typer(help="Make and check labelled pictures.", no_args_is_help=True)
 
-
-@dataset.command()
 def check(
     dataset: DatasetArgument,
     species: Annotated[
@@ -65,11 +62,10 @@ def check(
         raise typer.Exit(1)
 
 
-@dataset.command()
 def sample(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Videos, images, folders.")],
     species: SpeciesOption,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to open in Labelme.")],
+    out: DraftsOption,
     every: Annotated[float, typer.Option(metavar="SECONDS", help="Time between candidates.")] = 2,
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="The most frames to take.")] = 40,
     model: ModelOption = None,

@@ -7,32 +7,26 @@ from zoneinfo import ZoneInfo
 import typer
 
 from barncount.cli.inventory import estimate_cells
-from barncount.cli.options import CameraArgument, FormatOption
+from barncount.cli.options import CameraArgument, FormatOption, FromOption, ToOption
 from barncount.cli.rows import Row, enum_word, last_part, local_time, optional, print_rows
-from barncount.herd import names
 from barncount.herd.times import parse_time
 
 if TYPE_CHECKING:
-    from barncount.client import Client
     from barncount.v1.aggregation_pb2 import FrameCount, PeriodCount
-
-_TIME = "Such as 2026-03-01T14:30, in the farm's time zone unless it has an offset."
 
 
 def history(
     pen: Annotated[str, typer.Argument(metavar="farms/FARM/pens/PEN")],
     by: Annotated[Literal["frame", "hour", "day"], typer.Option(help="A line for each.")] = "hour",
-    start: Annotated[str | None, typer.Option("--from", metavar="TIME", help=_TIME)] = None,
-    end: Annotated[
-        str | None, typer.Option("--to", metavar="TIME", help="Up to this time.")
-    ] = None,
+    start: FromOption = None,
+    end: ToOption = None,
     output: FormatOption = "table",
 ) -> None:
     """Show a pen's counts over time."""
     from barncount.client import Client
 
     with Client() as client:
-        zone = _zone_of(client, names.parse_child(pen, "pen")[0])
+        zone = client.zone_of(pen)
         span = [parse_time(text, zone) if text else None for text in (start, end)]
         if by == "frame":
             rows = (_frame_row(count, zone) for count in client.frame_counts(pen, *span))
@@ -55,12 +49,8 @@ def picture(
     from barncount.client import Client
 
     with Client() as client:
-        moment = parse_time(time, _zone_of(client, names.parse_child(camera, "camera")[0]))
+        moment = parse_time(time, client.zone_of(camera))
         file.write_bytes(client.picture(camera, moment, overlay=overlay))
-
-
-def _zone_of(client: "Client", farm: str) -> ZoneInfo:
-    return ZoneInfo(client.get_farm(names.farm_name(farm)).time_zone)
 
 
 def _frame_row(count: "FrameCount", zone: ZoneInfo) -> Row:

@@ -35,15 +35,14 @@ def inventory(
 ) -> None:
     """Show how many animals each pen holds."""
     from barncount.client import Client
+    from barncount.v1.aggregation_pb2 import FarmInventory
 
     with Client() as client:
         if resource is None:
             farms = list(client.farm_inventories())
         elif resource.count("/") > 1:
-            pen = client.pen_inventory(resource)
-            farms = [client.farm_inventory(resource.rsplit("/", 2)[0])]
-            del farms[0].pens[:], farms[0].totals[:]
-            farms[0].pens.append(pen)
+            pens, zone = [client.pen_inventory(resource)], client.zone_of(resource).key
+            farms = [FarmInventory(farm=resource.rsplit("/", 2)[0], time_zone=zone, pens=pens)]
         else:
             farms = [client.farm_inventory(resource)]
     if output == "table":

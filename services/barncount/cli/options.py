@@ -42,6 +42,16 @@ SkipRejectedOption = Annotated[
 ReportFormatOption = Annotated[
     Literal["table", "json"], typer.Option("--format", help="The form of the output.")
 ]
+_TIME = "Such as 2026-03-01T14:30, in the farm's time zone unless it has an offset."
+FromOption = Annotated[str | None, typer.Option("--from", metavar="TIME", help=_TIME)]
+ToOption = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Up to this time.")]
+WaitOption = Annotated[bool, typer.Option("--wait", help="Follow it to its end.")]
+ArchOption = Annotated[str | None, typer.Option(metavar="NAME", help="The network.")]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="One line of a recipe. Repeatable."),
+]
+DraftsOption = Annotated[Path, typer.Option(metavar="DIR", help="The folder to open in Labelme.")]
 FarmArgument = Annotated[str, typer.Argument(metavar="farms/FARM")]
 CameraArgument = Annotated[str, typer.Argument(metavar="farms/FARM/cameras/CAMERA")]
 PortOption = Annotated[

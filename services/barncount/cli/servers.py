@@ -3,7 +3,7 @@
 import importlib.util
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -26,7 +26,10 @@ def up(
 
 def serve(
     names: Annotated[
-        list[str], typer.Argument(metavar="NAME...", help="ingestion, pigs, chickens, aggregation")
+        list[str],
+        typer.Argument(
+            metavar="NAME...", help="ingestion, pigs, chickens, aggregation, training, recounts"
+        ),
     ],
     port: PortOption = None,
 ) -> None:
@@ -39,6 +42,17 @@ def serve(
     serving.run_until_signalled(lambda: serving.serve(settings, names), logging.INFO)
 
 
+def worker(
+    kind: Annotated[Literal["recounts", "training"], typer.Argument(help="What it works on.")],
+) -> None:
+    """Run a Celery worker, on the stores and services that the environment names."""
+    need_server_extra()
+    from barncount.suite.settings import Settings
+    from barncount.suite.workers import work
+
+    work(kind, Settings.read())
+
+
 def need_server_extra() -> None:
-    if not all(map(importlib.util.find_spec, ("alembic", "obstore", "grpc_reflection"))):
+    if not all(map(importlib.util.find_spec, ("alembic", "celery", "obstore", "grpc_reflection"))):
         raise BarncountError("this needs the server extra: pip install '.[server]' in a checkout")

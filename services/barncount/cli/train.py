@@ -8,9 +8,11 @@ from typing import Annotated
 import typer
 
 from barncount.cli.options import (
+    ArchOption,
     ClassOption,
     DatasetArgument,
     LabelsOption,
+    SetOption,
     SkipRejectedOption,
     SpeciesOption,
 )
@@ -23,7 +25,7 @@ def train(
     dataset: DatasetArgument,
     species: SpeciesOption,
     name: Annotated[str, typer.Option(help="The model's name; each run adds a version.")],
-    arch: Annotated[str | None, typer.Option(metavar="NAME", help="The network.")] = None,
+    arch: ArchOption = None,
     parent: Annotated[
         str | None,
         typer.Option("--from", metavar="NAME[:VERSION]", help="Fine-tune this model, such as pig."),
@@ -37,10 +39,7 @@ def train(
     recipe: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Settings and sources, as TOML.")
     ] = None,
-    settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="One line of a recipe. Repeatable."),
-    ] = None,
+    settings: SetOption = None,
     classes: ClassOption = None,
     labels: LabelsOption = None,
     skip_rejected: SkipRejectedOption = False,

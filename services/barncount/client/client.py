@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self
-
-from google.protobuf.timestamp_pb2 import Timestamp
+from zoneinfo import ZoneInfo
 
 from barncount.client import streams
-from barncount.client.connection import Connection
-from barncount.errors import ServiceError
+from barncount.client.connection import Connection, stamp
+from barncount.client.models import Models
+from barncount.client.recounts import Recounts
+from barncount.client.training import Training
 from barncount.herd.access import Role
-from barncount.herd.times import from_datetime
 from barncount.limits import refuse_large_image
 from barncount.v1 import aggregation_pb2 as aggregation
 from barncount.v1 import chickens_pb2, common_pb2, pigs_pb2
@@ -24,7 +24,6 @@ from barncount.v1.farms_pb2_grpc import FarmServiceStub
 from barncount.v1.ingestion_pb2_grpc import IngestionServiceStub
 from barncount.v1.keys_pb2_grpc import KeyServiceStub
 from barncount.v1.pigs_pb2_grpc import PigServiceStub
-from barncount.wire import timestamp
 
 Zones = Mapping[str, Sequence[tuple[float, float]]]
 _LARGE_PAGE = 1000
@@ -53,6 +52,8 @@ class Client:
         self._pigs, self._chickens = PigServiceStub(channel), ChickenServiceStub(channel)
         self._ingestion = IngestionServiceStub(channel)
         self._aggregation = AggregationServiceStub(channel)
+        self.training, self.models = Training(self._connection), Models(self._connection)
+        self.recounts = Recounts(self._connection)
 
     def __enter__(self) -> Self:
         return self
@@ -71,6 +72,10 @@ class Client:
 
     def get_farm(self, farm: str) -> farms.Farm:
         return self._call(self._farms.GetFarm, farms.GetFarmRequest(name=farm)).farm
+
+    def zone_of(self, resource: str) -> ZoneInfo:
+        """The time zone of a farm, or of the farm that a pen or anything else belongs to."""
+        return ZoneInfo(self.get_farm("/".join(resource.split("/")[:2])).time_zone)
 
     def list_farms(self) -> Iterator[farms.Farm]:
         for page in self._pages(self._farms.ListFarms, farms.ListFarmsRequest()):
@@ -113,7 +118,7 @@ class Client:
         self, camera: str, capture_time: datetime, image: bytes
     ) -> ingestion.SendFrameResponse:
         refuse_large_image(len(image))
-        frame = ingestion.Frame(camera=camera, capture_time=_stamp(capture_time), image=image)
+        frame = ingestion.Frame(camera=camera, capture_time=stamp(capture_time), image=image)
         return self._call(self._ingestion.SendFrame, ingestion.SendFrameRequest(frame=frame))
 
     def send_frames(
@@ -125,21 +130,34 @@ class Client:
         answer whose `code` is not 0.
         """
         messages = (
-            ingestion.Frame(camera=camera, capture_time=_stamp(moment), image=image)
+            ingestion.Frame(camera=camera, capture_time=stamp(moment), image=image)
             for camera, moment, image in frames
         )
         return streams.send(self._connection, messages, patience)
 
-    def detect_pigs(self, image: bytes, zones: Zones | None = None) -> pigs_pb2.DetectPigsResponse:
+    def detect_pigs(
+        self, image: bytes, zones: Zones | None = None, *, scope: str = "", model: str = ""
+    ) -> pigs_pb2.DetectPigsResponse:
+        """`scope` is a farm or camera, whose model counts unless another is named."""
         refuse_large_image(len(image))
-        request = pigs_pb2.DetectPigsRequest(image=image, zones=_zones(zones))
+        request = pigs_pb2.DetectPigsRequest(
+            image=image,
+            zones=_zones(zones),
+            scope=scope,
+            options=common_pb2.CountOptions(model=model),
+        )
         return self._call(self._pigs.DetectPigs, request)
 
     def count_chickens(
-        self, image: bytes, zones: Zones | None = None
+        self, image: bytes, zones: Zones | None = None, *, scope: str = "", model: str = ""
     ) -> chickens_pb2.CountChickensResponse:
         refuse_large_image(len(image))
-        request = chickens_pb2.CountChickensRequest(image=image, zones=_zones(zones))
+        request = chickens_pb2.CountChickensRequest(
+            image=image,
+            zones=_zones(zones),
+            scope=scope,
+            options=common_pb2.CountOptions(model=model),
+        )
         return self._call(self._chickens.CountChickens, request)
 
     def pen_inventory(self, pen: str) -> aggregation.PenInventory:
@@ -165,7 +183,7 @@ class Client:
         self, pen: str, start: datetime | None = None, end: datetime | None = None
     ) -> Iterator[aggregation.FrameCount]:
         request = aggregation.ListFrameCountsRequest(
-            pen=pen, start_time=_stamp(start), end_time=_stamp(end), page_size=_LARGE_PAGE
+            pen=pen, start_time=stamp(start), end_time=stamp(end), page_size=_LARGE_PAGE
         )
         for page in self._pages(self._aggregation.ListFrameCounts, request):
             yield from page.counts
@@ -180,8 +198,8 @@ class Client:
         request = aggregation.ListPeriodCountsRequest(
             pen=pen,
             period=aggregation.Period.Value(f"PERIOD_{period.upper()}"),
-            start_time=_stamp(start),
-            end_time=_stamp(end),
+            start_time=stamp(start),
+            end_time=stamp(end),
             page_size=_LARGE_PAGE,
         )
         for page in self._pages(self._aggregation.ListPeriodCounts, request):
@@ -189,15 +207,9 @@ class Client:
 
     def picture(self, camera: str, capture_time: datetime, *, overlay: bool = False) -> bytes:
         request = aggregation.GetPictureRequest(
-            camera=camera, capture_time=_stamp(capture_time), overlay=overlay
+            camera=camera, capture_time=stamp(capture_time), overlay=overlay
         )
         return self._call(self._aggregation.GetPicture, request).image
-
-
-def _stamp(moment: datetime | None) -> Timestamp | None:
-    if moment is not None and moment.utcoffset() is None:
-        raise ServiceError("INVALID_ARGUMENT", f"{moment} needs a time zone, such as tzinfo=UTC")
-    return timestamp(None if moment is None else from_datetime(moment))
 
 
 def _zones(zones: Zones | None) -> list[common_pb2.Zone]:

@@ -4,13 +4,16 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import grpc
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from barncount.errors import Code, ServiceError, SettingsError
-from barncount.wire import MAX_MESSAGE_BYTES, is_loopback
+from barncount.herd.times import from_datetime
+from barncount.wire import MAX_MESSAGE_BYTES, is_loopback, timestamp
 
 Request = TypeVar("Request")
 Response = TypeVar("Response")
@@ -22,9 +25,10 @@ _RETRY = {
     "backoffMultiplier": 2,
     "retryableStatusCodes": ["UNAVAILABLE"],
 }
-# A second CreateKey would make a second key, and a stream of frames resumes by itself.
+# A second CreateKey or RollBackModel would act twice, and a stream of frames resumes by itself.
 _NOT_RETRIED = [
     {"service": "barncount.v1.KeyService", "method": "CreateKey"},
+    {"service": "barncount.v1.ModelService", "method": "RollBackModel"},
     {"service": "barncount.v1.IngestionService", "method": "StreamFrames"},
 ]
 _OPTIONS = {
@@ -97,6 +101,12 @@ class Connection:
             if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
                 message = f"{self.address}: {message}"
             raise ServiceError(cast(Code, error.code().name), message) from None
+
+
+def stamp(moment: datetime | None) -> Timestamp | None:
+    if moment is not None and moment.utcoffset() is None:
+        raise ServiceError("INVALID_ARGUMENT", f"{moment} needs a time zone, such as tzinfo=UTC")
+    return timestamp(None if moment is None else from_datetime(moment))
 
 
 def _variable(name: str) -> str:

@@ -1,4 +1,4 @@
-"""The two streams, each of which resumes after a break."""
+"""Streams that resume after a break."""
 
 import queue
 import random
@@ -6,22 +6,23 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from typing import BinaryIO
 
 import grpc
 
-from barncount.client.connection import Connection
+from barncount.client.connection import Connection, Request, Response
 from barncount.errors import ServiceError
-from barncount.limits import refuse_large_image
+from barncount.limits import CHUNK_BYTES, refuse_large_image
 from barncount.v1.aggregation_pb2 import WatchInventoryRequest, WatchInventoryResponse
 from barncount.v1.aggregation_pb2_grpc import AggregationServiceStub
 from barncount.v1.ingestion_pb2 import Frame, StreamFramesRequest, StreamFramesResponse
 from barncount.v1.ingestion_pb2_grpc import IngestionServiceStub
 
 _AHEAD, _AHEAD_BYTES = 32, 64 * 2**20
-_PASSING = ("UNAVAILABLE", "RESOURCE_EXHAUSTED", "DEADLINE_EXCEEDED")
+PASSING = ("UNAVAILABLE", "RESOURCE_EXHAUSTED", "DEADLINE_EXCEEDED")
 
 
-class _Patience:
+class Patience:
     """Waits longer after each passing fault, and gives up when they last too long."""
 
     def __init__(self, seconds: float) -> None:
@@ -32,14 +33,40 @@ class _Patience:
         self._waited, self._wait = 0.0, 0.25
 
     def bear(self, error: ServiceError) -> None:
-        if error.code not in _PASSING or self._waited >= self._seconds:
+        if error.code not in PASSING or self._waited >= self._seconds:
             raise error
         time.sleep(pause := self._wait * random.uniform(0.5, 1))
         self._waited, self._wait = self._waited + pause, min(2 * self._wait, 5)
 
 
+def pieces_of_file(file: BinaryIO) -> Iterator[bytes]:
+    return iter(lambda: file.read(CHUNK_BYTES), b"")
+
+
+def follow(
+    connection: Connection,
+    method: "grpc.UnaryStreamMultiCallable[Request, Response]",
+    request: Request,
+    seconds: float,
+) -> Iterator[Response]:
+    """A stream that starts with the present state, until the server ends it."""
+    patience = Patience(seconds)
+    while True:
+        call = method(request, metadata=connection.metadata)
+        try:
+            with connection.translated():
+                for response in call:
+                    patience.renew()
+                    yield response
+            return
+        except ServiceError as error:
+            patience.bear(error)
+        finally:
+            call.cancel()
+
+
 def watch(connection: Connection, farm: str, seconds: float) -> Iterator[WatchInventoryResponse]:
-    method, patience = AggregationServiceStub(connection.channel).WatchInventory, _Patience(seconds)
+    method, patience = AggregationServiceStub(connection.channel).WatchInventory, Patience(seconds)
     known: set[str] = set()
     while True:
         call = method(WatchInventoryRequest(farm=farm), metadata=connection.metadata)
@@ -61,7 +88,7 @@ def watch(connection: Connection, farm: str, seconds: float) -> Iterator[WatchIn
 def send(
     connection: Connection, frames: Iterable[Frame], seconds: float
 ) -> Iterator[StreamFramesResponse]:
-    upload, patience = _Upload(connection, deque()), _Patience(seconds)
+    upload, patience = _Upload(connection, deque()), Patience(seconds)
 
     def answers(all_of_them: bool) -> Iterator[StreamFramesResponse]:
         nonlocal upload

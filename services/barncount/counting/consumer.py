@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from redis import Redis
 
@@ -16,7 +17,9 @@ from barncount.queue import news
 from barncount.queue.stream import Entry, WorkStream
 from barncount.store import backlog
 from barncount.store.database import Database
-from barncount.store.lookup import view_revisions
+from barncount.store.lookup import farm_ids_of, view_revisions
+from barncount.store.models import Version
+from barncount.store.promotions import Target, promoted
 from barncount.store.results import Job, Outcome, record_results
 
 _MAX_ATTEMPTS = 3
@@ -43,11 +46,11 @@ class Consumer:
         on_take: Callable[[], None],
     ) -> None:
         self._database, self._redis, self._counter = database, redis, counter
-        self._stream = WorkStream(redis, counter.record.species)
+        self._stream = WorkStream(redis, counter.species)
         self._batch_size, self._reclaim_after, self._on_take = batch_size, reclaim_after, on_take
         self._name, self._next_reclaim = uuid.uuid4().hex, 0.0
         self._batch: _Batch | None = None
-        self.loop = Loop(f"{counter.record.species} consumer", self._step, rest=0)
+        self.loop = Loop(f"{counter.species} consumer", self._step, rest=0)
 
     def _step(self) -> bool:
         # An outage leaves the batch here, to be tried again.
@@ -56,18 +59,15 @@ class Consumer:
             jobs = self._jobs(batch.entries)
             # What another consumer died on may be what killed it.
             suspects = jobs if batch.reclaimed else self._count_together(jobs)
-            for job in suspects:
+            for job, version in suspects:
                 with _TRIAL:
-                    self._count_alone(job)
+                    self._count_alone(job, version)
             self._stream.acknowledge(batch.entries)
         self._batch = None
         return True
 
     def _take(self) -> _Batch:
         if time.monotonic() > self._next_reclaim:
-            if self._stream.waiting() is None:  # The dispatcher is about to create it.
-                time.sleep(0.1)
-                return _Batch([], reclaimed=False)
             if entries := self._stream.reclaim(self._name, self._batch_size, self._reclaim_after):
                 return _Batch(entries, reclaimed=True)
             self._next_reclaim = time.monotonic() + self._reclaim_after / 4
@@ -75,22 +75,33 @@ class Consumer:
             self._on_take()
         return _Batch(entries, reclaimed=False)
 
-    def _jobs(self, entries: Sequence[Entry]) -> list[Job]:
+    def _jobs(self, entries: Sequence[Entry]) -> list[tuple[Job, Version]]:
+        """Each frame with the views of its time, and the model that serves its camera now."""
+        shelf, species = self._counter.shelf, self._counter.species
+        shelf.built_in()
         with self._database.read() as connection:
             frames = backlog.still_waiting(connection, [entry.frame_id for entry in entries])
-            revisions = view_revisions(connection, "camera", {frame.camera_id for frame in frames})
-        return [
+            farms = farm_ids_of(connection, {frame.camera_id for frame in frames})
+            revisions = view_revisions(connection, "camera", farms)
+            in_force = promoted(connection, set(farms.values()))
+            versions = {
+                camera: shelf.serving(connection, in_force, Target(farm, camera), species)
+                for camera, farm in farms.items()
+            }
+        jobs = [
             Job(frame, [v for v in revisions[frame.camera_id] if v.covers(frame.captured_at)])
             for frame in frames
         ]
+        return [(job, versions[job.frame.camera_id]) for job in jobs]
 
-    def _count_together(self, jobs: list[Job]) -> list[Job]:
+    def _count_together(self, jobs: list[tuple[Job, Version]]) -> list[tuple[Job, Version]]:
         """Returns those that failed."""
-        futures = [(job, self._counter.pool.submit(self._counter.count_frame, job)) for job in jobs]
-        self._record([(job, future.result()) for job, future in futures if not future.exception()])
-        return [job for job, future in futures if future.exception()]
+        counter = self._counter
+        futures = [(job, counter.pool.submit(partial(counter.count_frame, *job))) for job in jobs]
+        self._record([(job, done.result()) for (job, _), done in futures if not done.exception()])
+        return [job for job, done in futures if done.exception()]
 
-    def _count_alone(self, job: Job) -> None:
+    def _count_alone(self, job: Job, version: Version) -> None:
         reason = "the counting service died on it"
         while True:
             self._counter.require_health()
@@ -100,10 +111,10 @@ class Consumer:
                 return
             if attempt > _MAX_ATTEMPTS:
                 _log.warning("frame %d is set aside: %s", job.frame.id, reason)
-                outcome = Outcome("set_aside", reason)
+                outcome = self._counter.signed(Outcome("set_aside", reason), version)
                 break
             try:
-                outcome = self._counter.count_frame(job)
+                outcome = self._counter.count_frame(job, version)
                 break
             except OutageError:
                 self._charge(job, -1)
@@ -122,6 +133,5 @@ class Consumer:
     def _record(self, done: list[tuple[Job, Outcome]]) -> None:
         if done:
             with self._database.write() as connection:
-                counter = self._counter
-                pens = record_results(connection, done, counter.record.label, counter.options)
+                pens = record_results(connection, done)
             news.announce(self._redis, news.PENS_CHANGED, pens)

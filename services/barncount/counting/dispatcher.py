@@ -23,7 +23,11 @@ class Dispatcher:
                 backlog.end_leases(connection, self._species)
             self._stream.create()
         room = self._depth - (waiting or 0)
-        if room >= self._depth / 2:
-            with self._database.write() as connection:
-                frame_ids = backlog.lease(connection, self._species, room, self._lease)
-            self._stream.add(frame_ids)
+        if room < self._depth / 2:
+            return
+        with self._database.read() as connection:
+            if not backlog.any_due(connection, self._species):
+                return
+        with self._database.write() as connection:
+            frame_ids = backlog.lease(connection, self._species, room, self._lease)
+        self._stream.add(frame_ids)

@@ -1,40 +1,59 @@
 """PigService and ChickenService: one picture, counted now."""
 
 import asyncio
+from contextlib import nullcontext
 
+from barncount.catalog.choice import choose, find_target, min_score_of
 from barncount.counting.counter import FrameCounter
 from barncount.errors import ZoneError
 from barncount.herd.access import Grant
 from barncount.herd.checks import MAX_VIEWS
+from barncount.inference.counting import count_picture
 from barncount.inference.result import Result
 from barncount.limits import refuse_large_image
 from barncount.rpc.routes import needs
+from barncount.store.database import Database
+from barncount.store.models import Version
+from barncount.store.promotions import Target, promoted
 from barncount.v1 import chickens_pb2, common_pb2, pigs_pb2
+from barncount.vision.picture import Picture
 from barncount.vision.zones import Zone
-from barncount.wire import STATUSES
+from barncount.wire import STATUSES, box_messages, density_message
 
 _Request = pigs_pb2.DetectPigsRequest | chickens_pb2.CountChickensRequest
 
 
 class _CountingService:
-    def __init__(self, counter: FrameCounter) -> None:
-        self._counter = counter
+    def __init__(self, database: Database, counter: FrameCounter) -> None:
+        self._database, self._counter = database, counter
         # A flood of calls waits here, and not in the pool ahead of the cameras' frames.
         self._turns = asyncio.Semaphore(counter.threads)
 
-    async def _count(self, request: _Request) -> Result:
+    async def _count(self, request: _Request, grant: Grant) -> Result:
         refuse_large_image(len(request.image))
         if not len({zone.name for zone in request.zones}) == len(request.zones) <= MAX_VIEWS:
             raise ZoneError(f"a picture takes up to {MAX_VIEWS} zones, each with its own name")
+        versions, options = await asyncio.to_thread(self._versions, request, grant), request.options
 
         def count() -> Result:
             zones = [
                 Zone(z.name, [(point.x, point.y) for point in z.corners]) for z in request.zones
             ]
-            return self._counter.count_image(request.image, zones)
+            ensemble = self._counter.ensemble(versions, options.tta, min_score_of(options))
+            return count_picture(Picture.open(request.image), ensemble, zones)
 
-        async with self._turns:
-            return await asyncio.wrap_future(self._counter.pool.submit(count))
+        async with nullcontext() if request.low_priority else self._turns:
+            return await asyncio.wrap_future(self._counter.pool.submit(count, request.low_priority))
+
+    def _versions(self, request: _Request, grant: Grant) -> list[Version]:
+        shelf, species = self._counter.shelf, self._counter.species
+        shelf.built_in()
+        with self._database.read() as connection:
+            target = find_target(connection, grant, request.scope) if request.scope else Target()
+            serving = shelf.serving(
+                connection, promoted(connection, [target.farm_id]), target, species
+            )
+            return choose(connection, target.farm_id, request.options, species, serving)
 
 
 class PigService(_CountingService):
@@ -44,11 +63,10 @@ class PigService(_CountingService):
     async def detect_pigs(
         self, request: pigs_pb2.DetectPigsRequest, grant: Grant
     ) -> pigs_pb2.DetectPigsResponse:
-        result = await self._count(request)
-        response = pigs_pb2.DetectPigsResponse(result=_summary(result))
-        for x1, y1, x2, y2, score in [] if result.boxes is None else result.boxes.tolist():
-            response.boxes.add(x1=x1, y1=y1, x2=x2, y2=y2, score=score)
-        return response
+        result = await self._count(request, grant)
+        return pigs_pb2.DetectPigsResponse(
+            result=_summary(result), boxes=box_messages(result.boxes)
+        )
 
 
 class ChickenService(_CountingService):
@@ -58,12 +76,9 @@ class ChickenService(_CountingService):
     async def count_chickens(
         self, request: chickens_pb2.CountChickensRequest, grant: Grant
     ) -> chickens_pb2.CountChickensResponse:
-        result = await self._count(request)
-        response = chickens_pb2.CountChickensResponse(result=_summary(result))
-        if result.density is not None:
-            response.density.rows, response.density.columns = result.density.shape
-            response.density.birds.extend(result.density.ravel().tolist())
-        return response
+        result = await self._count(request, grant)
+        density = density_message(result.density)
+        return chickens_pb2.CountChickensResponse(result=_summary(result), density=density)
 
 
 def _summary(result: Result) -> common_pb2.PictureCount:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from barncount.herd.estimate import Estimate, estimate_pen
-from barncount.herd.times import FOREVER, MINUTE, Micros
+from barncount.herd.times import FOREVER, HOUR, MINUTE, Micros
 from barncount.herd.views import ViewRevision, views_of_pen
 
 _MAX_STEPS_BACK = 20
@@ -67,6 +67,11 @@ def take_inventory(
     if lacking := found.lacking or next(iter(added), ""):
         reason = f"no recent usable frame of floor {lacking}"
     return Inventory("stale" if reason else "fresh", reason, found.estimate, found.end)
+
+
+def hour_window(counts: Counts, revisions: Sequence[ViewRevision], hour: Micros) -> Window | None:
+    """`counts` must leave out what came before the hour."""
+    return last_complete(counts, revisions, HOUR, hour + HOUR - 1)
 
 
 def last_complete(

@@ -1,11 +1,15 @@
 """Resource names, such as farms/north/pens/pen-1."""
 
 import unicodedata
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from barncount.errors import ServiceError
 
 MAX_LENGTH = 63
+DEFAULT = "default"
+"""The target whose model serves every farm that has none of its own."""
+
+Kind: TypeAlias = Literal["pen", "camera", "dataset", "model", "run", "recount"]
 
 
 def clean_name(name: str, kind: str) -> str:
@@ -28,14 +32,24 @@ def parse_farm(resource: str) -> str:
     raise ServiceError("INVALID_ARGUMENT", f"{resource[:200]!r} is not of the form farms/NAME")
 
 
-def parse_child(resource: str, kind: Literal["pen", "camera"]) -> tuple[str, str]:
-    """The farm's name, and the pen's or camera's."""
+def parse_child(resource: str, kind: Kind) -> tuple[str, str]:
+    """The farm's name, and the child's."""
     match resource.split("/"):
         case ["farms", farm, collection, name] if collection == f"{kind}s":
-            return clean_name(farm, "farm"), clean_name(name, kind)
+            return clean_name(farm, "farm"), name if kind == "model" else clean_name(name, kind)
     raise ServiceError(
         "INVALID_ARGUMENT", f"{resource[:200]!r} is not of the form farms/NAME/{kind}s/NAME"
     )
+
+
+def kind_of(resource: str) -> str:
+    """What a name claims to be: a farm, or one of its kinds of child."""
+    parts = resource.split("/")
+    return parts[2].removesuffix("s") if len(parts) > 2 else "farm"
+
+
+def child_name(farm: str, kind: Kind, name: str | int) -> str:
+    return f"farms/{farm}/{kind}s/{name}"
 
 
 def farm_name(farm: str) -> str:

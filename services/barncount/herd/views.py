@@ -1,7 +1,7 @@
 """Views through time. Editing one ends its revision and starts another."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from barncount.herd.farm import Corners
 from barncount.herd.times import Micros
@@ -28,9 +28,33 @@ class ViewRevision:
 
 
 def views_of_pen(
+    revisions: Sequence[ViewRevision], moment: Micros, newest_counts: Mapping[int, Micros]
+) -> list[ViewRevision]:
+    """The views that make up a pen at that time, given when each last had a count."""
+    return _set_up(_as_recounted(revisions, moment, newest_counts), moment, newest_counts)
+
+
+def _as_recounted(
+    revisions: Sequence[ViewRevision], moment: Micros, newest: Mapping[int, Micros]
+) -> list[ViewRevision]:
+    """A recount may use views that came later. They stand in for their camera's views of then."""
+    views = [view for view in revisions if view.covers(moment)]
+    later = [v for v in revisions if v.id in newest and v.since > moment and not v.covers(moment)]
+    for camera in {view.camera_id for view in later}:
+        own = [view for view in views if view.camera_id == camera]
+        candidates = [*own, *(view for view in later if view.camera_id == camera)]
+        last = max(newest.get(view.id, 0) for view in candidates)
+        if any(newest[view.id] == last for view in later if view.camera_id == camera):
+            since = min(view.since for view in candidates)
+            used = (view for view in candidates if newest.get(view.id) == last)
+            views = [view for view in views if view not in own]
+            views += [replace(view, since=since, revision=1) for view in used]
+    return views
+
+
+def _set_up(
     revisions: Sequence[ViewRevision], moment: Micros, have_counts: Collection[int]
 ) -> list[ViewRevision]:
-    """The views that make up a pen at that time."""
     covering = [view for view in revisions if view.covers(moment)]
     set_up = max(moment, min((view.since for view in covering), default=0))
     required = [view for view in covering if view.since <= set_up]
@@ -41,4 +65,4 @@ def views_of_pen(
     if any(view.id in have_counts for view in required) or not backfilled:
         return required
     # Without floors the two can't be joined, and only the later set-up saw anything.
-    return views_of_pen([view for view in covering if view.since > set_up], moment, have_counts)
+    return _set_up([view for view in covering if view.since > set_up], moment, have_counts)

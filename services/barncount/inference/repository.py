@@ -14,7 +14,12 @@ from barncount.inference.record import Record
 RECORD = "model.json"
 GRAPH = "1/model.onnx"
 INT8_GRAPH = "1/model.int8.onnx"
+CONFIG = "config.pbtxt"
+CARD = "README.md"
+SEEN = "seen.txt"
 WEIGHTS = "weights.safetensors"
+FILES = (GRAPH, INT8_GRAPH, CONFIG, CARD, SEEN, WEIGHTS, RECORD)
+"""In the order of writing."""
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
 
 _PACKAGE = Path(__file__).parents[1]
@@ -55,13 +60,19 @@ def find_model(reference: str | None, species: str, also_in: Sequence[Path] = ()
         raise ModelError(
             f"no model '{reference or species}' in {repository} or the starters (found: {known})"
         )
-    folder = versions[max(matches)]
+    model = read_model(versions[max(matches)])
+    if model.record.species != species:
+        raise ModelError(
+            f"model {model.record.label} counts {model.record.species}s, not {species}s"
+        )
+    return model
+
+
+def read_model(folder: Path) -> Model:
     try:
         record = msgspec.json.decode((folder / RECORD).read_bytes(), type=Record)
     except (OSError, msgspec.MsgspecError) as error:
         raise ModelError(
             f"{folder / RECORD} is damaged or from a newer release: {error}"
         ) from error
-    if record.species != species:
-        raise ModelError(f"model {record.label} counts {record.species}s, not {species}s")
     return Model(folder, record)

@@ -1,53 +1,131 @@
-"""Run a model's graph on a Triton server."""
+"""Run models on Triton's replicas, which are sent each model's files and need no repository."""
 
+import itertools
+import json
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TypeAlias
+
+from google.protobuf import json_format, text_format
 from tritonclient import grpc as triton
 from tritonclient.utils import InferenceServerException
 
 from barncount.errors import ModelError, OutageError
 from barncount.inference import cells
-from barncount.inference.record import Record
+from barncount.inference.repository import CONFIG
 from barncount.vision.arrays import Floats, Pixels
 
-_TIMEOUT_SECONDS = 20
+Files: TypeAlias = Callable[[], Mapping[str, bytes]]
+"""Fetches a model's configuration and graphs, by their paths."""
+
+_TIMEOUT_SECONDS, _RESOLVE_SECONDS = 20, 5
 _CHANNEL = {
     "grpc.max_receive_message_length": -1,
     "grpc.max_reconnect_backoff_ms": 2000,
-    "grpc.lb_policy_name": "round_robin",
     "grpc.enable_http_proxy": 0,
 }
 _NOT_LOADED = ("StatusCode.NOT_FOUND", "StatusCode.UNAVAILABLE")
 _MODEL_FAULTS = ("StatusCode.INTERNAL", "StatusCode.INVALID_ARGUMENT")
 
 
-class TritonEngine:
-    """An `Engine`. Calls from several threads are batched by the server."""
-
-    def __init__(self, address: str, record: Record) -> None:
+class Replica:
+    def __init__(self, address: str) -> None:
+        self.address = address
         self._client = triton.InferenceServerClient(address, channel_args=[*_CHANNEL.items()])
-        self._model = f"{record.name}-v{record.version}"
+        self._loading = threading.Lock()
 
-    def __call__(self, batch: Pixels) -> Floats:
+    def infer(self, model: str, files: Files, batch: Pixels) -> Floats:
+        """Calls from several threads are batched by the server."""
         pixels = triton.InferInput(cells.INPUT, batch.shape, "UINT8").set_data_from_numpy(batch)
-        try:
+        with _translated():
             try:
-                return self._infer(pixels)
+                reply = self._client.infer(model, [pixels], client_timeout=_TIMEOUT_SECONDS)
             except InferenceServerException as error:
                 if error.status() not in _NOT_LOADED:
                     raise
-            self._load()  # A Triton that has restarted holds no models.
-            return self._infer(pixels)
-        except InferenceServerException as error:
-            if error.status() in _MODEL_FAULTS:
-                raise ModelError(f"Triton failed on it: {error.message()}") from error
-            raise OutageError("Triton is unavailable") from error
-
-    def _infer(self, pixels: triton.InferInput) -> Floats:
-        reply = self._client.infer(self._model, [pixels], client_timeout=_TIMEOUT_SECONDS)
+                self.load(model, files)  # A replica that has just started holds no models.
+                reply = self._client.infer(model, [pixels], client_timeout=_TIMEOUT_SECONDS)
         output: Floats = reply.as_numpy(cells.OUTPUT)
         return output
 
-    def _load(self) -> None:
-        try:
-            self._client.load_model(self._model, client_timeout=6 * _TIMEOUT_SECONDS)
-        except InferenceServerException as error:
-            raise OutageError(f"Triton is unavailable, or can't load {self._model}") from error
+    def loaded(self) -> set[str]:
+        with _translated():
+            index = self._client.get_model_repository_index(client_timeout=_TIMEOUT_SECONDS)
+        return {model.name for model in index.models if model.state == "READY"}
+
+    def load(self, model: str, files: Files) -> None:
+        with self._loading, _translated():
+            if model in self.loaded():
+                return
+            content = dict(files())
+            self._client.load_model(
+                model,
+                config=_config(model, content.pop(CONFIG)),
+                files={f"file:{path}": graph for path, graph in content.items()},
+                client_timeout=6 * _TIMEOUT_SECONDS,
+            )
+
+    def unload(self, model: str) -> None:
+        with _translated():
+            self._client.unload_model(model, client_timeout=_TIMEOUT_SECONDS)
+
+
+class Triton:
+    """Every address of each HOST:PORT is a replica, as behind a headless Service."""
+
+    def __init__(self, addresses: list[str]) -> None:
+        self._addresses, self._turns = addresses, itertools.count()
+        self._replicas: dict[str, Replica] = {}
+        self._resolved = -float("inf")
+
+    def replicas(self) -> list[Replica]:
+        found = sorted({each for address in self._addresses for each in _resolve(address)})
+        self._replicas = {each: self._replicas.get(each) or Replica(each) for each in found}
+        self._resolved = time.monotonic()
+        return list(self._replicas.values())
+
+    def infer(self, model: str, files: Files, batch: Pixels) -> Floats:
+        """On the replicas in turn, passing over those that are down."""
+        is_stale = time.monotonic() - self._resolved > _RESOLVE_SECONDS
+        replicas = self.replicas() if is_stale else list(self._replicas.values())
+        first = next(self._turns) % len(replicas)
+        *others, last = replicas[first:] + replicas[:first]
+        for replica in others:
+            try:
+                return replica.infer(model, files, batch)
+            except OutageError:
+                continue
+        return last.infer(model, files, batch)
+
+
+def _resolve(address: str) -> list[str]:
+    host, _, port = address.rpartition(":")
+    try:
+        found = {info[4][0] for info in socket.getaddrinfo(host.strip("[]"), None)}
+    except OSError as error:
+        raise OutageError("Triton is unavailable") from error
+    # A host with both kinds of address is one replica, not two.
+    version_4 = [f"{each}:{port}" for each in found if ":" not in str(each)]
+    return version_4 or [f"[{each}]:{port}" for each in found]
+
+
+def _config(model: str, text: bytes) -> str:
+    try:
+        config = text_format.Parse(text, triton.model_config_pb2.ModelConfig())
+    except (text_format.ParseError, UnicodeError) as error:
+        raise ModelError(f"its {CONFIG} is damaged: {error}") from error
+    settings = json_format.MessageToDict(config, preserving_proto_field_name=True)
+    return json.dumps(settings | {"name": model, "backend": "onnxruntime"})
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except InferenceServerException as error:
+        if error.status() in _MODEL_FAULTS:
+            raise ModelError(f"Triton failed on it: {error.message()}") from error
+        raise OutageError("Triton is unavailable") from error

@@ -1,4 +1,4 @@
-"""Pictures expire some days after they arrive. Counts stay, and so does an uncounted picture."""
+"""Pictures expire some days after they arrive. Counts stay, and so do pictures to be counted."""
 
 from sqlalchemy import exists, func, select, text, update
 
@@ -6,19 +6,26 @@ from barncount.herd.times import DAY, Micros, now
 from barncount.store.database import Database
 from barncount.store.frames import PICTURES, Frame, day_folder
 from barncount.store.objects import Objects
-from barncount.store.schema import backlog, frames, results
+from barncount.store.schema import backlog, frames, recounts, results, stretches
+from barncount.store.tasks import OPEN
 
 _AT_ONCE = 500
 _KEPT = text("has_picture = true")  # Spelt as its index is, or SQLite won't use that.
+_IN_A_RECOUNT = exists().where(
+    recounts.c.state.in_(OPEN),
+    frames.c.captured_at.between(recounts.c.start, recounts.c.end - 1),
+    stretches.c.recount_id == recounts.c.id,
+    stretches.c.camera_id == frames.c.camera_id,
+)
 
 
 def expire_pictures(database: Database, objects: Objects, kept_for: Micros) -> bool:
     """Returns whether more are due."""
     cutoff = now() - kept_for
     waiting = exists().where(backlog.c.frame_id == frames.c.id)
-    due = select(frames).where(_KEPT, frames.c.arrived_at < cutoff, ~waiting).limit(_AT_ONCE)
+    due = select(frames).where(_KEPT, frames.c.arrived_at < cutoff, ~waiting, ~_IN_A_RECOUNT)
     with database.read() as connection:
-        expired = [Frame(*row) for row in connection.execute(due)]
+        expired = [Frame(*row) for row in connection.execute(due.limit(_AT_ONCE))]
         oldest = connection.scalar(select(func.min(frames.c.arrived_at)).where(_KEPT))
     if expired:
         objects.delete([frame.key for frame in expired])

@@ -10,6 +10,7 @@ from barncount.background import Loop
 from barncount.queue.connection import outages
 
 PENS_CHANGED = "barncount:pens"
+CHUNK_DONE = "barncount:chunk-done"
 
 
 def frames_arrived(species: str) -> str:

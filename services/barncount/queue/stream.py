@@ -1,9 +1,11 @@
 """One species' stream of frame ids, read by one group. An entry is deleted only with its ack."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from redis import Redis
+from redis import Redis, ResponseError
 
 from barncount.queue.connection import outages
 
@@ -43,13 +45,14 @@ class WorkStream:
             pipeline.execute()
 
     def take(self, consumer: str, limit: int, wait_ms: int) -> list[Entry]:
-        with outages():
+        with outages(), _empty_until_created():
             reply = self._redis.xreadgroup(_GROUP, consumer, {self._key: ">"}, limit, wait_ms)
-        return _entries(reply[0][1]) if reply else []
+            return _entries(reply[0][1]) if reply else []
+        return []
 
     def reclaim(self, consumer: str, limit: int, idle_seconds: float) -> list[Entry]:
         """Take over what a dead consumer left unacknowledged."""
-        with outages():
+        with outages(), _empty_until_created():
             for other in self._redis.xinfo_consumers(self._key, _GROUP):
                 if not other["pending"] and other["idle"] > _FORGET_AFTER_MS:
                     self._redis.xgroup_delconsumer(self._key, _GROUP, other["name"])
@@ -57,11 +60,23 @@ class WorkStream:
             return _entries(
                 self._redis.xautoclaim(self._key, _GROUP, consumer, idle_ms, count=limit)[1]
             )
+        return []
 
     def acknowledge(self, entries: Sequence[Entry]) -> None:
         ids = [entry.id for entry in entries]
         with outages():
             self._redis.pipeline().xack(self._key, _GROUP, *ids).xdel(self._key, *ids).execute()
+
+
+@contextmanager
+def _empty_until_created() -> Iterator[None]:
+    """The dispatcher creates the stream, at the start and after Redis is wiped."""
+    try:
+        yield
+    except ResponseError as error:
+        if not any(sign in str(error) for sign in ("NOGROUP", "UNBLOCKED", "no such key")):
+            raise
+        time.sleep(0.1)
 
 
 def _entries(reply: Sequence[tuple[str, dict[str, str]]]) -> list[Entry]:

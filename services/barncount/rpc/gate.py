@@ -12,7 +12,15 @@ import grpc
 from google.protobuf.message_factory import GetMessageClass
 
 from barncount.background import describe
-from barncount.errors import BarncountError, OutageError, ServiceError, UnreadableError, ZoneError
+from barncount.errors import (
+    BarncountError,
+    DatasetError,
+    ModelError,
+    OutageError,
+    ServiceError,
+    UnreadableError,
+    ZoneError,
+)
 from barncount.herd.access import Grant
 from barncount.rpc.routes import Route
 
@@ -115,7 +123,9 @@ def status_of(error: BaseException) -> tuple[grpc.StatusCode, str]:
         message = str(error)[:1000]  # It travels in a header, which has a limit.
         if isinstance(error, ServiceError):
             return grpc.StatusCode[error.code], message
-        if isinstance(error, UnreadableError | ZoneError):
+        if isinstance(error, UnreadableError | ZoneError | DatasetError):
             return grpc.StatusCode.INVALID_ARGUMENT, message
+        if isinstance(error, ModelError):
+            return grpc.StatusCode.FAILED_PRECONDITION, message
     _log.error("a call failed", exc_info=error)
     return grpc.StatusCode.INTERNAL, "the server failed; its log has the cause"

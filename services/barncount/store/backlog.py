@@ -57,6 +57,10 @@ def enqueue(connection: Connection, lane: Lane, frame_ids: Sequence[int]) -> Non
     connection.execute(insert(backlog), rows)
 
 
+def any_due(connection: Connection, species: Species) -> bool:
+    return connection.scalar(_DUE, {"species": species, "now": now(), "limit": 1}) is not None
+
+
 def lease(connection: Connection, species: Species, limit: int, duration: Micros) -> list[int]:
     """The next frames that no one holds, in order."""
     due = {"species": species, "now": now(), "limit": limit}

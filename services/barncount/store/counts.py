@@ -7,9 +7,11 @@ from sqlalchemy import Connection, bindparam, select, tuple_
 
 from barncount.herd.times import Micros
 from barncount.herd.views import ViewRevision
+from barncount.store.passes import SHOWN_COUNTS
 from barncount.store.schema import cameras, counts, results, views
 
 _usable = (
+    SHOWN_COUNTS,
     counts.c.animals.is_not(None),
     counts.c.captured_at > bindparam("after"),
     counts.c.captured_at <= bindparam("until"),
@@ -39,10 +41,15 @@ class FrameCount:
 
 
 class PenCounts:
-    """The `Counts` of herd.inventory, leaving out those at or before `after`."""
+    """The `Counts` of herd.inventory, leaving out those at or before `after`.
 
-    def __init__(self, connection: Connection, pen_id: int, after: Micros = -1) -> None:
-        self._connection, self._pen, self._after = connection, pen_id, after
+    `passes` has the parameters of store.passes, where they are not those that history shows.
+    """
+
+    def __init__(
+        self, connection: Connection, pen_id: int, after: Micros = -1, **passes: int
+    ) -> None:
+        self._connection, self._pen, self._after, self._passes = connection, pen_id, after, passes
 
     def newest(self, until: Micros, views: Sequence[ViewRevision] | None = None) -> Micros | None:
         span = self._span(self._after, until)
@@ -60,7 +67,7 @@ class PenCounts:
         return sorted(self._connection.scalars(_MODELS, self._span(self._after, until)))
 
     def _span(self, after: Micros, until: Micros) -> dict[str, int]:
-        return {"pen": self._pen, "after": max(after, self._after), "until": until}
+        return {"pen": self._pen, "after": max(after, self._after), "until": until} | self._passes
 
 
 def frame_counts(
@@ -73,6 +80,7 @@ def frame_counts(
         .add_columns(cameras.c.name, views.c.floor, views.c.revision)
         .select_from(_with_results.join(views, views.c.id == counts.c.view_id).join(cameras))
         .where(counts.c.pen_id == pen_id, tuple_(*order) > after, counts.c.captured_at < before)
+        .where(SHOWN_COUNTS)
         .order_by(*order)
         .limit(limit)
     )

@@ -1,6 +1,7 @@
 """Transactions on SQLite or PostgreSQL. A database that can't be reached is an `OutageError`."""
 
 import threading
+import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -16,7 +17,6 @@ from sqlalchemy.dialects import postgresql, sqlite
 from barncount.errors import OutageError, SettingsError
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
-_MIGRATION_LOCK = 0x6261726E
 _POSTGRESQL = {"connect_timeout": 10, "tcp_user_timeout": 30_000, "keepalives_idle": 20}
 
 
@@ -52,15 +52,14 @@ class Database:
         with self._writer, self._transaction("BEGIN IMMEDIATE") as connection:
             yield connection
 
-    def migrate(self) -> None:
+    def migrate(self, revision: str = "head") -> None:
         """Safe for several services to run as they start together."""
         with self.write() as connection:
-            if not self._on_sqlite:
-                connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            lock(connection, "migrations")
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
             try:
-                command.upgrade(config, "head")
+                command.upgrade(config, revision)
             except CommandError as error:
                 raise SettingsError(f"the database is from a newer release: {error}") from error
 
@@ -78,6 +77,12 @@ class Database:
             raise OutageError("the database is unavailable") from error.orig
         except exc.TimeoutError as error:
             raise OutageError("the database is overloaded") from error
+
+
+def lock(connection: Connection, name: str) -> None:
+    """Keep others that ask for it out until this write ends, as SQLite does with every write."""
+    if connection.dialect.name != "sqlite":
+        connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
 
 
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:

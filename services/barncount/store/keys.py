@@ -5,9 +5,9 @@ import secrets
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
 
-from barncount.herd.access import Grant
+from barncount.herd.access import Grant, Role
 from barncount.herd.times import Micros, now
 from barncount.store.schema import keys
 
@@ -25,7 +25,7 @@ class Key:
 
 def create_key(connection: Connection, label: str, grant: Grant) -> tuple[Key, str]:
     """The key and its secret."""
-    secret = f"bck_{secrets.token_urlsafe(32)}"
+    secret = _secret()
     farms = None if grant.farms is None else sorted(grant.farms)
     statement = insert(keys).values(
         digest=_digest(secret), label=label, role=grant.role, farms=farms, created_at=now()
@@ -53,10 +53,33 @@ def revoke_key(connection: Connection, key_id: int) -> None:
     connection.execute(update(keys).where(active).values(revoked_at=now()))
 
 
+def task_key(connection: Connection, role: Role, farm: str) -> tuple[int, str]:
+    """The id and secret of a key for one attempt at a task. The id names that attempt."""
+    key_id = -secrets.randbits(62) - 1  # Apart from users' numbers, and never used again.
+    secret = _secret()
+    row = {"id": key_id, "digest": _digest(secret), "label": "", "role": role, "farms": [farm]}
+    connection.execute(insert(keys).values(**row, created_at=now()))
+    return key_id, secret
+
+
+def drop_task_key(connection: Connection, key_id: int | None) -> None:
+    connection.execute(delete(keys).filter_by(id=key_id))
+
+
+def _secret() -> str:
+    return f"bck_{secrets.token_urlsafe(32)}"
+
+
 def _digest(secret: str) -> bytes:
     return hashlib.sha256(secret.encode(errors="replace")).digest()
 
 
 def _key(row: Row[*tuple[Any, ...]]) -> Key:
     farms = None if row.farms is None else frozenset(row.farms)
-    return Key(row.id, row.label, Grant(row.role, farms), row.created_at, row.revoked_at)
+    return Key(
+        row.id,
+        row.label,
+        Grant(row.role, farms, row.id if row.id < 0 else None),
+        row.created_at,
+        row.revoked_at,
+    )

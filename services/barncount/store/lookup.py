@@ -83,6 +83,17 @@ def find_camera(connection: Connection, farm: str, camera: str) -> CameraRow:
     return CameraRow(*row)
 
 
+def camera_names(connection: Connection, farm_id: int) -> dict[int, str]:
+    """Removed ones too."""
+    rows = connection.execute(select(cameras.c.id, cameras.c.name).filter_by(farm_id=farm_id))
+    return {row.id: row.name for row in rows}
+
+
+def farm_ids_of(connection: Connection, camera_ids: Collection[int]) -> dict[int, int]:
+    query = select(cameras.c.id, cameras.c.farm_id).where(cameras.c.id.in_(camera_ids))
+    return {row.id: row.farm_id for row in connection.execute(query)}
+
+
 def find_pen(connection: Connection, farm: str, pen: str) -> PenRow:
     """A removed one too."""
     found = pens_where(connection, (farms.c.name == farm) & (pens.c.name == pen))

@@ -1,19 +1,22 @@
-"""Pictures in a folder or on S3. Once `put` returns, the object survives a power cut."""
+"""Files in a folder or on S3. Once `put` returns, the object survives a power cut."""
 
+import io
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import BinaryIO, Protocol
 
 import obstore
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from barncount.errors import OutageError, SettingsError
+from barncount.limits import CHUNK_BYTES
 
 _MARKER = "barncount.txt"
 
@@ -22,6 +25,12 @@ class Objects(Protocol):
     def put(self, key: str, content: bytes) -> None: ...
 
     def get(self, key: str) -> bytes | None: ...
+
+    def put_file(self, key: str, path: Path) -> None:
+        """For what may not fit in memory."""
+
+    def stream(self, key: str) -> Iterator[bytes]:
+        """Its pieces, and none where it is missing."""
 
     def delete(self, keys: Sequence[str]) -> None: ...
 
@@ -64,6 +73,14 @@ class Folder:
             except FileNotFoundError:
                 return None
 
+    def put_file(self, key: str, path: Path) -> None:
+        with _outages(), path.open("rb") as file:
+            write_whole(self._root / key, file)
+
+    def stream(self, key: str) -> Iterator[bytes]:
+        with _outages(), suppress(FileNotFoundError), (self._root / key).open("rb") as file:
+            yield from iter(partial(file.read, CHUNK_BYTES), b"")
+
     def delete(self, keys: Sequence[str]) -> None:
         with _outages():
             for key in keys:
@@ -99,6 +116,18 @@ class Bucket:
             except FileNotFoundError:
                 return None
 
+    def put_file(self, key: str, path: Path) -> None:
+        with _outages():
+            obstore.put(self._store, key, path, max_concurrency=2)
+
+    def stream(self, key: str) -> Iterator[bytes]:
+        # By ranges, since one request would time out on a slow reader.
+        with _outages(), suppress(FileNotFoundError):
+            size = obstore.head(self._store, key)["size"]
+            for start in range(0, size, CHUNK_BYTES):
+                end = min(size, start + CHUNK_BYTES)
+                yield bytes(obstore.get_range(self._store, key, start=start, end=end))
+
     def delete(self, keys: Sequence[str]) -> None:
         with _outages():
             obstore.delete(self._store, keys)
@@ -122,12 +151,12 @@ def _outages() -> Iterator[None]:
         raise OutageError("the object store is unavailable") from error
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: bytes | BinaryIO) -> None:
     """The file appears whole or not at all, is on disk, and only its owner can read it."""
     _make_folder(path.parent)
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as file:
         try:
-            file.write(content)
+            shutil.copyfileobj(io.BytesIO(content) if isinstance(content, bytes) else content, file)
             file.flush()
             os.fsync(file.fileno())
             os.replace(file.name, path)

@@ -1,20 +1,23 @@
 """What counting made of a frame. The first result to be written stands."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from barncount.herd.views import ViewRevision
-from barncount.store.frames import Frame
+from barncount.store.frames import FROZEN, Frame
 from barncount.store.hours import mark_changed
+from barncount.store.passes import SHOWN_COUNTS, SHOWN_RESULTS
 from barncount.store.schema import LIVE, backlog, counts, frames, results
 from barncount.vision.arrays import Floats
+from barncount.vision.zones import Zone
 
 Status = Literal["counted", "unusable", "set_aside"]
+_STORED = ("status", "reason", "count", "marks", "model", "options")
 
 
 @dataclass(frozen=True)
@@ -24,72 +27,88 @@ class Outcome:
     count: int | None = None
     by_view: dict[int, int | None] = field(default_factory=dict)
     marks: bytes | None = None
+    model: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Job:
     frame: Frame
     views: list[ViewRevision]
-    """Those in force at its capture time."""
+
+    @property
+    def zones(self) -> list[Zone]:
+        return [Zone(str(view.id), view.zone) for view in self.views if view.zone]
+
+    def unseen(self) -> Outcome | None:
+        """The outcome, where it needs no look at the picture."""
+        return Outcome("unusable", FROZEN) if self.frame.still and self.frame.repeated else None
+
+    def outcome(
+        self, count: int | None, reason: str | None, zones: Mapping[str, int | None], marks: bytes
+    ) -> Outcome:
+        if count is None:
+            return Outcome("unusable", reason)
+        if self.frame.still and count:
+            return Outcome("unusable", FROZEN)
+        by_view = {view.id: zones.get(str(view.id), count) for view in self.views}
+        return Outcome("counted", None, count, by_view, marks)
 
 
-def record_results(
-    connection: Connection,
-    done: Sequence[tuple[Job, Outcome]],
-    model: str,
-    options: dict[str, float],
-) -> set[int]:
+def record_results(connection: Connection, done: Sequence[tuple[Job, Outcome]]) -> set[int]:
     """Take the frames off the backlog, and return the pens that changed."""
     finish = delete(backlog).where(backlog.c.frame_id.in_([job.frame.id for job, _ in done]))
     ours = set(connection.scalars(finish.returning(backlog.c.frame_id)))
-    result_rows, count_rows = [], []
-    for job, outcome in done:
-        if job.frame.id in ours:
-            key = {"frame_id": job.frame.id, "pass_id": LIVE}
-            found = {
-                name: getattr(outcome, name) for name in ("status", "reason", "count", "marks")
-            }
-            result_rows.append(key | found | {"model": model, "options": options})
-            count_rows += [
-                {
-                    "pen_id": view.pen_id,
-                    "captured_at": job.frame.captured_at,
-                    "view_id": view.id,
-                    "animals": outcome.by_view.get(view.id),
-                    **key,
-                }
-                for view in job.views
-            ]
-    if result_rows:
-        connection.execute(insert(results), result_rows)
-    changed = [(view.pen_id, j.frame.captured_at) for j, _ in done for view in j.views]
-    if count_rows:
-        connection.execute(insert(counts), count_rows)
-        mark_changed(connection, changed)
+    done = [(job, outcome) for job, outcome in done if job.frame.id in ours]
+    insert_results(connection, LIVE, done)
+    changed = [(view.pen_id, job.frame.captured_at) for job, _ in done for view in job.views]
+    mark_changed(connection, changed)
     return {pen_id for pen_id, _ in changed}
 
 
+def insert_results(
+    connection: Connection, pass_id: int, done: Sequence[tuple[Job, Outcome]]
+) -> None:
+    result_rows, count_rows = [], []
+    for job, outcome in done:
+        key = {"frame_id": job.frame.id, "pass_id": pass_id}
+        result_rows.append(key | {name: getattr(outcome, name) for name in _STORED})
+        count_rows += [
+            {
+                "pen_id": view.pen_id,
+                "captured_at": job.frame.captured_at,
+                "view_id": view.id,
+                "animals": outcome.by_view.get(view.id),
+                **key,
+            }
+            for view in job.views
+        ]
+    for table, rows in ((results, result_rows), (counts, count_rows)):
+        if rows:
+            connection.execute(insert(table), rows)
+
+
 def find_outcome(connection: Connection, frame: Frame) -> Outcome | None:
-    return _outcome(connection, results.c.frame_id == frame.id)
+    return _outcome(connection, (results.c.frame_id == frame.id) & SHOWN_RESULTS)
 
 
 def newest_outcome(connection: Connection, camera_id: int) -> Outcome | None:
-    return _outcome(connection, frames.c.camera_id == camera_id)
+    return _outcome(connection, (frames.c.camera_id == camera_id) & (results.c.pass_id == LIVE))
 
 
 def animals_by_view(
     connection: Connection, frame: Frame, pen_ids: set[int]
 ) -> dict[int, int | None]:
-    query = select(counts).filter_by(captured_at=frame.captured_at, frame_id=frame.id, pass_id=LIVE)
-    rows = connection.execute(query.where(counts.c.pen_id.in_(pen_ids)))
+    query = select(counts).filter_by(captured_at=frame.captured_at, frame_id=frame.id)
+    rows = connection.execute(query.where(counts.c.pen_id.in_(pen_ids), SHOWN_COUNTS))
     return {row.view_id: row.animals for row in rows}
 
 
 def _outcome(connection: Connection, condition: ColumnElement[bool]) -> Outcome | None:
     query = select(results).join(frames, frames.c.id == results.c.frame_id).where(condition)
-    newest = query.where(results.c.pass_id == LIVE).order_by(frames.c.captured_at.desc()).limit(1)
+    newest = query.order_by(frames.c.captured_at.desc()).limit(1)
     row = connection.execute(newest).mappings().first()
-    return Outcome(row["status"], row["reason"], row["count"], marks=row["marks"]) if row else None
+    return Outcome(**{name: row[name] for name in _STORED}) if row else None
 
 
 def pack_marks(boxes: Floats | None, density: Floats | None) -> bytes:

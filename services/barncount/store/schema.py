@@ -20,7 +20,9 @@ from sqlalchemy import (
 )
 
 LIVE = 0
-"""The pass in which a frame is first counted."""
+"""The pass in which a frame is first counted. Any other pass is a recount's id."""
+EVERY = 0
+"""In place of a farm's or a camera's id."""
 
 metadata = MetaData()
 _Id = BigInteger().with_variant(Integer, "sqlite")  # Only INTEGER counts up by itself there.
@@ -42,6 +44,7 @@ def _index_where(name: str, condition: str, *columns: str) -> Index:
     return Index(name, *columns, sqlite_where=text(condition), postgresql_where=text(condition))
 
 
+# An id below 0 is that of a short-lived key, for a training run or a recount's chunk.
 keys = Table(
     "keys",
     metadata,
@@ -197,4 +200,130 @@ hours = Table(
     _required("extrapolated", Boolean),
     _required("models", JSON),
     sqlite_with_rowid=False,
+)
+
+# A version exists once it is `ready`. Until then its row only reserves its number.
+models = Table(
+    "models",
+    metadata,
+    _id(),
+    _required("farm_id", BigInteger),
+    _required("name", Text),
+    _required("version", Integer),
+    _required("species", Text),
+    _required("shared", Boolean),
+    _required("ready", Boolean),
+    _required("record", JSON),
+    _required("digests", JSON),
+    _required("verdict", JSON),
+    _required("created_at", BigInteger),
+    UniqueConstraint("farm_id", "name", "version", name="models_label"),
+    sqlite_autoincrement=True,
+)
+
+# Each target's newest row is in force, and a rollback deletes it.
+promotions = Table(
+    "promotions",
+    metadata,
+    _id(),
+    _required("farm_id", BigInteger),
+    _required("camera_id", BigInteger),
+    _required("species", Text),
+    _required("model_id", BigInteger, ForeignKey("models.id")),
+    _required("made_at", BigInteger),
+    Index("promotions_of_farm", "farm_id"),
+)
+
+datasets = Table(
+    "datasets",
+    metadata,
+    _required("farm_id", BigInteger, ForeignKey("farms.id")),
+    _required("name", Text),
+    _required("message", JSON),
+    _required("digest", Text),
+    _required("key", Text),
+    UniqueConstraint("farm_id", "name", name="datasets_name"),
+)
+
+
+def _task_columns(table: str) -> list[Any]:
+    return [
+        _id(),
+        _required("farm_id", BigInteger, ForeignKey("farms.id")),
+        _required("request_id", Text),
+        _required("spec", JSON),
+        _required("state", Text),
+        _required("message", Text),
+        _required("created_at", BigInteger),
+        UniqueConstraint("farm_id", "request_id", name=f"{table}_request"),
+        Index(f"{table}_by_state", "state"),
+    ]
+
+
+runs = Table(
+    "runs",
+    metadata,
+    *_task_columns("runs"),
+    _required("dataset_key", Text),
+    Column("parent_id", BigInteger),
+    _required("progress", Double),
+    _required("leased_until", BigInteger),
+    # The attempt that holds it: its key, and its Kubernetes Job.
+    Column("key_id", BigInteger),
+    Column("job", Text),
+    Column("model_id", BigInteger),
+    _required("promoted_to", JSON),
+)
+
+recounts = Table(
+    "recounts",
+    metadata,
+    *_task_columns("recounts"),
+    Column("pen_id", BigInteger),
+    _required("start", BigInteger),
+    _required("end", BigInteger),
+    _required("last_frame_id", BigInteger),
+    _required("active", Boolean),
+    _required("frames", BigInteger),
+    _required("frames_done", BigInteger),
+    _required("frames_without_picture", BigInteger),
+)
+
+# A stretch of one camera's frames with its views and models fixed. Chunks are cut from its start.
+stretches = Table(
+    "stretches",
+    metadata,
+    _id(),
+    _required("recount_id", BigInteger, ForeignKey("recounts.id")),
+    _required("camera_id", BigInteger),
+    _required("start", BigInteger),
+    _required("end", BigInteger),
+    _required("view_ids", JSON),
+    _required("model_ids", JSON),
+    Index("stretches_of_recount", "recount_id"),
+)
+
+# The chunks that have no results yet. `key_id` is that of the worker that holds one.
+chunks = Table(
+    "chunks",
+    metadata,
+    _id(),
+    _required("recount_id", BigInteger, ForeignKey("recounts.id")),
+    _required("stretch_id", BigInteger, ForeignKey("stretches.id")),
+    _required("frame_ids", JSON),
+    _required("leased_until", BigInteger),
+    _required("attempts", Integer),
+    Column("key_id", BigInteger),
+    sqlite_autoincrement=True,
+)
+
+# What a recount has touched, so that switching it need not read its counts.
+recounted = Table(
+    "recounted",
+    metadata,
+    _key("recount_id"),
+    _key("pen_id"),
+    _key("quarter"),
+    _required("frames", Integer),
+    _required("without_picture", Integer),
 )

@@ -2,21 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 from redis import Redis
 
 from barncount.aggregation.rollups import refresh_all
 from barncount.aggregation.service import AggregationService
 from barncount.aggregation.watching import Watchers
+from barncount.archive import ZipLimits
 from barncount.background import Loop
 from barncount.cameras.address import AddressRule
+from barncount.catalog.engines import LocalEngines, TritonEngines
+from barncount.catalog.shelf import Shelf
 from barncount.counting.consumer import Consumer
 from barncount.counting.counter import FrameCounter
 from barncount.counting.dispatcher import Dispatcher
 from barncount.counting.service import ChickenService, PigService
 from barncount.herd.times import DAY
-from barncount.inference.engine import Engine, load_model
 from barncount.inference.repository import find_model
 from barncount.ingestion.farms import FarmService
 from barncount.ingestion.intake import Intake
@@ -24,8 +26,18 @@ from barncount.ingestion.keys import KeyService
 from barncount.ingestion.pulling import Puller
 from barncount.ingestion.retention import expire_pictures
 from barncount.ingestion.service import IngestionService
+from barncount.models.datasets import Datasets
+from barncount.models.jobs import JobService
+from barncount.models.publishing import Publisher
+from barncount.models.runners import CeleryRunner, KubernetesRunner
+from barncount.models.service import ModelService
+from barncount.models.training import TrainingService
+from barncount.models.upkeep import clear_unfinished, keep_replicas
 from barncount.queue import news
+from barncount.queue.celery_app import Kind, TaskQueue
 from barncount.queue.stream import WorkStream
+from barncount.recount.dispatcher import RecountDispatcher
+from barncount.recount.service import RecountService
 from barncount.rpc.routes import Service
 from barncount.species import Species
 from barncount.store.database import Database
@@ -35,6 +47,7 @@ from barncount.suite.settings import Settings
 
 _CONSUMERS = 2  # One keeps the cores busy while the other commits.
 _FRAMES_A_THREAD = 4
+_IDLE_LEASES = 10
 
 
 @dataclass(frozen=True)
@@ -43,6 +56,22 @@ class Backends:
     database: Database
     objects: Objects
     redis: Redis
+
+    @cached_property
+    def shelf(self) -> Shelf:
+        pig = find_model(self.settings.pig_model, "pig")
+        chicken = find_model(self.settings.chicken_model, "chicken")
+        return Shelf(self.database, self.objects, {"pig": pig, "chicken": chicken})
+
+    def engines(self) -> LocalEngines | TritonEngines:
+        if not self.settings.triton_address:
+            return LocalEngines(self.shelf, _IDLE_LEASES * self.settings.lease_seconds)
+        from barncount.inference.triton import Triton  # Slow to load, and often unused.
+
+        return TritonEngines(self.shelf, Triton(self.settings.triton_address))
+
+    def queue(self, kind: Kind) -> TaskQueue:
+        return TaskQueue(self.redis, self.settings.need("redis_url"), kind)
 
 
 @dataclass(frozen=True)
@@ -72,16 +101,8 @@ def ingestion(on: Backends) -> Assembly:
 
 
 def counting(species: Species, on: Backends) -> Assembly:
-    settings = on.settings
-    model = find_model(settings.pig_model if species == "pig" else settings.chicken_model, species)
-    engine: Engine
-    if settings.triton_address:
-        from barncount.inference.triton import TritonEngine  # Slow to load, and often unused.
-
-        engine = TritonEngine(settings.triton_address, model.record)
-    else:
-        engine = load_model(model.folder)
-    counter = FrameCounter(engine, model.record, on.objects, settings.threads)
+    settings, engines = on.settings, on.engines()
+    counter = FrameCounter(species, on.shelf, engines, on.objects, settings.threads)
     batch, lease = _FRAMES_A_THREAD * settings.threads, settings.lease_seconds
     # A frame's lease outlasts its consumer's, so that the stream recovers it first.
     stream = WorkStream(on.redis, species)
@@ -91,8 +112,11 @@ def counting(species: Species, on: Backends) -> Assembly:
         for _ in range(_CONSUMERS)
     ]
     arrivals = news.listener(on.redis, news.frames_arrived(species), lambda _: dispatcher.wake())
-    service = PigService(counter) if species == "pig" else ChickenService(counter)
-    return Assembly([service], [dispatcher, arrivals, *consumers])
+    service = (PigService if species == "pig" else ChickenService)(on.database, counter)
+    loops = [dispatcher, arrivals, *consumers]
+    if isinstance(engines, LocalEngines):
+        loops.append(Loop("unloading", engines.unload_idle, rest=lease))
+    return Assembly([service], loops)
 
 
 def aggregation(on: Backends) -> Assembly:
@@ -107,9 +131,59 @@ def aggregation(on: Backends) -> Assembly:
     )
 
 
+def training(on: Backends) -> Assembly:
+    settings, engines, lease = on.settings, on.engines(), on.settings.lease_seconds
+    limits = ZipLimits(settings.max_dataset_files, int(settings.max_unpacked_mb * 2**20))
+    datasets = Datasets(on.database, on.objects, int(settings.max_dataset_mb * 2**20), limits)
+    runner = Loop("training runs", _runner(on).step, rest=min(2, lease / 2))
+    loops = [
+        runner,
+        Loop("unfinished versions", partial(clear_unfinished, on.database, on.objects), 3600),
+    ]
+    if isinstance(engines, TritonEngines):
+        keep = partial(keep_replicas, on.database, on.shelf, engines)
+        loops.append(Loop("Triton's replicas", keep, rest=lease / 2))
+    return Assembly(
+        [
+            TrainingService(datasets, on.shelf, settings.max_run_minutes, runner.wake),
+            ModelService(on.database, on.shelf, engines),
+            JobService(Publisher(on.database, on.shelf, engines), on.objects, lease),
+        ],
+        loops,
+    )
+
+
+def _runner(on: Backends) -> CeleryRunner | KubernetesRunner:
+    settings = on.settings
+    if settings.runner == "celery":
+        return CeleryRunner(on.database, on.queue("training"), settings.lease_seconds)
+    from barncount.models.kubernetes_jobs import Jobs, JobSettings  # Slow to load.
+
+    job = JobSettings(
+        settings.need("job_image"),
+        settings.need("job_namespace"),
+        settings.job_gpus,
+        settings.job_slack_minutes,
+        settings.job_environment(),
+        settings.job_overrides,
+    )
+    return KubernetesRunner(on.database, Jobs(job, settings.kubeconfig), settings.jobs_at_once)
+
+
+def recounts(on: Backends) -> Assembly:
+    lease = on.settings.lease_seconds
+    dispatcher = RecountDispatcher(on.database, on.redis, on.queue("recounts"), lease).loop
+    return Assembly(
+        [RecountService(on.database, on.redis, on.shelf, dispatcher.wake)],
+        [dispatcher, news.listener(on.redis, news.CHUNK_DONE, lambda _: dispatcher.wake())],
+    )
+
+
 SERVICES: dict[str, Callable[[Backends], Assembly]] = {
     "ingestion": ingestion,
     "pigs": partial(counting, "pig"),
     "chickens": partial(counting, "chicken"),
     "aggregation": aggregation,
+    "training": training,
+    "recounts": recounts,
 }

@@ -17,6 +17,7 @@ from barncount.errors import SettingsError
 from barncount.store.objects import write_whole
 from barncount.suite.assembly import SERVICES
 from barncount.suite.own_redis import own_redis
+from barncount.suite.own_workers import own_workers
 from barncount.suite.serving import admin_key, running
 from barncount.suite.settings import Settings
 from barncount.wire import address_of
@@ -51,16 +52,16 @@ async def on_this_machine(folder: Path, settings: Settings) -> AsyncIterator[tup
         async with running(settings, SERVICES) as port:
             key = admin_key(settings, CLIENT_ENV, unless_valid=_last_key(folder / CLIENT_ENV))
             host = {"0.0.0.0": "localhost", "::": "localhost"}.get(settings.host, settings.host)
-            variables = {"BARNCOUNT_ADDRESS": address_of(host, port), _KEY: key}
+            variables = {"BARNCOUNT_ADDRESS": address_of(host, port)}
             if settings.tls_certificate:
-                variables["BARNCOUNT_CA_FILE"] = shlex.quote(
-                    str(settings.tls_certificate.absolute())
-                )
+                variables["BARNCOUNT_CA_FILE"] = str(settings.tls_certificate.absolute())
             elif settings.plaintext:
                 variables["BARNCOUNT_PLAINTEXT"] = "true"
-            lines = "".join(f"{name}={value}\n" for name, value in variables.items())
+            quoted = {name: shlex.quote(value) for name, value in variables.items()}
+            lines = "".join(f"{name}={value}\n" for name, value in (quoted | {_KEY: key}).items())
             write_whole(folder / CLIENT_ENV, lines.encode())
-            yield variables["BARNCOUNT_ADDRESS"], key
+            async with own_workers(settings, variables):
+                yield variables["BARNCOUNT_ADDRESS"], key
 
 
 @contextmanager

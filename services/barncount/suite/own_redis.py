@@ -16,10 +16,9 @@ from barncount.background import Loop
 from barncount.errors import SettingsError
 from barncount.queue.connection import connect
 from barncount.store.objects import write_whole
+from barncount.suite.tether import tethered
 
 _START_SECONDS = 20
-# Our end of its standard input closes however we die, and that ends the server.
-_TETHERED = 'exec 3<&0; (read -r _ <&3; kill $$ 2>/dev/null) & exec "$0" "$1"'
 _log = logging.getLogger(__name__)
 
 
@@ -38,10 +37,7 @@ def own_redis(folder: Path) -> Iterator[str]:
 
     def start() -> subprocess.Popen[bytes]:
         with (folder / "redis.log").open("wb") as log:
-            command = ["sh", "-c", _TETHERED, program, "./redis.conf"]
-            return subprocess.Popen(
-                command, cwd=folder, stdin=subprocess.PIPE, stdout=log, stderr=log, process_group=0
-            )
+            return tethered([program, "./redis.conf"], cwd=folder, stdout=log, stderr=log)
 
     server = start()
 

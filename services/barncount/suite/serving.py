@@ -27,9 +27,13 @@ _FINISH_SECONDS = 5
 _log = logging.getLogger(__name__)
 
 
-def run_until_signalled(main: Callable[[], Coroutine[Any, Any, None]], log_level: int) -> None:
+def start_logging(level: int) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("barncount").setLevel(log_level)
+    logging.getLogger("barncount").setLevel(level)
+
+
+def run_until_signalled(main: Callable[[], Coroutine[Any, Any, None]], log_level: int) -> None:
+    start_logging(log_level)
     cv2.setNumThreads(1)  # The cores already have a picture each.
 
     async def guarded() -> None:

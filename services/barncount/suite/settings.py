@@ -1,7 +1,7 @@
 """An installation's settings, from BARNCOUNT_* variables. docs/running.md describes each."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import cv2
 from pydantic import BeforeValidator, Field, IPvAnyNetwork, SecretStr, ValidationError
@@ -25,7 +25,11 @@ class Settings(BaseSettings):
     redis_url: SecretStr | None = None
     object_store: str | None = None
     encryption_key: SecretStr | None = None
-    triton_address: str | None = None
+    triton_address: Annotated[list[str], NoDecode, BeforeValidator(_listed)] = []
+    address: str | None = None
+    pigs_address: str | None = None
+    chickens_address: str | None = None
+    training_address: str | None = None
 
     host: str = "127.0.0.1"
     port: int = Field(50051, ge=0, le=65535)
@@ -42,6 +46,19 @@ class Settings(BaseSettings):
     pig_model: str | None = None
     chicken_model: str | None = None
 
+    max_dataset_mb: float = Field(1024, gt=0)
+    max_dataset_files: int = Field(50_000, ge=1)
+    max_unpacked_mb: float = Field(4096, gt=0)
+    max_run_minutes: float = Field(1440, gt=0)
+    runner: Literal["celery", "kubernetes"] = "celery"
+    kubeconfig: Path | None = None
+    job_image: str | None = None
+    job_namespace: str | None = None
+    job_gpus: int = Field(1, ge=0)
+    job_slack_minutes: float = Field(120, ge=0)
+    job_overrides: Path | None = None
+    jobs_at_once: int = Field(4, ge=1)
+
     @classmethod
     def read(cls, **overrides: Any) -> Self:
         try:
@@ -55,6 +72,16 @@ class Settings(BaseSettings):
         if value is None:
             raise SettingsError(f"set {_variable(name)}")
         return value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+
+    def address_of(self, service: str) -> str:
+        """Where a worker or a Job finds that service."""
+        return (
+            getattr(self, f"{service}_address") or self.address or self.need(f"{service}_address")
+        )
+
+    def job_environment(self) -> dict[str, str]:
+        plaintext = {"BARNCOUNT_PLAINTEXT": "true"} if self.plaintext else {}
+        return {"BARNCOUNT_ADDRESS": self.address_of("training"), **plaintext}
 
     def tls(self) -> tuple[bytes, bytes] | None:
         """The key and the certificate. Refuses to send API keys over a network in the clear."""

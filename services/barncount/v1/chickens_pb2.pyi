@@ -25,21 +25,33 @@ class CountChickensRequest(_message.Message):
 
     IMAGE_FIELD_NUMBER: _builtins.int
     ZONES_FIELD_NUMBER: _builtins.int
+    SCOPE_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    LOW_PRIORITY_FIELD_NUMBER: _builtins.int
     image: _builtins.bytes
     """The bytes of an image file, up to 32 MB."""
+    scope: _builtins.str
+    """A farm or camera, whose models are used. Without one, only shared models are."""
+    low_priority: _builtins.bool
+    """Wait until no camera's frame and no other call is waiting."""
     @_builtins.property
     def zones(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Zone]:
         """Up to 64."""
 
+    @_builtins.property
+    def options(self) -> _common_pb2.CountOptions: ...
     def __init__(
         self,
         *,
         image: _builtins.bytes = ...,
         zones: _abc.Iterable[_common_pb2.Zone] | None = ...,
+        scope: _builtins.str = ...,
+        options: _common_pb2.CountOptions | None = ...,
+        low_priority: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["image", b"image", "zones", b"zones"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image", b"image", "low_priority", b"low_priority", "options", b"options", "scope", b"scope", "zones", b"zones"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -6,10 +6,13 @@ Every call but the health check carries the metadata "authorization: Bearer KEY"
   UNAUTHENTICATED    the key is missing, unknown or revoked
   PERMISSION_DENIED  the key lacks the role, or the farm, whether or not that farm exists
   INVALID_ARGUMENT   the request is malformed
-  NOT_FOUND          the farm, pen or camera doesn't exist
+  NOT_FOUND          the resource doesn't exist
   UNAVAILABLE        the database, object store or Triton is down; try again
 
 Resources are named farms/north, farms/north/pens/pen-1 and farms/north/cameras/cam-1.
+
+A model is NAME:VERSION among a farm's own and those that all farms share. A bare NAME is its
+promoted version, or else its newest.
 
 A list comes in pages: page_size is 100 by default and 1,000 at most, and next_page_token is
 empty on the last page.
@@ -71,6 +74,30 @@ FRAME_STATUS_SET_ASIDE: FrameStatus.ValueType  # 3
 """It failed repeatedly, as a damaged picture does."""
 Global___FrameStatus: _TypeAlias = FrameStatus  # noqa: Y015
 
+class _TaskState:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _TaskStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_TaskState.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    TASK_STATE_UNSPECIFIED: _TaskState.ValueType  # 0
+    TASK_STATE_QUEUED: _TaskState.ValueType  # 1
+    TASK_STATE_RUNNING: _TaskState.ValueType  # 2
+    TASK_STATE_SUCCEEDED: _TaskState.ValueType  # 3
+    TASK_STATE_FAILED: _TaskState.ValueType  # 4
+    TASK_STATE_CANCELLED: _TaskState.ValueType  # 5
+
+class TaskState(_TaskState, metaclass=_TaskStateEnumTypeWrapper):
+    """Of a training run or a recount."""
+
+TASK_STATE_UNSPECIFIED: TaskState.ValueType  # 0
+TASK_STATE_QUEUED: TaskState.ValueType  # 1
+TASK_STATE_RUNNING: TaskState.ValueType  # 2
+TASK_STATE_SUCCEEDED: TaskState.ValueType  # 3
+TASK_STATE_FAILED: TaskState.ValueType  # 4
+TASK_STATE_CANCELLED: TaskState.ValueType  # 5
+Global___TaskState: _TypeAlias = TaskState  # noqa: Y015
+
 @_typing.final
 class Point(_message.Message):
     """Fractions of the upright picture's width and height, from the top left."""
@@ -121,6 +148,44 @@ class Zone(_message.Message):
 Global___Zone: _TypeAlias = Zone  # noqa: Y015
 
 @_typing.final
+class CountOptions(_message.Message):
+    """How to count, where the model that serves and its own settings are not wanted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    ENSEMBLE_FIELD_NUMBER: _builtins.int
+    TTA_FIELD_NUMBER: _builtins.int
+    MIN_SCORE_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """NAME[:VERSION]"""
+    tta: _builtins.bool
+    """Also count each picture mirrored and enlarged."""
+    min_score: _builtins.float
+    """Pigs only: replaces the model's threshold."""
+    @_builtins.property
+    def ensemble(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Up to three more models, whose findings are merged with the first's."""
+
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        ensemble: _abc.Iterable[_builtins.str] | None = ...,
+        tta: _builtins.bool = ...,
+        min_score: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "min_score", b"min_score"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "ensemble", b"ensemble", "min_score", b"min_score", "model", b"model", "tta", b"tta"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__min_score: _TypeAlias = _typing.Literal["min_score"]  # noqa: Y015
+    _WhichOneofArgType__min_score: _TypeAlias = _typing.Literal["_min_score", b"_min_score"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_score) -> _WhichOneofReturnType__min_score | None: ...
+
+Global___CountOptions: _TypeAlias = CountOptions  # noqa: Y015
+
+@_typing.final
 class PictureCount(_message.Message):
     """What a counter saw in one picture."""
 
@@ -161,7 +226,7 @@ class PictureCount(_message.Message):
     width: _builtins.int
     height: _builtins.int
     model: _builtins.str
-    """NAME:VERSION"""
+    """NAME:VERSION, or several joined by "+"."""
     @_builtins.property
     def zones(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """Empty where there is no count."""

@@ -67,7 +67,7 @@ def _read_part(
     has_animals = source.role in ("complete", "partial")
     reading = replace(reading, classes=source.classes or (reading.classes if has_animals else ()))
     dataset = read_dataset(path, species if has_animals else None, reading)
-    examples = dataset.examples("train", UNSPLIT)
+    examples = [e for e in dataset.examples("train", UNSPLIT) if e.path not in reading.held_out]
     if source.role == "complete":
         return Part(source, *split(examples, set_aside), dataset.exemplars)
     if source.role == "partial":

@@ -24,6 +24,8 @@ class Reading:
     classes: Sequence[str] = ()
     format: str | None = None
     skip_rejected: bool = False
+    held_out: frozenset[Path] = frozenset()
+    """Pictures that are not for training, whatever their split."""
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,15 @@ class Files:
     def split_of(self, path: Path) -> str | None:
         return split_in(self.place(path.parent))
 
+    def own_folders(self, path: Path) -> list[str]:
+        """Those above a file that say more than its kind and split."""
+        folders = self.place(path.parent).split("/")
+        return [
+            f
+            for f in folders
+            if f != "." and not _KINDS.fullmatch(f.lower()) and f.lower() not in SPLITS
+        ]
+
     def ending(self, *suffixes: str) -> list[Path]:
         return [path for path in self._all if path.suffix.lower() in suffixes]
 
@@ -129,7 +138,7 @@ class Files:
                 for name in names
                 if not (name.startswith(".") or name.endswith(SAVED_SUFFIX))
             ]
-        return sorted(found, key=_natural_order)
+        return sorted(found, key=natural_order)
 
     @cached_property
     def _by_key(self) -> dict[tuple[str, ...], list[Path]]:
@@ -146,6 +155,6 @@ class Files:
         return index
 
 
-def _natural_order(path: Path) -> str:
+def natural_order(path: Path) -> str:
     """Frame 9 before frame 10, so that neighbours in time stay neighbours."""
     return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), str(path).casefold())

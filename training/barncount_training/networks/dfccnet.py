@@ -43,7 +43,9 @@ class DfccNet(Network):
                 nn.ReLU(inplace=True),
                 nn.Upsample(scale_factor=2, mode="bilinear"),
             )
-        self.head += nn.Sequential(nn.Conv2d(widths[2], widths[3], 1), nn.ReLU(), nn.Conv2d(widths[3], 1, 1))
+        self.head += nn.Sequential(
+            nn.Conv2d(widths[2], widths[3], 1), nn.ReLU(), nn.Conv2d(widths[3], 1, 1)
+        )
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)

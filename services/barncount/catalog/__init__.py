@@ -1,0 +1,1 @@
+"""An installation's models, for the services that publish them and those that run them."""

@@ -1,0 +1,71 @@
+"""barncount models"""
+
+from datetime import UTC
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from barncount.cli.options import FarmArgument, FormatOption
+from barncount.cli.rows import enum_word, local_time, print_rows
+from barncount.cli.text import printable
+
+models = typer.Typer(help="List, promote and roll back model versions.", no_args_is_help=True)
+Target = Annotated[str, typer.Argument(help='A farm, a camera, or "default".')]
+ModelName = Annotated[str, typer.Argument(metavar="NAME[:VERSION]")]
+
+
+@models.command("list")
+def list_models(farm: FarmArgument, output: FormatOption = "table") -> None:
+    """List the versions that a farm can use, and where each serves."""
+    from barncount.client import Client
+
+    with Client() as client:
+        rows = (
+            {
+                "model": model.label,
+                "species": enum_word(model, "species"),
+                "architecture": model.architecture,
+                "shared": model.shared,
+                "serves": " ".join(model.serves),
+                "refused": model.verdict.reason or None,
+                "created": local_time(model.create_time, UTC),
+            }
+            for model in client.models.of(farm)
+        )
+        print_rows(output, ("model", "species", "architecture", "serves", "refused"), rows)
+
+
+@models.command()
+def promote(target: Target, model: ModelName) -> None:
+    """Make a version serve. For the default, name a farm's as farms/FARM/models/NAME."""
+    from barncount.client import Client
+
+    with Client(timeout=300) as client:
+        print(printable(f"{client.models.promote(target, model)} serves {target}"))
+
+
+@models.command()
+def rollback(target: Target) -> None:
+    """Undo the last promotion."""
+    from barncount.client import Client
+
+    with Client(timeout=300) as client:
+        for name, model in sorted(client.models.roll_back(target).items()):
+            print(printable(f"{model} serves {name}"))
+
+
+@models.command()
+def download(
+    farm: FarmArgument,
+    model: ModelName,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The repository; ./models.")
+    ] = None,
+) -> None:
+    """Fetch a version, for `count`, `evaluate` and `train` on this machine."""
+    from barncount.client import Client
+    from barncount.inference.repository import own_repository
+
+    with Client() as client:
+        print(printable(str(client.models.download(farm, model, out or own_repository()))))

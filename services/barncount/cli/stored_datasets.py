@@ -1,0 +1,107 @@
+"""barncount dataset export, upload, list and delete, which use the services."""
+
+from datetime import UTC
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from barncount.cli.options import (
+    CameraArgument,
+    ClassOption,
+    DraftsOption,
+    FarmArgument,
+    FormatOption,
+    FromOption,
+    LabelsOption,
+    SkipRejectedOption,
+    SpeciesOption,
+    ToOption,
+)
+from barncount.cli.rows import enum_word, local_time, print_rows
+from barncount.cli.text import printable
+from barncount.errors import BarncountError
+from barncount.herd.names import parse_child
+from barncount.herd.times import parse_time
+
+DatasetName = Annotated[str, typer.Argument(metavar="farms/FARM/datasets/NAME")]
+
+
+def export(
+    camera: CameraArgument,
+    out: DraftsOption,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="The most frames to take.")] = 20,
+    start: FromOption = None,
+    end: ToOption = None,
+) -> None:
+    """Take a camera's most doubtful and varied frames, with their predictions to correct."""
+    from barncount.client import Client
+    from barncount.drafts import frame_name, write_draft
+    from barncount.vision.picture import Picture
+    from barncount.wire import SPECIES_NAMES, box_array, density_array
+
+    short_name, written = parse_child(camera, "camera")[1], []
+    with Client() as client:
+        first, last = (parse_time(t, client.zone_of(camera)) if t else None for t in (start, end))
+        for frame in client.training.export_frames(camera, first, last, limit):
+            name = frame_name(short_name, frame.capture_time.ToDatetime(UTC))
+            density = density_array(frame.density) if frame.HasField("density") else None
+            marks = SPECIES_NAMES[frame.species], frame.model, box_array(frame.boxes), density
+            written.append(write_draft(out, name, Picture.open(frame.image).reduced(1), *marks))
+    print(printable(f"Wrote {sum(written)} frames to {out}; {written.count(False)} were there."))
+
+
+def upload(
+    name: DatasetName,
+    path: Annotated[Path, typer.Argument(help="A folder or zip of pictures and labels.")],
+    species: SpeciesOption,
+    classes: ClassOption = None,
+    labels: LabelsOption = None,
+    skip_rejected: SkipRejectedOption = False,
+) -> None:
+    """Check a dataset, and store it for training runs."""
+    from barncount.archive import unpacked
+    from barncount.client import Client
+    from barncount_training.datasets.dataset import Reading, read_dataset
+
+    with Client() as client:
+        with unpacked(path) as folder:
+            if folder.is_file():
+                raise BarncountError(
+                    f"{path} is a file of labels; name the folder that has their pictures too"
+                )
+            read = read_dataset(folder, species, Reading(classes or (), labels, skip_rejected))
+        stored = client.training.upload_dataset(
+            name,
+            path,
+            species,
+            classes=classes or (),
+            label_format=labels or "",
+            skip_rejected=skip_rejected,
+        )
+    print(printable(f"{stored.name} has {sum(map(len, read.splits.values()))} pictures."))
+
+
+def list_datasets(farm: FarmArgument, output: FormatOption = "table") -> None:
+    """List a farm's stored datasets."""
+    from barncount.client import Client
+
+    with Client() as client:
+        rows = (
+            {
+                "name": each.name,
+                "species": enum_word(each, "species"),
+                "bytes": each.size_bytes,
+                "created": local_time(each.create_time, UTC),
+            }
+            for each in client.training.datasets(farm)
+        )
+        print_rows(output, ("name", "species", "bytes", "created"), rows)
+
+
+def delete(name: DatasetName) -> None:
+    """Delete a stored dataset. The models that it trained stay."""
+    from barncount.client import Client
+
+    with Client() as client:
+        client.training.delete_dataset(name)

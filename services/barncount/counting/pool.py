@@ -1,0 +1,33 @@
+"""Threads that take low-priority work only when no other waits."""
+
+import itertools
+import queue
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+Outcome = TypeVar("Outcome")
+
+
+class Pool:
+    def __init__(self, threads: int, name: str) -> None:
+        self._waiting: queue.PriorityQueue[tuple[bool, int, Callable[[], Any], Future[Any]]]
+        self._waiting, self._order = queue.PriorityQueue(), itertools.count()
+        for _ in range(threads):
+            threading.Thread(target=self._work, name=name, daemon=True).start()
+
+    def submit(self, work: Callable[[], Outcome], low_priority: bool = False) -> Future[Outcome]:
+        future: Future[Outcome] = Future()
+        self._waiting.put((low_priority, next(self._order), work, future))
+        return future
+
+    def _work(self) -> None:
+        while True:
+            _, _, work, future = self._waiting.get()
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(work())
+                except Exception as error:
+                    future.set_exception(error)
+            del work, future  # Or an idle thread would hold a picture.

@@ -1,0 +1,1 @@
+"""The training service: datasets, runs, and the versions that they publish."""

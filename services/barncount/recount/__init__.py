@@ -1,0 +1,1 @@
+"""Counting stored frames again: the service, its dispatcher and the workers' task."""

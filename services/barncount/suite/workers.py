@@ -1,0 +1,69 @@
+"""`barncount worker`: a Celery worker that takes one task at a time, and never forks."""
+
+import logging
+import os
+import socket
+from collections.abc import Callable
+from contextlib import closing
+
+from celery import signals
+
+from barncount.background import describe
+from barncount.errors import OutageError
+from barncount.models.task import TrainingTask
+from barncount.queue.celery_app import Kind, make_app, queue_name
+from barncount.queue.connection import connect
+from barncount.recount.task import Recounter
+from barncount.store.database import Database
+from barncount.store.objects import open_objects
+from barncount.suite.serving import open_database, start_logging
+from barncount.suite.settings import Settings
+
+_log = logging.getLogger(__name__)
+
+
+def work(kind: Kind, settings: Settings) -> None:
+    start_logging(logging.INFO)
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # Which leaves ours as it is.
+    with closing(open_database(settings)) as database:
+        run = (_recounts if kind == "recounts" else _training)(settings, database)
+
+        def task(row_id: int) -> None:
+            try:
+                run(row_id)
+            except OutageError as error:  # Its lease runs out, and it comes again.
+                _log.warning("a task waits: %s", describe(error))
+
+        app, name = make_app(settings.need("redis_url")), queue_name(kind)
+        app.task(name=name)(task)
+        _log.info("working on %s", kind)
+        app.Worker(
+            hostname=f"{kind}-{os.getpid()}@{socket.gethostname()}",
+            queues=[name],
+            pool_cls="solo",
+            concurrency=1,
+            quiet=True,
+            redirect_stdouts=False,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        ).start()
+
+
+def _recounts(settings: Settings, database: Database) -> Callable[[int], None]:
+    return Recounter(
+        database,
+        open_objects(settings.need("object_store")),
+        connect(settings.need("redis_url")),
+        {"pig": settings.address_of("pigs"), "chicken": settings.address_of("chickens")},
+        2 * settings.threads,
+        settings.lease_seconds,
+    ).run
+
+
+def _training(settings: Settings, database: Database) -> Callable[[int], None]:
+    environment = settings.job_environment()
+    environment["BARNCOUNT_CA_FILE"] = os.environ.get("BARNCOUNT_CA_FILE", "")
+    task = TrainingTask(database, environment, settings.lease_seconds)
+    signals.worker_shutting_down.connect(lambda **_: task.stop(), weak=False)
+    return task.run

@@ -1,0 +1,47 @@
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from barncount.drafts import camera_of, frame_name
+from barncount.models.doubts import doubts
+from barncount.store.results import Outcome
+from barncount_training.datasets.dataset import Reading, read_dataset
+from barncount_training.job.holdout import hold_out
+from tests import labels
+
+NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
+
+
+@given(st.text(st.sampled_from('a1 .%@:?"\\*豚'), min_size=1))
+def test_a_frames_file_names_its_camera(camera):
+    name = frame_name(camera, NOON)
+    assert camera_of(Path(f"{name}.jpg")) == camera
+    assert not name.startswith(".")
+    assert not set(name) & set(':?"\\*')
+
+
+def test_each_cameras_latest_frames_are_held_out(tmp_path):
+    times = [frame_name("a", NOON + timedelta(days=day)) for day in range(40)]
+    folders = {
+        "train": dict.fromkeys(times, ()),
+        "train/b": dict.fromkeys((f"frame{n}" for n in range(12)), ()),
+        "c": dict.fromkeys("1234", ()),
+        "train/d": {"early": ()},
+        "val/d": {"stated": ()},
+    }
+    labels.labelme(tmp_path, folders)
+    held = hold_out(read_dataset(tmp_path, "pig", Reading()), ["b", "d"])
+    assert {camera: [e.path.stem for e in frames] for camera, frames in held.items()} == {
+        "a": times[32:],
+        "b": [f"frame{n}" for n in range(7, 12)],
+        "c (200 x 100)": ["3", "4"],
+        "d": ["stated"],
+    }
+
+
+def test_a_count_is_doubted_where_it_strays_from_its_neighbours():
+    counts = [10] * 9 + [6] + [10] * 9 + [20] * 19
+    found = doubts([Outcome("counted", count=count) for count in counts])
+    assert {index: doubt for index, doubt in enumerate(found) if doubt} == {9: 0.4}

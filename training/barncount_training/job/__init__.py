@@ -1,0 +1,1 @@
+"""One attempt at a run of the training service, which it reaches over gRPC alone."""
