@@ -196,8 +196,7 @@ class Triton(Server):
     def models(self):
         """The labels of those that it has loaded."""
         with tritonclient.grpc.InferenceServerClient(self.address) as client:
-            index = client.get_model_repository_index().models
-        ready = (model.name.rsplit("-", 2) for model in index if model.state == "READY")
+            ready = [each.name.rsplit("-", 2) for each in client.get_inference_statistics().model_stats]
         return {f"{name}:{version[1:]}" for name, version, _ in ready}
 
     def stop(self):

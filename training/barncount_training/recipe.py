@@ -65,6 +65,8 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     """Whether batch norms keep their statistics, which a few pictures would only spoil."""
     set_aside: Annotated[float, Meta(gt=0, le=0.5)] = 0.15
     """The share of each complete source that is kept for calibration."""
+    try_int8: bool = True
+    """Whether to make an int8 graph, which is kept if it is faster and as accurate."""
     seed: Annotated[int, Meta(ge=0)] = 0
     starter: bool = False
     card: str = ""

@@ -64,7 +64,7 @@ def write_version(
         check_parity(network, draft / GRAPH, Picture.open(plan.corpus[0].training[0].path))
         engine = load_graph(draft / GRAPH, use_gpu=False)
         record = _calibrated(_record(network, plan, effort), plan, engine)
-        if network.has_int8_form:
+        if network.has_int8_form and plan.recipe.try_int8:
             quantise(graph, _varied_batches(sampler), draft / INT8_GRAPH)
             record = _with_int8_if_better(record, plan, engine, draft / INT8_GRAPH)
         channels = engine(np.zeros((1, SIDE_MULTIPLE, SIDE_MULTIPLE, 3), np.uint8)).shape[3]

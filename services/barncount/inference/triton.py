@@ -52,9 +52,9 @@ class Replica:
         return output
 
     def loaded(self) -> set[str]:
-        with _translated():
-            index = self._client.get_model_repository_index(client_timeout=_TIMEOUT_SECONDS)
-        return {model.name for model in index.models if model.state == "READY"}
+        with _translated():  # The repository's index leaves out models that were sent as files.
+            statistics = self._client.get_inference_statistics(client_timeout=_TIMEOUT_SECONDS)
+        return {model.name for model in statistics.model_stats}
 
     def load(self, model: str, files: Files) -> None:
         with self._loading, _translated():
