@@ -52,8 +52,12 @@ class Worker(Server):
     def __init__(self, folder, kind, environment):
         super().__init__(folder, [*BARNCOUNT, "worker", kind], environment)
 
+    def start(self):
+        self._starts = self.log.count("working on") if self.process else 0
+        return super().start()
+
     def ready(self):
-        return "working on" in self.log
+        return self.log.count("working on") > self._starts
 
 
 def variables(settings):

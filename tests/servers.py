@@ -46,11 +46,11 @@ class Server:
 
     stop_signal = signal.SIGKILL
 
-    def __init__(self, folder, command=(), environment=None, port=None):
+    def __init__(self, folder, command=(), environment=None, port=None, host="127.0.0.1"):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.command, self.environment = folder, command, environment or {}
         self.port, self.process = port or free_port(), None
-        self.address = f"127.0.0.1:{self.port}"
+        self.host, self.address = host, f"{host}:{self.port}"
 
     def __enter__(self):
         return self.start().wait()
@@ -90,12 +90,22 @@ class Server:
         return self
 
     def ready(self):
-        socket.create_connection(("127.0.0.1", self.port)).close()
+        socket.create_connection((self.host, self.port)).close()
         return True
 
     def send(self, number):
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, number)
+
+    def send_all(self, number):
+        """Also to its children that have left its group, as PostgreSQL's do."""
+        os.kill(self.process.pid, signal.SIGSTOP)  # So that it makes no more.
+        for children in Path(f"/proc/{self.process.pid}/task").glob("*/children"):
+            with suppress(FileNotFoundError, ProcessLookupError):
+                for child in children.read_text().split():
+                    with suppress(ProcessLookupError):
+                        os.kill(int(child), number)
+        self.send(number)
 
     def stop(self):
         if self.process and self.process.poll() is None:
@@ -118,26 +128,26 @@ class Redis(Server):
 class Postgres(Server):
     stop_signal = signal.SIGQUIT  # As abrupt as a kill, and it reaches the server's children.
 
-    def __init__(self, folder):
-        super().__init__(folder)
+    def __init__(self, folder, host="127.0.0.1", port=None):
+        super().__init__(folder, port=port, host=host)
         # It refuses to run as root, but another user might not be able to read the checkout.
         user = [] if os.geteuid() else ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
         initdb = [*user, tool("initdb"), "-D", "data", "-U", "test", "-E", "UTF8", "--no-sync"]
         subprocess.run(initdb, cwd=folder, check=True, capture_output=True)
         self.command = [*user, tool("postgres"), "-D", "data", "-p", self.port, "-k", ""]
-        self.command += ["-h", "127.0.0.1"]
+        self.command += ["-h", host]
         self._databases = 0
 
     def ready(self):
-        self._run("SELECT 1")
+        self.run("SELECT 1")
         return True
 
     def new_database(self):
         self._databases += 1
-        self._run(f"CREATE DATABASE test{self._databases}")
+        self.run(f"CREATE DATABASE test{self._databases}")
         return f"postgresql://test@{self.address}/test{self._databases}"
 
-    def _run(self, statement):
+    def run(self, statement):
         with psycopg.connect(f"postgresql://test@{self.address}/postgres", autocommit=True) as db:
             db.execute(statement)
 
@@ -170,7 +180,7 @@ class S3(Server):
 class Triton(Server):
     def __init__(self, folder):
         super().__init__(folder)
-        home = TOOLS / "triton/pytriton/tritonserver"
+        self.home = home = TOOLS / "triton/pytriton/tritonserver"
         if not home.exists():
             pytest.skip("Triton is not installed")
         (folder / "empty").mkdir()
@@ -196,7 +206,9 @@ class Triton(Server):
     def models(self):
         """The labels of those that it has loaded."""
         with tritonclient.grpc.InferenceServerClient(self.address) as client:
-            ready = [each.name.rsplit("-", 2) for each in client.get_inference_statistics().model_stats]
+            ready = [
+                each.name.rsplit("-", 2) for each in client.get_inference_statistics().model_stats
+            ]
         return {f"{name}:{version[1:]}" for name, version, _ in ready}
 
     def stop(self):

@@ -15,6 +15,7 @@ class Loop:
 
     def __init__(self, name: str, step: Callable[[], bool | None], rest: float) -> None:
         self._step, self._rest = step, rest
+        self.is_held_up = False
         self._woken, self._stopped = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
 
@@ -43,16 +44,16 @@ class Loop:
                     _log.exception("%s failed", self._thread.name)
                 elif not wait:
                     _log.warning("%s waits: %s", self._thread.name, describe(error))
-                wait = min(max(_FIRST_WAIT, 2 * wait), _LONGEST_WAIT)
+                wait, self.is_held_up = min(max(_FIRST_WAIT, 2 * wait), _LONGEST_WAIT), True
                 continue
             if wait:
                 _log.info("%s goes on", self._thread.name)
-            wait = 0
+            wait, self.is_held_up = 0, False
             if not busy and not self._stopped.is_set():
                 self._woken.wait(self._rest)
 
 
 def describe(outage: OutageError) -> str:
     """With its cause, which is for the operator's log and not for a tenant."""
-    cause = str(outage.__cause__ or "").partition("\n")[0]
+    cause = " ".join(str(outage.__cause__ or "").partition("\n\n")[0].split())[:600]
     return f"{outage} ({cause})" if cause else str(outage)

@@ -17,14 +17,21 @@ def test_passes_vote_on_each_pig():
     first = np.array([[0, 0, 10, 10, 0.9], [50, 0, 60, 10, 0.8]])
     second = np.array([[1, 0, 11, 10, 0.3]])
     expected = [[0.25, 0, 10.25, 10, 0.6], [50, 0, 60, 10, 0.4]]
-    assert merge_pigs([first, second, first[:0], first])[:, 4] == pytest.approx([0.525, 0.4])
-    assert merge_pigs([first, second]) == pytest.approx(np.array(expected))
-    assert merge_pigs([first[:0], first[:0]]).shape == (0, 5)
+    assert merge_pigs([first, second], 0.65, 0.5) == pytest.approx(np.array(expected))
+    assert merge_pigs([first[:0], first[:0]], 0.65, 0.5).shape == (0, 5)
+
+
+@given(st.integers(0, 999), st.integers(2, 6), st.floats(0.05, 0.95))
+def test_a_merged_count_is_the_mean_of_the_passes_counts(seed, number, threshold):
+    rng, pigs = np.random.default_rng(seed), np.add.outer(np.arange(9) * 20, [0, 0, 10, 10])
+    passes = [np.column_stack([pigs, rng.random(9)])[rng.random(9) < 0.7] for _ in range(number)]
+    expected = round(np.mean([(found[:, 4] >= threshold).sum() for found in passes]))
+    assert (merge_pigs(passes, 0.65, threshold)[:, 4] >= threshold).sum() == expected
 
 
 def test_passes_that_agree_keep_pigs_that_lie_close():
     pigs = np.array([[0, 0, 10, 10, 0.9], [2.5, 0, 12.5, 10, 0.8]])
-    assert merge_pigs([pigs] * 3) == pytest.approx(pigs)
+    assert merge_pigs([pigs] * 3, 0.65, 0.5) == pytest.approx(pigs)
 
 
 def test_each_model_keeps_its_own_threshold():

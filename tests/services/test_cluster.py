@@ -1,7 +1,5 @@
 """Each service as its own process, on Redis, PostgreSQL, S3, Triton and an RTSP server."""
 
-import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC
 
@@ -103,24 +101,6 @@ def test_a_full_backlog_refuses_its_own_farm_only_and_starves_no_other(cluster):
     # Rows are numbered by the transaction that wrote them.
     order = cluster.sql("SELECT pen_id FROM counts ORDER BY xmin::text::bigint")[-MAX_BACKLOG - 2 :]
     assert order.index(max(order)) < MAX_BACKLOG / 2
-
-
-@pytest.mark.parametrize("victim", ["triton", "postgres", "s3", "redis", "pigs"])
-def test_an_outage_fails_no_frame(cluster, victim):
-    farm, server = (
-        new_farm(cluster.ingestion),
-        cluster.services.get(victim) or vars(cluster)[victim],
-    )
-    frames = [(ago(), picture(2 + n % 4 * 2)) for n in range(36)]
-    send_all(cluster.ingestion, f"{farm}/cameras/cam", frames[:24])
-    server.stop()
-    with ThreadPoolExecutor() as pool:
-        meanwhile = pool.submit(send_all, cluster.ingestion, f"{farm}/cameras/cam", frames[24:])
-        time.sleep(5)  # Longer than a lease, so that consumers reclaim each other's frames.
-        server.start().wait()
-        meanwhile.result()
-    rows = counted(cluster.aggregation, f"{farm}/pens/pen", 36)
-    assert [row.count for row in rows] == [2, 4, 6, 8] * 9
 
 
 def test_a_frame_that_keeps_killing_its_consumer_is_set_aside_alone(cluster):

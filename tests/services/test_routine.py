@@ -109,7 +109,13 @@ def test_a_run_outlasts_its_service_and_resumes_after_its_worker_dies(cluster, l
     """It trains a network from ImageNet's weights for moments, so its model is worse."""
     farm, training = new_farm(cluster.ingestion, pens=HENS), cluster.training.training
     dataset = training.upload_dataset(f"{farm}/datasets/set", labels, "chicken").name
-    settings = ["batch = 2", "crop = 64", "learning_rate = 1e-9", "cut_out_boxes = false", "try_int8 = false"]
+    settings = [
+        "batch = 2",
+        "crop = 64",
+        "learning_rate = 1e-9",
+        "cut_out_boxes = false",
+        "try_int8 = false",
+    ]
     run = training.start_run(
         dataset, "worse", architecture="mobilenet-density", minutes=0.25, settings=settings
     ).name

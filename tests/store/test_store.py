@@ -74,9 +74,13 @@ def test_services_can_migrate_at_once(database_url):
     assert [process.communicate()[0][:4] for process in starting] == [b"bck_"] * 2
 
 
-def test_a_newer_database_is_left_alone(database):
+def test_a_newer_database_is_used_unless_it_says_otherwise(database):
     with database.write() as connection:
-        connection.execute(text("UPDATE alembic_version SET version_num = 'future'"))
+        connection.execute(text("UPDATE alembic_version SET version_num = '99'"))
+    database.migrate()
+    save(database, FARM)
+    with database.write() as connection:
+        connection.execute(text("UPDATE compatibility SET oldest_revision = 99"))
     with pytest.raises(SettingsError, match="newer release"):
         database.migrate()
 

@@ -1,5 +1,6 @@
 import msgspec
 import numpy as np
+import onnx
 import pytest
 import torch
 from hypothesis import given
@@ -35,6 +36,13 @@ def scene_of(name):
     return scene
 
 
+def assert_triton_supports(graph):
+    """The pinned image has ONNX Runtime 1.20 or later, which reads IR version 10 and opset 21."""
+    model = onnx.load(graph)
+    assert model.ir_version <= 10
+    assert all(opset.domain == "" and opset.version <= 21 for opset in model.opset_import)
+
+
 def parameters(network):
     return sum(weight.numel() for weight in network.parameters())
 
@@ -55,6 +63,7 @@ def test_a_network_learns_a_scene_and_exports_as_it_is(name, tmp_path):
     for weight in network.parameters():
         weight.data = weight.data.half().float()
     save_compactly(export_graph(network), tmp_path / "model.onnx")
+    assert_triton_supports(tmp_path / "model.onnx")
     check_parity(network, tmp_path / "model.onnx", Picture.from_pixels(batch[0].pixels))
 
 
@@ -113,6 +122,7 @@ def test_a_starters_graph_agrees_with_its_weights_and_with_no_others(species):
     model = find_model(None, species)
     network = build(model.record.architecture)
     assert parameters(network) == model.record.parameters
+    assert_triton_supports(model.folder / GRAPH)
     load_weights(network, model)
     picture = Picture.from_pixels(scenes.pen(species)[0])
     check_parity(network, model.folder / GRAPH, picture)

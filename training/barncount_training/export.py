@@ -16,7 +16,7 @@ from barncount.inference.engine import load_graph
 from barncount.vision.picture import Picture
 from barncount_training.networks.network import Network
 
-_OPSET = 18
+_OPSET, _IR_VERSION = 18, 10  # Within what the ONNX Runtime of the chart's Triton reads.
 _LARGE_WEIGHT = 40_000
 _CHECKED_SHAPES = ((1, 576, 320), (3, 96, 224), (2, 32, 32))
 
@@ -47,6 +47,7 @@ def export_graph(network: Network) -> onnx.ModelProto:
         )
     assert program is not None
     model = program.model_proto
+    model.ir_version = min(model.ir_version, _IR_VERSION)
     # The exporter's notes hold stack traces, with the paths of the machine that trained it.
     for part in (model.graph, *model.graph.node, *model.graph.value_info, *model.graph.initializer):
         part.ClearField("metadata_props")

@@ -85,4 +85,6 @@ def _for_fine_tuning(recipe: Recipe, parent: Model) -> Recipe:
         size = math.isqrt(settings.first_pixels)
         recipe = amend(recipe, None, [f"frame.size = {size}", f"crop = {min(size, recipe.crop)}"])
     rate = recipe.learning_rate * _FINE_TUNING_RATE
-    return replace(recipe, learning_rate=rate, frozen_norms=True, try_int8=False, network=parent.record.design)
+    return replace(
+        recipe, learning_rate=rate, frozen_norms=True, try_int8=False, network=parent.record.design
+    )

@@ -19,7 +19,7 @@ from barncount.cli.models import models
 from barncount.cli.recounts import recount, recounts
 from barncount.cli.runs import runs
 from barncount.cli.send import send
-from barncount.cli.servers import serve, up, worker
+from barncount.cli.servers import prepare, serve, smoke, up, worker
 from barncount.cli.stored_datasets import delete, export, list_datasets, upload
 from barncount.cli.text import printable
 from barncount.cli.train import train
@@ -33,7 +33,7 @@ app = typer.Typer(
 )
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Files and models": (count, train, evaluate),
-    "Running the services": (demo, up, serve, worker),
+    "Running the services": (demo, up, serve, worker, prepare, smoke),
     "Using the services": (apply, send, inventory, history, picture, cameras, recount),
 }
 for panel, commands in _PANELS.items():

@@ -1,6 +1,5 @@
 """barncount demo"""
 
-import logging
 import shlex
 import sys
 import tempfile
@@ -44,6 +43,8 @@ def demo(
     from barncount.suite.serving import run_until_signalled
     from barncount.suite.settings import Settings
 
+    settings = Settings.model_construct(port=0, log_level="warning")
+
     async def show(client: Client) -> None:
         with Live(console=Console(highlight=False), auto_refresh=False) as live:
             shown = None
@@ -61,7 +62,7 @@ def demo(
     async def play(folder: Path) -> None:
         reels = file_reels(files, species) if files else drawn_reels()
         # No variable of a real installation may lead the demo into its database.
-        async with on_this_machine(folder, Settings.model_construct(port=0)) as (address, key):
+        async with on_this_machine(folder, settings) as (address, key):
             for reel in reels:
                 print(printable(f"{reel.name}: {reel.description}"))
             source = shlex.quote(str(folder / CLIENT_ENV))
@@ -73,4 +74,4 @@ def demo(
                         await asyncio.wait_for(show(client), seconds)
 
     with tempfile.TemporaryDirectory(prefix="barncount-demo-") as folder:
-        run_until_signalled(lambda: play(Path(folder)), logging.WARNING)
+        run_until_signalled(lambda: play(Path(folder)), settings)

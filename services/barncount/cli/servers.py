@@ -1,7 +1,6 @@
 """barncount up and barncount serve"""
 
 import importlib.util
-import logging
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -21,7 +20,7 @@ def up(
     from barncount.suite.settings import Settings
 
     settings = Settings.read(port=port)
-    serving.run_until_signalled(lambda: machine.up(data, settings), logging.INFO)
+    serving.run_until_signalled(lambda: machine.up(data, settings), settings)
 
 
 def serve(
@@ -39,7 +38,7 @@ def serve(
     from barncount.suite.settings import Settings
 
     settings = Settings.read(port=port)
-    serving.run_until_signalled(lambda: serving.serve(settings, names), logging.INFO)
+    serving.run_until_signalled(lambda: serving.serve(settings, names), settings)
 
 
 def worker(
@@ -51,6 +50,26 @@ def worker(
     from barncount.suite.workers import work
 
     work(kind, Settings.read())
+
+
+def prepare() -> None:
+    """Migrate the database, and check it, Redis and the object store."""
+    need_server_extra()
+    from barncount.suite.preflight import faults
+    from barncount.suite.settings import Settings
+
+    if found := faults(Settings.read()):
+        raise BarncountError("; ".join(found))
+
+
+def smoke() -> None:
+    """Count a drawn picture of each species through the services, with a key made for that."""
+    need_server_extra()
+    from barncount.suite.settings import Settings
+    from barncount.suite.smoke import count_drawn_pens
+
+    for line in count_drawn_pens(Settings.read()):
+        print(line)
 
 
 def need_server_extra() -> None:

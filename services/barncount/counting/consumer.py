@@ -7,12 +7,14 @@ import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import get_args
 
 from redis import Redis
 
 from barncount.background import Loop
 from barncount.counting.counter import FrameCounter
 from barncount.errors import BarncountError, OutageError
+from barncount.metrics import FRAMES, STAGE_SECONDS
 from barncount.queue import news
 from barncount.queue.stream import Entry, WorkStream
 from barncount.store import backlog
@@ -20,7 +22,7 @@ from barncount.store.database import Database
 from barncount.store.lookup import farm_ids_of, view_revisions
 from barncount.store.models import Version
 from barncount.store.promotions import Target, promoted
-from barncount.store.results import Job, Outcome, record_results
+from barncount.store.results import Job, Outcome, Status, record_results
 
 _MAX_ATTEMPTS = 3
 _WAIT_MS = 500
@@ -50,6 +52,8 @@ class Consumer:
         self._batch_size, self._reclaim_after, self._on_take = batch_size, reclaim_after, on_take
         self._name, self._next_reclaim = uuid.uuid4().hex, 0.0
         self._batch: _Batch | None = None
+        for status in get_args(Status):  # So that the first one shows as an increase.
+            FRAMES.labels(counter.species, status)
         self.loop = Loop(f"{counter.species} consumer", self._step, rest=0)
 
     def _step(self) -> bool:
@@ -110,7 +114,9 @@ class Consumer:
             if attempt is None:
                 return
             if attempt > _MAX_ATTEMPTS:
-                _log.warning("frame %d is set aside: %s", job.frame.id, reason)
+                _log.warning(
+                    "frame %d is set aside: %s", job.frame.id, reason, extra={"frame": job.frame.id}
+                )
                 outcome = self._counter.signed(Outcome("set_aside", reason), version)
                 break
             try:
@@ -122,7 +128,7 @@ class Consumer:
             except BarncountError as error:
                 reason = str(error)
             except Exception as error:
-                _log.exception("frame %d failed", job.frame.id)
+                _log.exception("frame %d failed", job.frame.id, extra={"frame": job.frame.id})
                 reason = f"counting it failed with {type(error).__name__}"
         self._record([(job, outcome)])
 
@@ -131,7 +137,14 @@ class Consumer:
             return backlog.add_attempts(connection, job.frame.id, attempts)
 
     def _record(self, done: list[tuple[Job, Outcome]]) -> None:
-        if done:
-            with self._database.write() as connection:
-                pens = record_results(connection, done)
-            news.announce(self._redis, news.PENS_CHANGED, pens)
+        if not done:
+            return
+        with STAGE_SECONDS.labels("commit").time(), self._database.write() as connection:
+            written = record_results(connection, done)
+        pens = {view.pen_id for job, _ in written for view in job.views}
+        news.announce(self._redis, news.PENS_CHANGED, pens)
+        for job, outcome in written:
+            FRAMES.labels(self._counter.species, outcome.status).inc()
+            _log.debug(
+                "frame %d is %s", job.frame.id, outcome.status, extra={"frame": job.frame.id}
+            )

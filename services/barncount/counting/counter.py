@@ -7,9 +7,11 @@ from barncount.catalog.engines import Engines
 from barncount.catalog.shelf import Shelf
 from barncount.counting.pool import Pool
 from barncount.errors import ModelError, OutageError, UnreadableError
+from barncount.herd.times import SECOND, now
 from barncount.inference.counting import count_picture
 from barncount.inference.engine import try_out
 from barncount.inference.ensemble import Ensemble, Member
+from barncount.metrics import STAGE_SECONDS
 from barncount.species import Species
 from barncount.store.models import Version
 from barncount.store.objects import Objects, require_marked
@@ -32,7 +34,9 @@ class FrameCounter:
         return Ensemble(tuple(members), tta, min_score)
 
     def count_frame(self, job: Job, version: Version) -> Outcome:
-        return self.signed(job.unseen() or self._look(job, version), version)
+        STAGE_SECONDS.labels("wait").observe(max(0, now() - job.frame.arrived_at) / SECOND)
+        with STAGE_SECONDS.labels("count").time():
+            return self.signed(job.unseen() or self._look(job, version), version)
 
     def signed(self, outcome: Outcome, version: Version) -> Outcome:
         name = "min_score" if self.species == "pig" else "gain"

@@ -60,4 +60,5 @@ def _candidates(passes: Iterable[tuple[Floats, Record]], size: Size, ensemble: E
         if record is not ensemble.lead:
             pigs = rescored(pigs, record.settings.min_score, ensemble.lead.settings.min_score)
         found.append(pigs)
-    return merge_pigs(found)
+    max_iou = max(member.record.settings.max_iou for member in ensemble.members)
+    return merge_pigs(found, max_iou, ensemble.threshold)

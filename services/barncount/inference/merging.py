@@ -8,30 +8,41 @@ import numpy as np
 from barncount.vision.arrays import Floats
 from barncount.vision.boxes import ious, suppress_overlaps
 
-_SAME_PIG = 0.65
 
 
 def rescored(pigs: Floats, own_threshold: float, threshold: float) -> Floats:
-    """Bend one model's scores so that its threshold falls on another's."""
+    """Bend the scores so that one threshold falls on another."""
     scores = np.interp(pigs[:, 4], (0, own_threshold, 1), (0, threshold, 1))
     return np.column_stack([pigs[:, :4], scores])
 
 
-def merge_pigs(passes: Sequence[Floats]) -> Floats:
-    """Suppression picks the pigs, as in IO-YOLOv5. Each then gets the passes' mean box and score.
+def merge_pigs(passes: Sequence[Floats], max_iou: float, threshold: float) -> Floats:
+    """As many boxes reach the threshold as did in the mean pass.
 
-    With its best score instead, one pass's false box would count, and more passes would count more.
+    IO-YOLOv5 stops at suppression, which counts every pass's false boxes. A mean score alone would
+    count too few, as the passes differ on the hard pigs.
     """
     if len(passes) == 1:
         return passes[0]
+    merged = _vote(passes, max_iou)
+    count = round(float(np.mean([(found[:, 4] >= threshold).sum() for found in passes])))
+    if count == (merged[:, 4] >= threshold).sum():
+        return merged
+    scores = np.concatenate([[1], merged[:, 4], [0]])
+    cut = min(count, len(merged))
+    return rescored(merged, float(scores[cut : cut + 2].mean()), threshold)
+
+
+def _vote(passes: Sequence[Floats], max_iou: float) -> Floats:
+    """Suppression picks the pigs, and each gets the passes' mean box and score. Best first."""
     pool = np.concatenate(passes)
-    pigs = pool[suppress_overlaps(pool, pool[:, 4], _SAME_PIG)]
+    pigs = pool[suppress_overlaps(pool, pool[:, 4], max_iou)]
     totals = np.zeros_like(pigs)
-    for found in passes:
-        votes = np.zeros_like(pigs)
-        for box in found[::-1]:  # Best last, so that it is the pass's vote.
-            votes[ious(box[None], pigs).argmax()] = (*box[:4] * box[4], box[4])
-        totals += votes
+    for found in filter(len, passes):
+        blocks = np.array_split(found, len(found) // 256 + 1)
+        nearest = np.concatenate([ious(block, pigs).argmax(axis=1) for block in blocks])
+        chosen, best = np.unique(nearest, return_index=True)
+        totals[chosen] += np.column_stack([found[best, :4] * found[best, 4:], found[best, 4]])
     totals = totals[totals[:, 4] > 0]
     merged = np.column_stack([totals[:, :4] / totals[:, 4:], totals[:, 4] / len(passes)])
     return merged[np.argsort(-merged[:, 4], kind="stable")]

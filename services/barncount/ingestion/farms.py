@@ -7,15 +7,17 @@ from barncount.herd import names
 from barncount.herd.access import Grant
 from barncount.herd.checks import check_farm
 from barncount.herd.farm import Change, Farm, changes, children, merge
-from barncount.ingestion.camera_states import camera_states
 from barncount.ingestion.farm_messages import read_farm, write_change, write_farm
 from barncount.rpc.paging import Name, Page
 from barncount.rpc.routes import needs
+from barncount.store.camera_states import camera_states
 from barncount.store.database import Database
 from barncount.store.farms import load_farm, lock_farm, save_farm
 from barncount.store.lookup import farms_after, find_farm, not_found
+from barncount.store.schema import cameras
 from barncount.store.vault import Vault
 from barncount.v1 import farms_pb2 as pb
+from barncount.wire import timestamp
 
 
 class FarmService:
@@ -84,9 +86,19 @@ class FarmService:
     ) -> pb.ListCameraStatesResponse:
         name, page = grant.farm(request.farm), Page(request, Name, "")
         with self._database.read() as connection:
-            found = camera_states(connection, find_farm(connection, name), page.after, page.limit)
-        states, token = page.cut(found, lambda state: state.camera.rpartition("/")[2])
-        return pb.ListCameraStatesResponse(cameras=states, next_page_token=token)
+            own = cameras.c.farm_id == find_farm(connection, name).id
+            found = camera_states(connection, own, cameras.c.name > page.after, limit=page.limit)
+        states, token = page.cut(found, lambda state: state.name)
+        messages = [
+            pb.CameraState(
+                camera=names.camera_name(name, each.name),
+                state=pb.CameraState.State.Value(f"STATE_{each.state.upper()}"),
+                reason=each.reason,
+                last_frame_time=timestamp(each.last_frame),
+            )
+            for each in states
+        ]
+        return pb.ListCameraStatesResponse(cameras=messages, next_page_token=token)
 
     def _edit(
         self, name: str, edit: Callable[[Farm | None], Farm], validate_only: bool = False

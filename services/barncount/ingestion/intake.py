@@ -4,7 +4,9 @@ Frames that arrive together share one commit.
 """
 
 import hashlib
+import logging
 import queue
+import time
 from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -20,6 +22,7 @@ from barncount.errors import ServiceError
 from barncount.herd.names import camera_name
 from barncount.herd.times import MINUTE, now, to_datetime
 from barncount.limits import refuse_large_image
+from barncount.metrics import STAGE_SECONDS
 from barncount.queue import news
 from barncount.store import backlog
 from barncount.store.backlog import Lane
@@ -32,6 +35,7 @@ from barncount.vision.picture import check_header
 _MAX_AHEAD = 5 * MINUTE
 _LIVE_FOR = 5 * MINUTE
 _GROUP, _WRITERS = 128, 16
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class _Arrival:
     camera: str
     shot: Shot
     receipt: Future[bool] = field(default_factory=Future)
+    received: float = field(default_factory=time.monotonic)
 
 
 class Intake:
@@ -99,11 +104,14 @@ class Intake:
             for arrival, frame, lane in admitted:
                 if frame_id := ids.pop((frame.camera_id, frame.captured_at), None):
                     lanes[lane].append(frame_id)
-                    written.append(arrival)
+                    written.append((arrival, frame_id))
             for lane, frame_ids in lanes.items():
                 backlog.enqueue(connection, lane, frame_ids)
-        for arrival in written:
+        for arrival, frame_id in written:
             arrival.receipt.set_result(False)
+            STAGE_SECONDS.labels("store").observe(time.monotonic() - arrival.received)
+            camera = camera_name(arrival.farm, arrival.camera)
+            _log.debug("frame %d is stored for %s", frame_id, camera, extra={"frame": frame_id})
         for species in {lane.species for lane in lanes}:
             news.announce(self._redis, news.frames_arrived(species))
 

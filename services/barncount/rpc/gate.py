@@ -22,6 +22,7 @@ from barncount.errors import (
     ZoneError,
 )
 from barncount.herd.access import Grant
+from barncount.metrics import CALLS
 from barncount.rpc.routes import Route
 
 _OPEN_TO_ALL = "/grpc.health.v1.Health/"
@@ -69,7 +70,7 @@ class Gate(grpc.aio.ServerInterceptor):
                 return await continuation(handler_call_details)
             grant.require(route.role)
         except ServiceError as error:
-            return _refusal(error)
+            return _refusal(error, route.method.name if route else "other")
         return _handler(route, caller, grant)
 
 
@@ -77,10 +78,13 @@ def _handler(route: Route, caller: _Caller, grant: Grant) -> Any:
     async def unary(request: Any, context: Any) -> Any:
         try:
             if inspect.iscoroutinefunction(route.handler):
-                return await route.handler(request, grant)
-            return await asyncio.to_thread(route.handler, request, grant)
+                response = await route.handler(request, grant)
+            else:
+                response = await asyncio.to_thread(route.handler, request, grant)
         except Exception as error:
-            await _abort(context, error)
+            await _abort(context, error, route.method.name)
+        CALLS.labels(route.method.name, "OK").inc()
+        return response
 
     async def streaming(request: Any, context: Any) -> None:
         if route.method.client_streaming:
@@ -92,7 +96,8 @@ def _handler(route: Route, caller: _Caller, grant: Grant) -> Any:
         except grpc.aio.BaseError:  # The client has gone.
             return
         except Exception as error:
-            await _abort(context, error)
+            await _abort(context, error, route.method.name)
+        CALLS.labels(route.method.name, "OK").inc()
 
     request, response = map(GetMessageClass, (route.method.input_type, route.method.output_type))
     codecs: Any = (request.FromString, response.SerializeToString)
@@ -103,15 +108,16 @@ def _handler(route: Route, caller: _Caller, grant: Grant) -> Any:
     return grpc.unary_unary_rpc_method_handler(unary, *codecs)
 
 
-def _refusal(error: ServiceError) -> Any:
+def _refusal(error: ServiceError, method: str) -> Any:
     async def refuse(requests: Any, context: Any) -> None:
-        await _abort(context, error)
+        await _abort(context, error, method)
 
     return grpc.stream_stream_rpc_method_handler(refuse)
 
 
-async def _abort(context: Any, error: Exception) -> NoReturn:
+async def _abort(context: Any, error: Exception, method: str) -> NoReturn:
     code, message = status_of(error)
+    CALLS.labels(method, code.name).inc()
     await context.abort(code, message)
     raise AssertionError("abort raises")
 

@@ -10,11 +10,13 @@ from typing import Any
 import sqlalchemy
 from alembic import command
 from alembic.config import Config
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy import Connection, Table, event, exc, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from barncount.errors import OutageError, SettingsError
+from barncount.store.schema import compatibility
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _POSTGRESQL = {"connect_timeout": 10, "tcp_user_timeout": 30_000, "keepalives_idle": 20}
@@ -40,7 +42,7 @@ class Database:
         self._writer: AbstractContextManager[object] = nullcontext()
         if self._on_sqlite:
             self._writer = threading.Lock()
-            event.listen(self._engine, "connect", _tune_sqlite)
+        event.listen(self._engine, "connect", _tune_sqlite if self._on_sqlite else _tune_postgresql)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -61,7 +63,10 @@ class Database:
             try:
                 command.upgrade(config, revision)
             except CommandError as error:
-                raise SettingsError(f"the database is from a newer release: {error}") from error
+                # As after a rollback of the release.
+                ours = int(ScriptDirectory.from_config(config).get_current_head() or 0)
+                if connection.scalars(select(compatibility.c.oldest_revision)).one() > ours:
+                    raise SettingsError(f"the database needs a newer release: {error}") from error
 
     def close(self) -> None:
         self._engine.dispose()
@@ -88,6 +93,12 @@ def lock(connection: Connection, name: str) -> None:
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
     """An insert that can say what happens on a conflict."""
     return (sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert)(table)
+
+
+def _tune_postgresql(connection: Any, _: object) -> None:
+    """A stalled process must not keep its locks from the others."""
+    connection.execute("SET idle_in_transaction_session_timeout = '60s'")
+    connection.commit()
 
 
 def _tune_sqlite(connection: Any, _: object) -> None:

@@ -55,15 +55,17 @@ class Job:
         return Outcome("counted", None, count, by_view, marks)
 
 
-def record_results(connection: Connection, done: Sequence[tuple[Job, Outcome]]) -> set[int]:
-    """Take the frames off the backlog, and return the pens that changed."""
+def record_results(
+    connection: Connection, done: Sequence[tuple[Job, Outcome]]
+) -> list[tuple[Job, Outcome]]:
+    """Take the frames off the backlog, and return those that had no result yet."""
     finish = delete(backlog).where(backlog.c.frame_id.in_([job.frame.id for job, _ in done]))
     ours = set(connection.scalars(finish.returning(backlog.c.frame_id)))
     done = [(job, outcome) for job, outcome in done if job.frame.id in ours]
     insert_results(connection, LIVE, done)
     changed = [(view.pen_id, job.frame.captured_at) for job, _ in done for view in job.views]
     mark_changed(connection, changed)
-    return {pen_id for pen_id, _ in changed}
+    return done
 
 
 def insert_results(

@@ -327,3 +327,6 @@ recounted = Table(
     _required("frames", Integer),
     _required("without_picture", Integer),
 )
+
+# The oldest revision whose release can run on this database. A migration that only adds leaves it.
+compatibility = Table("compatibility", metadata, _required("oldest_revision", Integer))

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 from redis import Redis
 
+from barncount.aggregation.gauges import measure_estate, measure_work
 from barncount.aggregation.rollups import refresh_all
 from barncount.aggregation.service import AggregationService
 from barncount.aggregation.watching import Watchers
@@ -121,12 +122,17 @@ def counting(species: Species, on: Backends) -> Assembly:
 
 def aggregation(on: Backends) -> Assembly:
     watchers = Watchers(on.database)
+    gauges = [
+        Loop("work gauges", partial(measure_work, on.database), rest=10),
+        Loop("estate gauges", partial(measure_estate, on.database, on.shelf), rest=60),
+    ]
     return Assembly(
         [AggregationService(on.database, on.objects, watchers)],
         [
             news.listener(on.redis, news.PENS_CHANGED, watchers.hear),
             # A reader refreshes the hours that it asks for; this only keeps that quick.
             Loop("rollups", partial(refresh_all, on.database), rest=300),
+            *(gauges if on.settings.metrics_port else []),
         ],
     )
 

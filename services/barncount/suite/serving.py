@@ -10,15 +10,19 @@ from contextlib import asynccontextmanager, closing, suppress
 from typing import Any
 
 import cv2
+from prometheus_client import start_http_server
 
+from barncount.background import Loop
 from barncount.errors import SettingsError
 from barncount.herd.access import Grant
+from barncount.metrics import WAITING
 from barncount.queue.connection import connect
 from barncount.rpc.server import listening
 from barncount.store import keys
-from barncount.store.database import Database
 from barncount.store.objects import open_objects
 from barncount.suite.assembly import SERVICES, Backends
+from barncount.suite.logs import start_logging
+from barncount.suite.preflight import faults, open_database
 from barncount.suite.settings import Settings
 from barncount.wire import address_of
 
@@ -27,13 +31,8 @@ _FINISH_SECONDS = 5
 _log = logging.getLogger(__name__)
 
 
-def start_logging(level: int) -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("barncount").setLevel(level)
-
-
-def run_until_signalled(main: Callable[[], Coroutine[Any, Any, None]], log_level: int) -> None:
-    start_logging(log_level)
+def run_until_signalled(main: Callable[[], Coroutine[Any, Any, None]], settings: Settings) -> None:
+    start_logging(settings)
     cv2.setNumThreads(1)  # The cores already have a picture each.
 
     async def guarded() -> None:
@@ -50,6 +49,8 @@ def run_until_signalled(main: Callable[[], Coroutine[Any, Any, None]], log_level
 
 async def serve(settings: Settings, names: Collection[str]) -> None:
     async with running(settings, names) as port:
+        for fault in await asyncio.to_thread(faults, settings, "redis_url", "object_store"):
+            _log.error("%s", fault)  # It goes on, as they may come back.
         _log.info("serving %s on %s", ", ".join(names), address_of(settings.host, port))
         await asyncio.Future()
 
@@ -69,6 +70,8 @@ async def running(settings: Settings, names: Collection[str]) -> AsyncIterator[i
         parts = [assemble(backends) for name, assemble in SERVICES.items() if name in names]
         services = [service for part in parts for service in part.services]
         loops = [loop for part in parts for loop in part.loops]
+
+        _serve_metrics(settings, loops)
 
         def find_grant(secret: str) -> Grant | None:
             with database.read() as connection:
@@ -90,10 +93,13 @@ async def running(settings: Settings, names: Collection[str]) -> AsyncIterator[i
                 action()
 
 
-def open_database(settings: Settings) -> Database:
-    database = Database(settings.need("database_url"))
-    database.migrate()
-    return database
+def _serve_metrics(settings: Settings, loops: list[Loop]) -> None:
+    WAITING.set_function(lambda: sum(loop.is_held_up for loop in loops))
+    if settings.metrics_port:
+        try:
+            start_http_server(settings.metrics_port, settings.host)
+        except OSError as error:
+            raise SettingsError(f"BARNCOUNT_METRICS_PORT: {error.strerror}") from error
 
 
 def admin_key(settings: Settings, label: str, unless_valid: str = "") -> str:

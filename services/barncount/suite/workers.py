@@ -16,14 +16,15 @@ from barncount.queue.connection import connect
 from barncount.recount.task import Recounter
 from barncount.store.database import Database
 from barncount.store.objects import open_objects
-from barncount.suite.serving import open_database, start_logging
+from barncount.suite.logs import start_logging
+from barncount.suite.preflight import open_database
 from barncount.suite.settings import Settings
 
 _log = logging.getLogger(__name__)
 
 
 def work(kind: Kind, settings: Settings) -> None:
-    start_logging(logging.INFO)
+    start_logging(settings)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Which leaves ours as it is.
     with closing(open_database(settings)) as database:
         run = (_recounts if kind == "recounts" else _training)(settings, database)

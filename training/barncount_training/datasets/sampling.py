@@ -18,7 +18,7 @@ from barncount.vision.arrays import Floats
 from barncount.vision.likeness import likeness, most_varied, sharpness
 from barncount.vision.visibility import Visibility
 
-_BLURRED_BELOW = 0.8
+_BLURRED_BELOW = 0.85
 
 
 @dataclass

@@ -10,6 +10,7 @@ _ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def upgrade() -> None:
+    op.create_table("compatibility", sa.Column("oldest_revision", sa.Integer(), nullable=False))
     op.create_table(
         "models",
         sa.Column("id", _ID, nullable=False),
@@ -150,3 +151,4 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
+    op.execute("INSERT INTO compatibility VALUES (2)")

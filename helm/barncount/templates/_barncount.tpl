@@ -1,0 +1,69 @@
+{{/* What the containers of barncount's own images share. Each takes the root context. */}}
+
+{{- define "barncount.stores" -}}
+{{- $secret := include "barncount.secret" . -}}
+{{- $store := .Values.objectStore -}}
+{{- if .Values.trial.enabled }}
+{{- $endpoint := printf "http://%s:8333" (include "barncount.name" (list . "storage")) }}
+{{- $store = dict "url" "s3://barncount/data" "endpoint" $endpoint "existingSecret" $secret }}
+{{- end -}}
+{{ include "barncount.fromSecret" (list "BARNCOUNT_DATABASE_URL" $secret "database-url") }}
+{{ include "barncount.fromSecret" (list "BARNCOUNT_REDIS_URL" $secret "redis-url") }}
+- {name: BARNCOUNT_OBJECT_STORE, value: {{ required "set objectStore.url, or use values-trial.yaml" $store.url | quote }}}
+{{- with $store.region }}
+- {name: AWS_REGION, value: {{ quote . }}}
+{{- end }}
+{{- with $store.endpoint }}
+- {name: AWS_ENDPOINT_URL, value: {{ quote . }}}
+- {name: AWS_ALLOW_HTTP, value: {{ hasPrefix "http:" . | quote }}}
+{{- end }}
+{{- with $store.existingSecret }}
+{{ include "barncount.fromSecret" (list "AWS_ACCESS_KEY_ID" . "access-key-id") }}
+{{ include "barncount.fromSecret" (list "AWS_SECRET_ACCESS_KEY" . "secret-access-key") }}
+{{- end }}
+{{- if .Values.caBundle }}
+- {name: SSL_CERT_FILE, value: /etc/barncount-ca/ca.crt}
+- {name: PGSSLROOTCERT, value: /etc/barncount-ca/ca.crt}
+{{- end }}
+{{- end }}
+
+{{/* The third item holds settings of the component's own. The user's go over them. */}}
+{{- define "barncount.settings" -}}
+{{- $ := first . -}}
+{{- $all := dict "HOST" "0.0.0.0" "PLAINTEXT" "true" "LOG_FORMAT" "json" "THREADS" $.Values.countingThreads -}}
+{{- $_ := set $all "TRITON_ADDRESS" (printf "%s:8001" (include "barncount.name" (list $ "triton"))) -}}
+{{- range list "pigs" "chickens" "training" }}
+{{- $_ := set $all (printf "%s_ADDRESS" (upper .)) (printf "%s:50051" (include "barncount.name" (list $ .))) }}
+{{- end }}
+{{- range $name, $value := merge (deepCopy $.Values.settings) (last .) $all }}
+- {name: BARNCOUNT_{{ $name }}, value: {{ quote $value }}}
+{{- end }}
+{{- end }}
+
+{{- define "barncount.mounts" -}}
+- {name: scratch, mountPath: /tmp}
+{{- if .Values.caBundle }}
+- {name: ca, mountPath: /etc/barncount-ca}
+{{- end }}
+{{- end }}
+
+{{- define "barncount.volumes" -}}
+- {name: scratch, emptyDir: {}}
+{{- with .Values.caBundle }}
+- {name: ca, configMap: {name: {{ quote . }}}}
+{{- end }}
+{{- end }}
+
+{{/* Migrations run here, under a lock in the database, so that no hook is needed. */}}
+{{- define "barncount.prepare" -}}
+- name: prepare
+  image: {{ include "barncount.image" (list . "barncount") }}
+  imagePullPolicy: {{ .Values.image.pullPolicy }}
+  command: [barncount, prepare]
+  terminationMessagePolicy: FallbackToLogsOnError
+  env:
+    {{- include "barncount.stores" . | nindent 4 }}
+  volumeMounts:
+    {{- include "barncount.mounts" . | nindent 4 }}
+  {{- include "barncount.container" (dict "cpu" "100m" "memory" "512Mi") | nindent 2 }}
+{{- end }}

@@ -1,0 +1,34 @@
+{{- $self := list $ "entry" }}
+{{- $config := tpl (.Files.Get "files/nginx.conf") . }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "barncount.metadata" $self | nindent 2 }}
+data:
+  nginx.conf: |
+    {{- $config | nindent 4 }}
+---
+{{ include "barncount.deployment" (append $self .Values.entry.replicas) }}
+      {{- include "barncount.pod" (append $self 101) | nindent 6 }}
+      containers:
+        - name: nginx
+          image: {{ .Values.entry.image }}
+          # It reloads each hour, to take up a renewed certificate.
+          command: [sh, -c, 'while sleep 3600; do kill -HUP $$$$; done & exec nginx -e stderr -c /etc/barncount-entry/nginx.conf']
+          env: [{name: CONFIG_DIGEST, value: {{ sha256sum $config | quote }}}]
+          ports: [{name: main, containerPort: 8443}]
+          readinessProbe: {tcpSocket: {port: main}}
+          livenessProbe: {tcpSocket: {port: main}, failureThreshold: 6}
+          lifecycle: {preStop: {sleep: {seconds: 5}}}
+          volumeMounts:
+            - {name: scratch, mountPath: /tmp}
+            - {name: config, mountPath: /etc/barncount-entry}
+            - {name: tls, mountPath: /etc/barncount-tls}
+          {{- include "barncount.container" .Values.entry | nindent 10 }}
+      volumes:
+        - {name: scratch, emptyDir: {}}
+        - {name: config, configMap: {name: {{ include "barncount.name" $self }}}}
+        - {name: tls, secret: {secretName: {{ include "barncount.tlsSecret" . | quote }}}}
+---
+{{- $more := dict "spec" (dict "type" .Values.entry.serviceType) "annotations" .Values.entry.serviceAnnotations }}
+{{ include "barncount.exposed" (concat $self (list 443 $more)) }}

@@ -1,0 +1,59 @@
+{{- define "barncount.jobSettings" -}}
+RUNNER: kubernetes
+JOB_IMAGE: {{ include "barncount.image" (list . "barncount-training") | quote }}
+JOB_NAMESPACE: {{ quote .Release.Namespace }}
+JOB_GPUS: {{ quote .Values.training.gpus }}
+JOB_OVERRIDES: /etc/barncount-job/job.yaml
+JOBS_AT_ONCE: {{ quote .Values.training.jobsAtOnce }}
+{{- end }}
+
+{{- if eq .Values.training.runner "kubernetes" }}
+{{- $self := list $ "training" }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "barncount.metadata" (list $ "job") | nindent 2 }}
+data:
+  job.yaml: |
+    labels:
+      {{- include "barncount.selector" (list $ "training-job") | nindent 6 }}
+    pod:
+      {{- include "barncount.pod" (list $ "training-job" 10001) | nindent 6 }}
+      serviceAccountName: {{ include "barncount.name" (list $ "training-job") }}
+      {{- if .Values.training.gpus }}
+      {{- include "barncount.gpuPlacement" . | nindent 6 }}
+      {{- end }}
+    container:
+      imagePullPolicy: {{ .Values.image.pullPolicy }}
+      resources:
+        requests: {cpu: {{ quote .Values.training.cpu }}, memory: {{ quote .Values.training.memory }}}
+        limits: {memory: {{ quote .Values.training.memory }}}
+---
+# It has no rights, and no cloud identity.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "barncount.metadata" (list $ "training-job") | nindent 2 }}
+automountServiceAccountToken: false
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "barncount.metadata" $self | nindent 2 }}
+  annotations: {{ toJson .Values.serviceAccountAnnotations }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "barncount.metadata" $self | nindent 2 }}
+rules:
+  - {apiGroups: [batch], resources: [jobs], verbs: [create, get, delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "barncount.metadata" $self | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ include "barncount.name" $self }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ include "barncount.name" $self }}, namespace: {{ quote .Release.Namespace }}}
+{{- end }}

@@ -1,0 +1,25 @@
+{{- range $kind, $worker := .Values.workers }}
+{{- if or (eq $kind "recounts") (eq $.Values.training.runner "celery") }}
+{{- $self := list $ (print $kind "-worker") }}
+---
+{{ include "barncount.deployment" (append $self $worker.replicas) }}
+      {{- include "barncount.pod" (append $self 10001) | nindent 6 }}
+      serviceAccountName: {{ include "barncount.name" (list $ "services") }}
+      terminationGracePeriodSeconds: 60
+      initContainers:
+        {{- include "barncount.prepare" $ | nindent 8 }}
+      containers:
+        - name: worker
+          image: {{ include "barncount.image" (list $ (eq $kind "training" | ternary "barncount-training" "barncount")) }}
+          imagePullPolicy: {{ $.Values.image.pullPolicy }}
+          command: [barncount, worker, {{ $kind }}]
+          env:
+            {{- include "barncount.stores" $ | nindent 12 }}
+            {{- include "barncount.settings" (append $self dict) | indent 12 }}
+          volumeMounts:
+            {{- include "barncount.mounts" $ | nindent 12 }}
+          {{- include "barncount.container" $worker | nindent 10 }}
+      volumes:
+        {{- include "barncount.volumes" $ | nindent 8 }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,94 @@
+# The production values. Fill in `image.registry`, `existingSecret`, `objectStore.url` and
+# `entry.tlsSecret`. To try it without any of those stores, add values-trial.yaml.
+
+image:
+  registry: ""  # Where docker/build pushed barncount and barncount-training.
+  tag: ""  # By default the chart's appVersion.
+  pullPolicy: IfNotPresent
+  pullSecrets: []  # Names.
+
+# Its keys are database-url, redis-url and encryption-key.
+existingSecret: ""
+
+objectStore:
+  url: ""  # s3://BUCKET/PREFIX
+  region: ""
+  endpoint: ""
+  # Its keys are access-key-id and secret-access-key. Leave it out for workload identity.
+  existingSecret: ""
+
+# A ConfigMap whose ca.crt holds every CA to trust, for PostgreSQL, Redis, S3 and cameras.
+caBundle: ""
+
+# Those of the services and workers, such as a cloud's role for the bucket.
+serviceAccountAnnotations: {}
+podLabels: {}
+podAnnotations: {}
+
+# More BARNCOUNT_* settings, without the prefix, such as PICTURE_DAYS: "14".
+settings: {}
+
+services:
+  ingestion: {replicas: 2, cpu: 500m, memory: 1Gi}
+  pigs: {replicas: 2, cpu: "2", memory: 2Gi, maxReplicas: 10}
+  chickens: {replicas: 2, cpu: "2", memory: 2Gi, maxReplicas: 10}
+  aggregation: {replicas: 2, cpu: 250m, memory: 1Gi}
+  training: {replicas: 1, cpu: 100m, memory: 1Gi}
+  recounts: {replicas: 1, cpu: 100m, memory: 512Mi}
+countingThreads: 8  # Frames at once in each pig or chicken replica.
+
+workers:
+  recounts: {replicas: 1, cpu: 250m, memory: 1Gi}
+  training: {replicas: 1, cpu: "2", memory: 6Gi}  # Only with the runner `celery`.
+
+# The services that have a maxReplicas scale on CPU or, with KEDA, on their backlog.
+autoscaling:
+  enabled: true
+  kedaPrometheus: ""  # The address of the Prometheus that KEDA should ask.
+  backlogPerReplica: 100
+
+triton:
+  image: nvcr.io/nvidia/tritonserver:25.10-py3
+  replicas: 2
+  gpus: 1
+  cpu: "2"
+  memory: 8Gi
+
+# For Triton and training Jobs.
+gpu:
+  tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
+  nodeSelector: {}
+  runtimeClassName: ""
+
+training:
+  runner: kubernetes  # Or celery.
+  gpus: 1
+  cpu: "2"
+  memory: 8Gi
+  jobsAtOnce: 4
+
+entry:
+  image: nginxinc/nginx-unprivileged:1.28-alpine
+  tlsSecret: ""  # Of the type kubernetes.io/tls.
+  replicas: 2
+  cpu: 100m
+  memory: 256Mi
+  serviceType: ClusterIP
+  serviceAnnotations: {}
+
+networkPolicies: true
+
+monitoring:
+  operator: false  # Adds a PodMonitor and a PrometheusRule.
+  labels: {}  # By which Prometheus selects those.
+  dashboard: false  # Adds a ConfigMap for Grafana's sidecar.
+
+# Single-node stores, with passwords and a certificate made at the first install.
+trial:
+  enabled: false
+  postgresImage: postgres:18-trixie
+  redisImage: redis:8-alpine
+  storageImage: chrislusf/seaweedfs:4.18
+  storageClassName: ""
+  databaseSize: 10Gi
+  storageSize: 50Gi

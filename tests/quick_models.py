@@ -1,0 +1,25 @@
+"""The starters held to one small pass, for tests that need many frames and no accuracy."""
+
+import shutil
+
+import msgspec
+from msgspec.structs import replace
+
+from barncount.inference.record import Settings
+from barncount.inference.repository import RECORD, find_model
+
+SIZE = (256, 128)
+
+
+def write_quick_models(repository):
+    """Returns the settings that make them serve."""
+    settings = {"model_repository": repository}
+    for species in ("pig", "chicken"):
+        starter, name = find_model(None, species), f"quick-{species}"
+        folder = shutil.copytree(starter.folder, repository / f"{name}-v1")
+        record = replace(
+            starter.record, name=name, version=1, settings=Settings(SIZE[0] * SIZE[1], 1)
+        )
+        (folder / RECORD).write_bytes(msgspec.json.encode(record))
+        settings[f"{species}_model"] = name
+    return settings
