@@ -4,58 +4,28 @@ The sender shares the cores. Start-up is left out of both rates.
 """
 
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import cycle, islice
 from pathlib import Path
 
 from footage import write_frames
+from installation import command_rate, installation, new_farm
 
 from barncount.client import Client
-from barncount.v1.farms_pb2 import Farm, View
-from barncount.wire import SPECIES
 
-COMMAND = Path(sys.executable).with_name("barncount")
 ROUNDS, FRAMES = 3, 200
 # Frames that take one pass, so that the services' own cost weighs the most.
 CLIPS = {"pig": "clips/pigs-crowded.mp4", "chicken": "clips/broilers-house.mp4"}
 POLL_SECONDS = 0.05
 
 
-@contextmanager
-def installation(folder: Path) -> Iterator[Client]:
-    command = [COMMAND, "up", "--data", folder, "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as up:
-        try:
-            next(line for line in up.stderr if "ready on" in line)
-            address, key = (
-                x.partition("=")[2] for x in (folder / "client.env").read_text().split()
-            )
-            with Client(address, key) as client:
-                yield client
-        finally:
-            up.terminate()
-
-
 def new_camera(client: Client, species: str) -> tuple[str, str]:
-    farm = Farm(name=f"farms/{time.time_ns()}")
-    farm.pens.add(id="pen", species=SPECIES[species])
-    farm.cameras.add(id="cam", views=[View(pen="pen")])
-    client.apply_farm(farm)
-    return f"{farm.name}/cameras/cam", f"{farm.name}/pens/pen"
-
-
-def command_rate(frames: list[Path], species: str) -> float:
-    command = [COMMAND, "count", *frames, "--species", species, "--format", "jsonl"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as count:
-        times = [time.perf_counter() for _ in count.stdout]
-    return (len(times) - 1) / (times[-1] - times[0])
+    farm = new_farm(client, species)
+    return f"{farm}/cameras/0", f"{farm}/pens/0"
 
 
 def service_rate(client: Client, frames: list[Path], species: str) -> float:
@@ -89,7 +59,8 @@ def delays(client: Client, frames: list[Path], species: str, rate: float) -> lis
 
 
 def main(data: Path, scratch: Path) -> None:
-    with installation(scratch / "data") as client:
+    with installation() as up:
+        client = up.client
         for species, clip in CLIPS.items():
             frames = list(islice(cycle(write_frames(data / clip, scratch / species)), FRAMES))
             rounds = [

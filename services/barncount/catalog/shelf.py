@@ -25,8 +25,13 @@ class Shelf:
     """`built_in` are the models on this process's disk that serve where none is promoted."""
 
     def __init__(
-        self, database: Database, objects: Objects, built_in: Mapping[Species, Model]
+        self,
+        database: Database,
+        objects: Objects,
+        built_in: Mapping[Species, Model],
+        starters: Collection[Model],
     ) -> None:
+        self._others = [model for model in starters if model not in built_in.values()]
         self._database, self._objects, self._models = database, objects, built_in
         self._stocked: dict[Species, Version] = {}
         self._stocking = threading.Lock()
@@ -40,6 +45,9 @@ class Shelf:
             for species, model in self._models.items():
                 if species not in self._stocked:
                     self._stocked[species] = self._stock(model)
+            while self._others:
+                self._stock(self._others[-1])
+                self._others.pop()
         return self._stocked
 
     def serving(

@@ -9,7 +9,6 @@ from barncount.vision.arrays import Floats
 from barncount.vision.boxes import ious, suppress_overlaps
 
 
-
 def rescored(pigs: Floats, own_threshold: float, threshold: float) -> Floats:
     """Bend the scores so that one threshold falls on another."""
     scores = np.interp(pigs[:, 4], (0, own_threshold, 1), (0, threshold, 1))

@@ -20,7 +20,7 @@ from barncount.counting.counter import FrameCounter
 from barncount.counting.dispatcher import Dispatcher
 from barncount.counting.service import ChickenService, PigService
 from barncount.herd.times import DAY
-from barncount.inference.repository import find_model
+from barncount.inference.repository import STARTERS, find_model, list_versions, read_model
 from barncount.ingestion.farms import FarmService
 from barncount.ingestion.intake import Intake
 from barncount.ingestion.keys import KeyService
@@ -62,7 +62,8 @@ class Backends:
     def shelf(self) -> Shelf:
         pig = find_model(self.settings.pig_model, "pig")
         chicken = find_model(self.settings.chicken_model, "chicken")
-        return Shelf(self.database, self.objects, {"pig": pig, "chicken": chicken})
+        starters = [read_model(folder) for folder in list_versions([STARTERS]).values()]
+        return Shelf(self.database, self.objects, {"pig": pig, "chicken": chicken}, starters)
 
     def engines(self) -> LocalEngines | TritonEngines:
         if not self.settings.triton_address:

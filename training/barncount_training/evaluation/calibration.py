@@ -12,7 +12,7 @@ from barncount_training.evaluation.predictions import Prediction
 _PRIOR_BIRDS = 300
 _TOLERANCE = 0.01
 _THRESHOLDS = np.arange(5, 91) / 100
-_PULL = 0.02
+_PULL_OF_A_PARENT, _PULL_OF_A_GUESS = 15, 1.5
 
 
 def calibrate(sources: Sequence[Sequence[Prediction]], record: Record) -> Settings:
@@ -25,10 +25,12 @@ def calibrate(sources: Sequence[Sequence[Prediction]], record: Record) -> Settin
         return replace(record.settings, gain=round(gain, 3))
     choices = [replace(record.settings, min_score=score) for score in _THRESHOLDS.tolist()]
     accuracies = [np.mean([_accuracy(source, choice) for source in sources]) for choice in choices]
-    # The middle of the best plateau, not a lucky spike. On a wide one, stay near the last choice.
+    # The middle of the best plateau, not a lucky spike.
     window = np.hanning(15)
     smooth = np.convolve(np.pad(accuracies, 7, "edge"), window / window.sum(), "valid")
-    return choices[int((smooth - _PULL * np.abs(_THRESHOLDS - record.settings.min_score)).argmax())]
+    # The fewer the pictures, the more it stays where it was.
+    pull = (_PULL_OF_A_PARENT if record.parent else _PULL_OF_A_GUESS) / sum(map(len, sources))
+    return choices[int((smooth - pull * (_THRESHOLDS - record.settings.min_score) ** 2).argmax())]
 
 
 def as_accurate(candidate: Metrics, reference: Metrics) -> bool:

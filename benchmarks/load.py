@@ -1,0 +1,127 @@
+"""1,000 cameras on 100 farms push to `barncount up`, with the model replaced by a trivial graph.
+
+Each farm has its own key and connection, and the senders share the cores. In the second half,
+one more farm uploads 10,000 old frames as fast as they are taken.
+"""
+
+import asyncio
+import itertools
+import statistics
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import grpc
+import httpx
+from installation import Installation, installation, new_farm
+from trivial import write_trivial_models
+
+from barncount.herd.times import SECOND, now
+from barncount.v1.ingestion_pb2 import Frame, SendFrameRequest
+from barncount.v1.ingestion_pb2_grpc import IngestionServiceStub
+from barncount.vision.drawn import draw_pen
+from barncount.vision.picture import encode_jpeg
+from barncount.wire import micros, timestamp
+
+FARMS, CAMERAS, EVERY, OLD_FRAMES, METRICS_PORT = 100, 10, 10, 10_000, 19_090
+PICTURE = encode_jpeg(draw_pen("pig", 3, 2, (160, 96), length=30)[0])
+_unique = itertools.count()
+
+
+def picture() -> bytes:
+    return PICTURE + b"%d" % next(_unique)  # Or it would be taken for a frozen one.
+
+
+class Load:
+    def __init__(self, up: Installation) -> None:
+        self.up, self.farms = up, [new_farm(up.client, "pig", CAMERAS) for _ in range(FARMS)]
+        self.keys = [up.client.create_key("ingest", [farm]).secret for farm in self.farms]
+        self.acknowledged: list[float] = []
+        self.counted: list[float] = []
+
+    async def push(self) -> None:
+        start = now() + SECOND
+        async with asyncio.TaskGroup() as cameras:
+            for number, (farm, key) in enumerate(zip(self.farms, self.keys, strict=True)):
+                own = [("grpc.use_local_subchannel_pool", 1)]
+                stub = IngestionServiceStub(grpc.aio.insecure_channel(self.up.address, own))
+                for camera in range(CAMERAS):
+                    offset = (camera * FARMS + number) * EVERY * SECOND // (FARMS * CAMERAS)
+                    cameras.create_task(self._camera(stub, key, farm, camera, start + offset))
+
+    async def _camera(
+        self, stub: IngestionServiceStub, key: str, farm: str, camera: int, first: int
+    ) -> None:
+        for due in itertools.count(first, EVERY * SECOND):
+            await asyncio.sleep((due - now()) / SECOND)
+            frame = Frame(
+                camera=f"{farm}/cameras/{camera}", capture_time=timestamp(due), image=picture()
+            )
+            await stub.SendFrame(
+                SendFrameRequest(frame=frame), metadata=[("authorization", f"Bearer {key}")]
+            )
+            self.acknowledged.append((now() - due) / SECOND)
+            if farm in self.farms[:2]:
+                await asyncio.to_thread(self._await_count, f"{farm}/pens/{camera}", due)
+
+    def _await_count(self, pen: str, due: int) -> None:
+        while micros(self.up.client.pen_inventory(pen).as_of) < due:
+            time.sleep(0.02)
+        self.counted.append((now() - due) / SECOND)
+
+    def report(self, title: str, seconds: float) -> None:
+        lines = httpx.get(f"http://127.0.0.1:{METRICS_PORT}", trust_env=False).text.splitlines()
+        backlog = next(
+            line
+            for line in lines
+            if line.startswith('barncount_backlog_frames{lane="live",species="pig"')
+        )
+        figures = [f"{len(self.acknowledged) / seconds:.1f} frames/s"]
+        for name, delays in (("acknowledged", self.acknowledged), ("counted", self.counted)):
+            cuts = statistics.quantiles(delays, n=20)
+            figures.append(f"{name} in {cuts[9] * 1000:.0f} ms, p95 {cuts[18] * 1000:.0f}")
+            delays.clear()
+        print(
+            title,
+            *figures,
+            f"backlog {backlog.split()[1]}",
+            self.up.megabytes(),
+            sep="; ",
+            flush=True,
+        )
+
+    def upload_old_frames(self) -> None:
+        client, first = self.up.client, datetime.now(UTC) - timedelta(days=2)
+        farm = new_farm(client, "pig")
+        times = [first + timedelta(seconds=EVERY * number) for number in range(OLD_FRAMES)]
+        assert not any(
+            a.code for a in client.send_frames((f"{farm}/cameras/0", t, picture()) for t in times)
+        )
+        while not list(client.frame_counts(f"{farm}/pens/0", times[-1])):
+            time.sleep(1)
+
+
+async def main(up: Installation, minutes: int) -> None:
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(32))
+    load = Load(up)
+    pushing = asyncio.create_task(load.push())
+    for minute in range(minutes):
+        await asyncio.wait([pushing], timeout=60)
+        load.report(f"minute {minute + 1}", 60)
+    started = time.monotonic()
+    await asyncio.to_thread(load.upload_old_frames)
+    seconds = time.monotonic() - started
+    load.report(f"during {OLD_FRAMES} old frames, which took {seconds:.0f} s", seconds)
+    if not pushing.cancel():
+        pushing.result()
+
+
+if __name__ == "__main__":
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        installation(metrics_port=METRICS_PORT, **write_trivial_models(Path(folder))) as running,
+    ):
+        asyncio.run(main(running, int(sys.argv[1]) if sys.argv[1:] else 3))
