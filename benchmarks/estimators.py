@@ -10,7 +10,7 @@ from pathlib import Path
 
 from barncount import Counter
 from barncount.herd.estimate import quantile
-from barncount_training.datasets.coco import read_coco
+from barncount_training.datasets.dataset import Reading, read_dataset
 
 WINDOW, LEAVING = 30, 5
 SHARES = {"median": 0.5, "70th percentile": 0.7, "90th percentile": 0.9, "highest": 1}
@@ -46,7 +46,9 @@ def report(counts: list[int], herd: int) -> None:
 def main(data: Path) -> None:
     counter = Counter("pig")
     for site in ("pen-crowded", "pen-oblique"):
-        examples = read_coco(data / "pigs" / site / "train.json", "pig")
+        examples = read_dataset(data / "pigs" / site / "train.json", "pig", Reading()).examples(
+            "unsplit"
+        )
         labelled = [len(example.boxes) for example in examples]
         counted = [result.count or 0 for result in counter.count_paths(e.path for e in examples)]
         for source, counts in (("labels", labelled), (counter.record.label, counted)):

@@ -1,4 +1,4 @@
-"""A recount of 10,000 frames under `barncount up`, beside `barncount count`: its rate and memory."""
+"""A recount of 10,000 frames under `up`, beside `barncount count`: its rate and memory."""
 
 import sys
 import tempfile

@@ -15,7 +15,7 @@ services:
       BARNCOUNT_TRITON_ADDRESS: triton:8001
       BARNCOUNT_THREADS: "16"
       BARNCOUNT_DENIED_NETWORKS: 172.30.77.0/24
-    ports: ["127.0.0.1:50051:50051"]
+    ports: ["127.0.0.1:50051:50051", "127.0.0.1:8050:8050"]
     volumes: [data:/data]
     networks: [default, private]
     depends_on: [redis, triton]

@@ -45,5 +45,7 @@ def test_an_install_counts_without_torch(clone, photo, tmp_path, source):
     pip = tmp_path / "env/bin/pip"
     run(pip, "install", "--no-compile", "-c", ROOT / "constraints.txt", package, cwd=tmp_path)
     clone.rename(tmp_path / "moved")
-    assert "torch" not in run(pip, "list", cwd=tmp_path)
+    installed = run(pip, "list", cwd=tmp_path).lower()
+    assert not any(name in installed for name in ("torch", "sqlalchemy", "redis", "celery"))
+    run(tmp_path / "env/bin/python", "-c", "import barncount.gateway.forwarding", cwd=tmp_path)
     assert count(tmp_path / "env/bin/barncount", photo) == 6

@@ -5,7 +5,9 @@ services:
   pigs: {replicas: 1, cpu: 200m, memory: 1Gi}
   chickens: {replicas: 1, cpu: 200m, memory: 1Gi}
   aggregation: {replicas: 1, cpu: 100m, memory: 512Mi}
+  alerts: {cpu: 100m}
   training: {memory: 512Mi}
+web: {replicas: 1, memory: 512Mi}
 countingThreads: 2
 workers:
   recounts: {cpu: 100m, memory: 512Mi}

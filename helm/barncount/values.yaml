@@ -33,9 +33,12 @@ services:
   pigs: {replicas: 2, cpu: "2", memory: 2Gi, maxReplicas: 10}
   chickens: {replicas: 2, cpu: "2", memory: 2Gi, maxReplicas: 10}
   aggregation: {replicas: 2, cpu: 250m, memory: 1Gi}
+  alerts: {replicas: 1, cpu: 250m, memory: 512Mi}
   training: {replicas: 1, cpu: 100m, memory: 1Gi}
   recounts: {replicas: 1, cpu: 100m, memory: 512Mi}
 countingThreads: 8  # Frames at once in each pig or chicken replica.
+
+web: {replicas: 2, cpu: 100m, memory: 1Gi}
 
 workers:
   recounts: {replicas: 1, cpu: 250m, memory: 1Gi}

@@ -16,6 +16,7 @@ class LocalPods:
         network, numbers = "127.{}.{}".format(*divmod(free_port(), 256)), itertools.count(1)
         names = (name for kind, name in resources if kind in ("Deployment", "StatefulSet", "Pod"))
         self.hosts = {name: f"{network}.{next(numbers)}" for name in names}
+        self.hosts["inner"] = self.hosts["entry"]
 
     def secret(self, name, key):
         data = self._resources["Secret", name.removeprefix("barn-barncount-")]["data"]

@@ -103,9 +103,10 @@ def test_production_renders_the_same_each_time_and_has_no_secret_or_hook_of_its_
     assert [key for key, each in resources.items() if "helm.sh/hook" in str(each)] == [
         ("Pod", "test")
     ]
-    assert [name for (_, name), each in resources.items() if "encryption-key" in str(each)] == [
-        "ingestion"
-    ]
+    assert {name for (_, name), each in resources.items() if "encryption-key" in str(each)} == {
+        "ingestion",
+        "alerts",
+    }
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 import re
+import ssl
 import subprocess
 from contextlib import ExitStack
 from types import SimpleNamespace
@@ -129,6 +130,16 @@ def test_the_entry_routes_every_service_but_the_private_one(release):
                 status = error.code()
             assert (status == grpc.StatusCode.UNIMPLEMENTED) == (service == "JobService"), service
             assert status != grpc.StatusCode.UNAVAILABLE
+
+
+def test_the_web_page_is_behind_the_same_entry(release):
+    origin, trust = f"https://{release.address}", ssl.create_default_context(cafile=release.ca)
+    new_farm(release.client, name="farms/shown")
+    with httpx.Client(
+        base_url=origin, verify=trust, headers={"origin": origin}, trust_env=False
+    ) as web:
+        assert "Secure" in web.post("/sign-in", data={"key": release.key}).headers["set-cookie"]
+        assert "no usable frame yet" in web.get("/farm?farm=shown").text
 
 
 def test_promtool_tests_each_rule_and_the_runbook_covers_it():

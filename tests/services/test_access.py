@@ -59,6 +59,16 @@ CALLS = {
         for role, verbs in (("read", f"Get Watch {reads}"), ("manage", f"Cancel Resume {writes}"))
         for verb in verbs.split()
     },
+    "GetOwnKey": ("read", None),
+    "ReportGateway": ("ingest", {"farm": FARM}),
+    "RecordEntry": ("manage", {"entry": {"pen": PEN}}),
+    "ListEntries": ("read", {"pen": PEN}),
+    "DeleteEntry": ("manage", {"name": f"{FARM}/entries/999999"}),
+    "ListAlerts": ("read", {"farm": FARM}),
+    "AcknowledgeAlert": ("manage", {"name": f"{FARM}/alerts/999999"}),
+    "CreateWebhook": ("manage", {"farm": FARM}),
+    "ListWebhooks": ("manage", {"farm": FARM}),
+    "DeleteWebhook": ("manage", {"name": f"{FARM}/webhooks/999999"}),
     **dict.fromkeys(("GetJob", "GetFile", "PutFile", "ReportProgress", "FinishJob"), ("job", {})),
 }
 
@@ -113,7 +123,7 @@ def test_each_call_needs_a_key_with_its_role_and_farm(up, keys, name):
         assert status == "PERMISSION_DENIED"
     else:
         assert "guarded" not in reply
-        assert ("neighbour" in reply) == name.startswith("List")
+        assert ("neighbour" in reply) == name.startswith(("List", "GetOwn"))
 
 
 def test_only_the_health_check_needs_no_key(up):

@@ -18,7 +18,7 @@ from tests.quick_models import SIZE, write_quick_models
 from tests.servers import eventually
 
 AT_LEAST = int(os.environ.get("BARNCOUNT_FAULT_FRAMES", "0"))
-SERVICES = ["ingestion", "pigs", "chickens", "aggregation", "training", "recounts"]
+SERVICES = ["ingestion", "pigs", "chickens", "aggregation", "alerts", "training", "recounts"]
 PARTS = [*SERVICES, "worker", "triton", "postgres", "s3", "redis"]
 SHORT = [("kill", p) for p in ("ingestion", "pigs", "worker", "triton", "postgres", "s3", "redis")]
 SHORT += [("stall", "chickens")]

@@ -73,6 +73,7 @@ def test_the_demo_can_end_by_itself(barncount, up):
     barncount.environment = {"PATH": up.environment["PATH"]}
     done = barncount("demo", "--seconds", 1)
     assert "simulated" in done.stdout
+    assert re.search(r"http://127.0.0.1:\d+/sign-in#key=bck_", done.stdout)
     assert "WARNING" not in done.stderr
 
 

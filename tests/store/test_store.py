@@ -7,12 +7,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import select, text
 
+from barncount.aggregation.inventories import farm_inventory
 from barncount.errors import OutageError, SettingsError
 from barncount.herd.farm import Camera, Farm, Pen, View
-from barncount.herd.times import DAY, HOUR, now
+from barncount.herd.times import DAY, FOREVER, HOUR, now
 from barncount.ingestion.retention import expire_pictures
 from barncount.store import backlog, leases, schema
 from barncount.store.backlog import Lane
+from barncount.store.book import entries_of
 from barncount.store.database import Database
 from barncount.store.farms import load_farm, lock_farm, save_farm
 from barncount.store.frames import Frame, insert_frames
@@ -57,12 +59,21 @@ def test_the_migrations_give_the_schema(database):
 def test_a_database_of_revision_1_opens_whole(database_url):
     with closing(Database(database_url)) as database:
         database.migrate("1")
-        save(database, FARM)
-        record(database, job := add_job(database, HOUR, HOUR), 7)
+        with database.write() as connection:
+            for row in (
+                "farms VALUES (1, 'north', 'UTC')",
+                "pens VALUES (1, 1, 'pen', 'pig', 24, 31, 300, false)",
+                "cameras VALUES (1, 1, 'cam', NULL, 10, 1, false, NULL, NULL)",
+                f"views VALUES (1, 1, 1, 1, 'pig', '[]', '', NULL, NULL, 1, {FOREVER})",
+                "counts VALUES (1, 5, 1, 0, 1, 30)",
+            ):
+                connection.execute(text(f"INSERT INTO {row}"))
         database.migrate()
         with database.read() as connection:
-            assert load_farm(connection, "north", VAULT) == FARM
-            assert find_outcome(connection, job.frame).count == 7
+            assert load_farm(connection, "north", VAULT).pens == {"pen": Pen("pig", 24, 31)}
+            (pen,) = farm_inventory(connection, find_farm(connection, "north")).pens
+            assert (pen.estimate.count, pen.expected_count) == (30, 31)
+            assert [entry.balance for entry in entries_of(connection, 1)] == [31]
 
 
 def test_services_can_migrate_at_once(database_url):

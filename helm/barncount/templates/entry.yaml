@@ -16,7 +16,7 @@ data:
           # It reloads each hour, to take up a renewed certificate.
           command: [sh, -c, 'while sleep 3600; do kill -HUP $$$$; done & exec nginx -e stderr -c /etc/barncount-entry/nginx.conf']
           env: [{name: CONFIG_DIGEST, value: {{ sha256sum $config | quote }}}]
-          ports: [{name: main, containerPort: 8443}]
+          ports: [{name: main, containerPort: 8443}, {name: inner, containerPort: 50051}]
           readinessProbe: {tcpSocket: {port: main}}
           livenessProbe: {tcpSocket: {port: main}, failureThreshold: 6}
           lifecycle: {preStop: {sleep: {seconds: 5}}}
@@ -32,3 +32,12 @@ data:
 ---
 {{- $more := dict "spec" (dict "type" .Values.entry.serviceType) "annotations" .Values.entry.serviceAnnotations }}
 {{ include "barncount.exposed" (concat $self (list 443 $more)) }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "barncount.metadata" (list $ "inner") | nindent 2 }}
+spec:
+  selector:
+    {{- include "barncount.selector" $self | nindent 4 }}
+  ports: [{name: inner, port: 50051, targetPort: inner}]

@@ -10,6 +10,8 @@ podSelector:
 {{- /* Who may reach whom, and on which port. No `from` is anyone. */}}
 {{- $doors := dict
   "entry" (dict "to" (list "entry") "port" "main")
+  "inner" (dict "to" (list "entry") "port" "inner" "from" (list "web"))
+  "web" (dict "to" (list "web") "port" "main" "from" (list "entry"))
   "metrics" (dict "to" (append $services "triton") "port" "metrics")
   "services" (dict "to" $services "port" "main" "from" (append $ours "entry"))
   "from-jobs" (dict "to" (list "training") "port" "main" "from" (list "training-job"))

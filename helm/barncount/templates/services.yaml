@@ -19,7 +19,7 @@
           command: [barncount, serve, {{ $name }}]
           env:
             {{- include "barncount.stores" $ | nindent 12 }}
-            {{- if eq $name "ingestion" }}
+            {{- if has $name (list "ingestion" "alerts") }}
             {{- include "barncount.fromSecret" (list "BARNCOUNT_ENCRYPTION_KEY" (include "barncount.secret" $) "encryption-key") | nindent 12 }}
             {{- end }}
             {{- include "barncount.settings" (append $self $own) | indent 12 }}

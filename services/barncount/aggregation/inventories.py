@@ -27,7 +27,8 @@ def pen_inventories(connection: Connection, pens: Sequence[PenRow]) -> list[pb.P
             state=pb.PenInventory.State.Value(f"STATE_{inventory.state.upper()}"),
             reason=inventory.reason,
             as_of=timestamp(inventory.as_of),
-            expected_count=pen.expected_count,
+            expected_count=pen.booked,
+            bias=pb.Bias(**vars(pen.bias)) if pen.bias else None,
         )
         if inventory.estimate and inventory.as_of:
             message.estimate.CopyFrom(estimate_message(inventory.estimate, pen.floor_area_m2))

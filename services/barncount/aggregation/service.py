@@ -9,9 +9,11 @@ from barncount.aggregation.rollups import list_days, list_hours
 from barncount.aggregation.watching import Watchers
 from barncount.errors import ServiceError
 from barncount.herd.access import Grant
+from barncount.herd.book import balance_at
 from barncount.herd.names import camera_name
 from barncount.rpc.paging import Name, Number, Page
 from barncount.rpc.routes import needs
+from barncount.store.book import entries_of
 from barncount.store.counts import frame_counts
 from barncount.store.database import Database
 from barncount.store.lookup import farms_after, find_farm, find_pen, not_found
@@ -102,6 +104,7 @@ class AggregationService:
         page = Page(request, Number, start)
         with self._database.read() as connection:
             pen = find_pen(connection, farm, name)
+            book = entries_of(connection, pen.id)
         found = _PERIODS[request.period](self._database, pen, page.after, end, page.limit)
         periods, token = page.cut(found, lambda period: period[1])
         counts = [
@@ -110,6 +113,7 @@ class AggregationService:
                 end_time=timestamp(ends),
                 estimate=estimate_message(rollup.estimate, pen.floor_area_m2),
                 models=rollup.models,
+                expected_count=balance_at(book, ends - 1),
             )
             for rollup, ends in periods
         ]

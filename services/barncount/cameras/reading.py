@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from barncount.cameras.address import AddressRule, CameraUrl
 from barncount.cameras.rtsp import rtsp_shots
-from barncount.cameras.shot import Shot
+from barncount.cameras.shot import Limit, Shot
 from barncount.cameras.snapshot import snapshots
 from barncount.errors import CameraError
 
@@ -24,6 +24,7 @@ def read_camera(
     every: float,
     stop: threading.Event,
     on_fault: Callable[[str], None],
+    limit: Limit = lambda: None,
 ) -> Iterator[Shot]:
     """Reconnects, waiting longer each time, until it is stopped."""
     wait = 0.0
@@ -31,7 +32,7 @@ def read_camera(
         try:
             parsed = CameraUrl.parse(url)
             read = rtsp_shots if parsed.scheme.startswith("rtsp") else snapshots
-            for shot in read(parsed, rule, every, stop):
+            for shot in read(parsed, rule, every, stop, limit):
                 wait = 0
                 yield shot
         except CameraError as error:

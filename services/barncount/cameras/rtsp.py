@@ -11,9 +11,9 @@ import av.error
 
 from barncount.cameras.address import MAX_REDIRECTS, TIMEOUT_SECONDS, AddressRule, CameraUrl
 from barncount.cameras.relay import Relay
-from barncount.cameras.shot import Shot, Stillness
+from barncount.cameras.shot import Limit, Shot, Stillness, reduced_to
 from barncount.errors import CameraError, UnreadableError
-from barncount.herd.times import now
+from barncount.herd.times import Micros, now
 from barncount.vision.picture import MAX_PIXELS, encode_jpeg
 from barncount.vision.video import picture_of
 
@@ -31,14 +31,18 @@ _PATIENCE_SECONDS = 120
 
 
 def rtsp_shots(
-    url: CameraUrl, rule: AddressRule, every: float, stop: threading.Event
+    url: CameraUrl,
+    rule: AddressRule,
+    every: float,
+    stop: threading.Event,
+    limit: Limit = lambda: None,
 ) -> Iterator[Shot]:
     """Ends when stopped, or with a `CameraError`."""
     for _ in range(MAX_REDIRECTS + 1):
         with closing(Relay(url, rule)) as relay:
             # FFmpeg's own texts quote the address, password and all.
             try:
-                yield from _read(url, relay, every, stop)
+                yield from _read(url, relay, every, stop, limit)
                 fault = relay.fault or "its stream ended"
             except (av.error.HTTPUnauthorizedError, av.error.HTTPForbiddenError):
                 fault = "it refuses the user name or password"
@@ -54,7 +58,9 @@ def rtsp_shots(
     raise CameraError("it redirects too often")
 
 
-def _read(url: CameraUrl, relay: Relay, every: float, stop: threading.Event) -> Iterator[Shot]:
+def _read(
+    url: CameraUrl, relay: Relay, every: float, stop: threading.Event, limit: Limit
+) -> Iterator[Shot]:
     login = ":".join(quote(part, safe="") for part in url.login) + "@" if url.login else ""
     local = f"rtsp://{login}127.0.0.1:{relay.port}{url.target}"
     with av.open(local, format="rtsp", options=_OPTIONS, timeout=2 * TIMEOUT_SECONDS) as container:
@@ -70,11 +76,19 @@ def _read(url: CameraUrl, relay: Relay, every: float, stop: threading.Event) -> 
                 return
             captured_at = now()
             if frame := sampler.offer(packet, time.monotonic()):
-                try:
-                    pixels = picture_of(frame).reduced(1)
-                except UnreadableError as error:
-                    raise CameraError(str(error)) from None
-                yield Shot(captured_at, encode_jpeg(pixels), stillness.look(pixels))
+                shot = _shot(frame, captured_at, stillness, limit())
+                del frame  # Or each camera would hold a whole picture until its next.
+                yield shot
+
+
+def _shot(
+    frame: av.VideoFrame, captured_at: Micros, stillness: Stillness, limit: int | None
+) -> Shot:
+    try:
+        pixels = reduced_to(picture_of(frame), limit)
+    except UnreadableError as error:
+        raise CameraError(str(error)) from None
+    return Shot(captured_at, encode_jpeg(pixels), stillness.look(pixels))
 
 
 class Sampler:

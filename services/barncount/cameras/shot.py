@@ -1,13 +1,20 @@
 """A picture as a camera gave it."""
 
+import math
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import cv2
 import numpy as np
 
 from barncount.herd.times import Micros
 from barncount.vision.arrays import Pixels
+from barncount.vision.picture import Picture, reduction_for
+
+Limit: TypeAlias = Callable[[], int | None]
+"""The most pixels that a shot should have at present."""
 
 _CLOCK_MARGIN = 0.15
 _CELLS = (64, 32)
@@ -21,6 +28,16 @@ class Shot:
     image: bytes
     look: int | None = None
     """Equal for two shots in which nothing has moved. By default, their bytes must be equal."""
+    backfill: bool = False
+
+
+def reduced_to(picture: Picture, pixels: int | None) -> Pixels:
+    """No larger than that area, in the picture's shape."""
+    scale = math.sqrt(pixels / (picture.size[0] * picture.size[1])) if pixels else 1
+    if scale >= 1:
+        return picture.reduced(1)
+    size = [max(1, round(side * scale)) for side in picture.size]
+    return cv2.resize(picture.reduced(reduction_for(scale)), size, interpolation=cv2.INTER_AREA)
 
 
 class Stillness:

@@ -10,18 +10,22 @@ from functools import cache
 import httpx
 
 from barncount.cameras.address import MAX_REDIRECTS, TIMEOUT_SECONDS, AddressRule, CameraUrl
-from barncount.cameras.shot import Shot, Stillness
+from barncount.cameras.shot import Limit, Shot, Stillness, reduced_to
 from barncount.errors import CameraError, UnreadableError
 from barncount.herd.times import now
 from barncount.limits import MAX_IMAGE_BYTES
-from barncount.vision.picture import Picture
+from barncount.vision.picture import Picture, encode_jpeg
 
 tls_context = cache(ssl.create_default_context)
 _LOOK_REDUCTION = 8
 
 
 def snapshots(
-    url: CameraUrl, rule: AddressRule, every: float, stop: threading.Event
+    url: CameraUrl,
+    rule: AddressRule,
+    every: float,
+    stop: threading.Event,
+    limit: Limit = lambda: None,
 ) -> Iterator[Shot]:
     """Ends when stopped, or with a `CameraError`."""
     with httpx.Client(timeout=TIMEOUT_SECONDS, trust_env=False, verify=tls_context()) as client:
@@ -30,9 +34,7 @@ def snapshots(
             due = max(due + every, time.monotonic())
             # Their own texts may quote the address, or a reply from a server that is no camera.
             try:
-                image = _fetch(client, url, rule)
-                look = stillness.look(Picture.open(image).reduced(_LOOK_REDUCTION))
-                yield Shot(now(), image, look)
+                yield _shot(_fetch(client, url, rule), stillness, limit())
             except httpx.TimeoutException:
                 raise CameraError("it doesn't answer in time") from None
             except httpx.ConnectError as error:
@@ -43,6 +45,14 @@ def snapshots(
                 raise CameraError("its reply is broken") from None
             except UnreadableError as error:
                 raise CameraError(f"its reply is no picture: {error}") from None
+
+
+def _shot(image: bytes, stillness: Stillness, limit: int | None) -> Shot:
+    captured_at, picture = now(), Picture.open(image)
+    look = stillness.look(picture.reduced(_LOOK_REDUCTION))
+    if limit and picture.size[0] * picture.size[1] > limit:
+        image = min(image, encode_jpeg(reduced_to(picture, limit)), key=len)
+    return Shot(captured_at, image, look)
 
 
 def _fetch(client: httpx.Client, url: CameraUrl, rule: AddressRule) -> bytes:

@@ -7,11 +7,13 @@ from collections.abc import Callable
 import typer
 
 from barncount.background import describe
+from barncount.cli import alerts, book
 from barncount.cli.count import count
 from barncount.cli.dataset import check, sample
 from barncount.cli.demo import demo
 from barncount.cli.evaluate import evaluate
 from barncount.cli.farms import apply, cameras
+from barncount.cli.forward import forward
 from barncount.cli.history import history, picture
 from barncount.cli.inventory import inventory
 from barncount.cli.keys import keys
@@ -19,11 +21,11 @@ from barncount.cli.models import models
 from barncount.cli.recounts import recount, recounts
 from barncount.cli.runs import runs
 from barncount.cli.send import send
-from barncount.cli.servers import prepare, serve, smoke, up, worker
+from barncount.cli.servers import prepare, serve, smoke, up, web, worker
 from barncount.cli.stored_datasets import delete, export, list_datasets, upload
-from barncount.cli.text import printable
 from barncount.cli.train import train
 from barncount.errors import BarncountError, OutageError
+from barncount.text import printable
 
 app = typer.Typer(
     help="Count pigs and chickens from farm cameras.",
@@ -33,8 +35,18 @@ app = typer.Typer(
 )
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Files and models": (count, train, evaluate),
-    "Running the services": (demo, up, serve, worker, prepare, smoke),
-    "Using the services": (apply, send, inventory, history, picture, cameras, recount),
+    "Running the services": (demo, up, serve, worker, web, prepare, smoke),
+    "Using the services": (
+        apply,
+        send,
+        forward,
+        inventory,
+        history,
+        picture,
+        cameras,
+        recount,
+        book.export,
+    ),
 }
 for panel, commands in _PANELS.items():
     for command in commands:
@@ -43,7 +55,9 @@ dataset = typer.Typer(help="Make, check and upload labelled pictures.", no_args_
 for command in (sample, export, check, upload, list_datasets, delete):
     dataset.command(command.__name__.removesuffix("_datasets"))(command)
 app.add_typer(dataset, name="dataset", rich_help_panel="Files and models")
-for name, group in {"recounts": recounts, "runs": runs, "models": models, "keys": keys}.items():
+_GROUPS = {"book": book.book, "alerts": alerts.alerts, "webhooks": alerts.webhooks}
+_GROUPS |= {"recounts": recounts, "runs": runs, "models": models, "keys": keys}
+for name, group in _GROUPS.items():
     app.add_typer(group, name=name, rich_help_panel="Using the services")
 
 

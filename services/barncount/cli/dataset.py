@@ -17,9 +17,9 @@ from barncount.cli.options import (
     SpeciesOption,
 )
 from barncount.cli.progress import ProgressDisplay
-from barncount.cli.text import aligned, printable
 from barncount.errors import BarncountError
 from barncount.species import Species
+from barncount.text import aligned, printable
 
 
 def check(

@@ -10,7 +10,7 @@ import typer
 
 from barncount.cli.inventory import inventory_table
 from barncount.cli.servers import need_server_extra
-from barncount.cli.text import printable
+from barncount.text import printable
 
 _REFRESH_SECONDS = 1
 
@@ -62,11 +62,12 @@ def demo(
     async def play(folder: Path) -> None:
         reels = file_reels(files, species) if files else drawn_reels()
         # No variable of a real installation may lead the demo into its database.
-        async with on_this_machine(folder, settings) as (address, key):
+        async with on_this_machine(folder, settings) as (address, key, web):
             for reel in reels:
                 print(printable(f"{reel.name}: {reel.description}"))
             source = shlex.quote(str(folder / CLIENT_ENV))
-            print(f"\nIn another terminal: set -a; . {source}; set +a", file=sys.stderr)
+            print(f"\nThe web page, signed in: {web}/sign-in#key={key}")
+            print(f"In another terminal: set -a; . {source}; set +a", file=sys.stderr)
             print("Ctrl-C stops the demo and deletes its data.\n", file=sys.stderr)
             with Client(address, key, plaintext=True) as client:
                 async with playing(client, reels):

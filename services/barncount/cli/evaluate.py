@@ -19,8 +19,8 @@ from barncount.cli.options import (
     TtaOption,
 )
 from barncount.cli.progress import ProgressDisplay
-from barncount.cli.text import aligned, printable
 from barncount.errors import BarncountError
+from barncount.text import aligned, printable
 
 
 def evaluate(

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 import typer
 
 from barncount.cli.options import FarmArgument, FormatOption
-from barncount.cli.rows import enum_word, last_part, local_time, print_rows
-from barncount.cli.text import printable
+from barncount.cli.rows import local_time, print_rows
+from barncount.fields import enum_word, last_part
+from barncount.text import printable
 
 
 def apply(
@@ -41,14 +41,15 @@ def cameras(farm: FarmArgument, output: FormatOption = "table") -> None:
     from barncount.client import Client
 
     with Client() as client:
-        zone = ZoneInfo(client.get_farm(farm).time_zone)
+        zone = client.zone_of(farm)
         rows = (
             {
                 "camera": last_part(camera.camera),
                 "state": enum_word(camera, "state"),
                 "last_frame": local_time(camera.last_frame_time, zone),
                 "reason": camera.reason or None,
+                "clock_error_seconds": camera.clock_error_seconds or None,
             }
             for camera in client.camera_states(farm)
         )
-        print_rows(output, ("camera", "state", "last_frame", "reason"), rows)
+        print_rows(output, ("camera", "state", "last_frame", "clock_error_seconds", "reason"), rows)

@@ -1,7 +1,5 @@
 """Results as lines of output. Each format streams, so a long run needs no more memory."""
 
-import csv
-import io
 import json
 import statistics
 from collections import Counter
@@ -9,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, TypeAlias
 
-from barncount.cli.text import printable, spreadsheet_text
+from barncount.text import csv_line, printable
 
 if TYPE_CHECKING:
     from barncount.inference.result import Result
@@ -76,14 +74,6 @@ def _summary(tally: Counter[int], frames: int) -> str:
         f"summary: median of {tally.total()} counted frames out of {frames}; "
         f"lowest {min(tally)}, highest {max(tally)}"
     )
-
-
-def csv_line(cells: Iterable[object]) -> str:
-    line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(
-        spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in cells
-    )
-    return line.getvalue()
 
 
 FORMATS: dict[str, Format] = {"table": table_lines, "jsonl": jsonl_lines, "csv": csv_lines}

@@ -8,7 +8,8 @@ import typer
 
 from barncount.cli.inventory import estimate_cells
 from barncount.cli.options import CameraArgument, FormatOption, FromOption, ToOption
-from barncount.cli.rows import Row, enum_word, last_part, local_time, optional, print_rows
+from barncount.cli.rows import Row, local_time, print_rows
+from barncount.fields import enum_word, last_part, optional
 from barncount.herd.times import parse_time
 
 if TYPE_CHECKING:
@@ -33,7 +34,16 @@ def history(
             print_rows(output, ("time", "count", "camera", "floor", "model", "reason"), rows)
         else:
             rows = (_period_row(count, zone) for count in client.period_counts(pen, by, *span))
-            columns = ("time", "count", "low", "high", "frames", "extrapolated", "model")
+            columns = (
+                "time",
+                "count",
+                "low",
+                "high",
+                "frames",
+                "expected",
+                "extrapolated",
+                "model",
+            )
             print_rows(output, columns, rows)
 
 
@@ -71,5 +81,6 @@ def _period_row(count: "PeriodCount", zone: ZoneInfo) -> Row:
         "time": local_time(count.start_time, zone),
         "end": local_time(count.end_time, zone),
         **estimate_cells(count.estimate),
+        "expected": optional(count, "expected_count"),
         "model": " ".join(count.models),
     }

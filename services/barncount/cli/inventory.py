@@ -7,16 +7,9 @@ from zoneinfo import ZoneInfo
 import typer
 
 from barncount.cli.options import FormatOption
-from barncount.cli.rows import (
-    Row,
-    enum_word,
-    last_part,
-    local_time,
-    optional,
-    print_rows,
-    row_lines,
-)
-from barncount.cli.text import printable
+from barncount.cli.rows import Row, local_time, print_rows, row_lines
+from barncount.fields import enum_word, last_part, optional
+from barncount.text import age_of, printable
 
 if TYPE_CHECKING:
     from barncount.v1.aggregation_pb2 import Estimate, FarmInventory, PenInventory, SpeciesTotal
@@ -79,6 +72,7 @@ def _row(farm: "FarmInventory", pen: "PenInventory") -> Row:
         "species": enum_word(pen, "species"),
         **estimate_cells(optional(pen, "estimate")),
         "expected": optional(pen, "expected_count"),
+        "bias": pen.bias.by_camera - pen.bias.by_hand if pen.HasField("bias") else None,
         "as_of": local_time(pen.as_of, ZoneInfo(farm.time_zone)),
         "age_seconds": pen.age.seconds if pen.HasField("age") else None,
         "state": enum_word(pen, "state"),
@@ -90,14 +84,7 @@ def _for_reading(row: Row) -> Row:
     notes = [row["reason"], row["extrapolated"] and "extrapolated"]
     if row["species"] == "chicken" and row["per_m2"] is not None:
         notes.append(f"{row['per_m2']:.1f} birds/m²")
-    return {"age": _age(row["age_seconds"]), "note": "; ".join(filter(None, notes))}
-
-
-def _age(seconds: int | None) -> str | None:
-    if seconds is None:
-        return None
-    units = ((86_400, "d"), (3600, "h"), (60, "min"))
-    return next((f"{seconds // n} {unit}" for n, unit in units if seconds >= 2 * n), f"{seconds} s")
+    return {"age": age_of(row["age_seconds"]), "note": "; ".join(filter(None, notes))}
 
 
 def _total(total: "SpeciesTotal") -> str:

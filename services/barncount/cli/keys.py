@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 import typer
 
 from barncount.cli.options import FormatOption
-from barncount.cli.rows import enum_word, local_time, print_rows
+from barncount.cli.rows import local_time, print_rows
 from barncount.cli.servers import need_server_extra
+from barncount.fields import enum_word
 
 keys = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
 

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from barncount.cli.options import FarmArgument, FormatOption
-from barncount.cli.rows import enum_word, local_time, print_rows
-from barncount.cli.text import printable
+from barncount.cli.rows import local_time, print_rows
+from barncount.fields import enum_word
+from barncount.text import printable
 
 models = typer.Typer(help="List, promote and roll back model versions.", no_args_is_help=True)
 Target = Annotated[str, typer.Argument(help='A farm, a camera, or "default".')]

@@ -15,9 +15,10 @@ from barncount.cli.options import (
     WaitOption,
 )
 from barncount.cli.progress import ProgressDisplay
-from barncount.cli.rows import enum_word, last_part, local_time, print_rows
-from barncount.cli.text import printable
+from barncount.cli.rows import local_time, print_rows
+from barncount.fields import enum_word, last_part
 from barncount.herd.times import parse_time
+from barncount.text import printable
 
 if TYPE_CHECKING:
     from barncount.client import Client

@@ -6,8 +6,7 @@ from datetime import tzinfo
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from barncount.cli.formats import csv_line
-from barncount.cli.text import printable
+from barncount.text import csv_line, printable
 
 if TYPE_CHECKING:
     from google.protobuf.timestamp_pb2 import Timestamp
@@ -41,22 +40,6 @@ def row_lines(output: str, columns: Sequence[str], rows: Iterable[Row]) -> Itera
 
 def local_time(stamp: "Timestamp", zone: tzinfo) -> str | None:
     return stamp.ToDatetime(zone).isoformat() if stamp.seconds else None
-
-
-def enum_word(message: Any, field: str) -> str:
-    """STATE_FRESH as "fresh"."""
-    kind = message.DESCRIPTOR.fields_by_name[field].enum_type
-    prefix = kind.values[0].name.removesuffix("UNSPECIFIED")
-    value = kind.values_by_number.get(getattr(message, field), kind.values[0])
-    return str(value.name.removeprefix(prefix).lower())
-
-
-def optional(message: Any, field: str) -> Any:
-    return getattr(message, field) if message.HasField(field) else None
-
-
-def last_part(resource: str) -> str:
-    return resource.rpartition("/")[2]
 
 
 def _cell(value: object) -> str:

@@ -7,9 +7,10 @@ import typer
 
 from barncount.cli.options import ArchOption, FarmArgument, FormatOption, SetOption, WaitOption
 from barncount.cli.progress import ProgressDisplay
-from barncount.cli.rows import enum_word, local_time, print_rows
+from barncount.cli.rows import local_time, print_rows
 from barncount.cli.stored_datasets import DatasetName
-from barncount.cli.text import printable
+from barncount.fields import enum_word
+from barncount.text import printable
 
 if TYPE_CHECKING:
     from barncount.client import Client

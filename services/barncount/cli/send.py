@@ -3,17 +3,19 @@
 import sys
 from collections import Counter, deque
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 from zoneinfo import ZoneInfo
 
 import typer
 
 from barncount.cli.options import CameraArgument
 from barncount.cli.progress import ProgressDisplay
-from barncount.cli.text import printable
 from barncount.errors import BarncountError
 from barncount.herd.times import parse_time
+from barncount.text import printable
 
 if TYPE_CHECKING:
     from barncount.api.inputs import Input
@@ -23,7 +25,9 @@ _MAX_EVERY = 366 * 86_400
 
 def send(
     camera: CameraArgument,
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Images, videos, folders.")],
+    paths: Annotated[
+        list[str] | None, typer.Argument(metavar="[PATH]...", help="Images, videos, folders.")
+    ] = None,
     start: Annotated[
         str | None,
         typer.Option(
@@ -36,15 +40,34 @@ def send(
         float,
         typer.Option(metavar="SECONDS", help="Time between images, and between video frames."),
     ] = 1,
+    time_pattern: Annotated[
+        str | None,
+        typer.Option(metavar="PATTERN", help="Date each file by its name, such as %Y%m%d_%H%M%S."),
+    ] = None,
+    exif: Annotated[bool, typer.Option("--exif", help="Date each image by its EXIF data.")] = False,
+    manifest: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A CSV of files and times, instead of PATHs."),
+    ] = None,
+    date_order: Annotated[
+        Literal["dmy", "mdy"] | None, typer.Option(help="Where the manifest's dates don't show it.")
+    ] = None,
 ) -> None:
     """Send pictures and videos as a camera's frames, and wait until all are acknowledged."""
+    from barncount.api.capture_times import TimePattern, time_by_exif
     from barncount.api.inputs import read_inputs
+    from barncount.api.manifest import read_manifest
     from barncount.client import Client
 
     if not 0.001 <= every <= _MAX_EVERY:
         raise BarncountError(
             f"the seconds between frames must be from 0.001 to a year, not {every}"
         )
+    if (sources := sum(map(bool, (start, time_pattern, exif, manifest)))) > 1:
+        raise BarncountError("choose one of --start, --time-pattern, --exif and --manifest")
+    if bool(paths) == bool(manifest):
+        raise BarncountError("name either the files to send, or a --manifest")
+    own_time = TimePattern(time_pattern).time_of if time_pattern else time_by_exif if exif else None
     tally: Counter[str] = Counter()
     unanswered: deque[Input] = deque()
 
@@ -53,19 +76,37 @@ def send(
         moment = "" if item.time is None else f" at {item.time:g} s"
         print(printable(f"{item.source}{moment}: {reason}"), file=sys.stderr)
 
-    def frames(first: datetime | None) -> Iterator[tuple[str, datetime, bytes]]:
-        for item, seconds in _with_offsets(read_inputs(paths, every), every):
+    def frames(zone: ZoneInfo) -> Iterator[tuple[str, datetime, bytes]]:
+        first = parse_time(start, zone) if start else None
+        listed = read_manifest(manifest, zone, date_order) if manifest else {}
+        undated = None
+        for item, seconds in _with_offsets(read_inputs(paths or listed, every), every):
+            if (source := item.source or "") == undated:
+                continue
+            try:
+                began = own_time(source, zone) if own_time else listed.get(source)
+            except BarncountError as error:  # Once for a video, not for each of its frames.
+                refuse(replace(item, time=None), str(error))
+                undated = source
+                continue
             try:
                 image = item.encoded()
             except BarncountError as error:
                 refuse(item, str(error))
                 continue
             unanswered.append(item)
-            yield camera, first + timedelta(seconds=seconds) if first else datetime.now(UTC), image
+            if began:
+                yield camera, began + timedelta(seconds=item.time or 0), image
+            else:
+                yield (
+                    camera,
+                    first + timedelta(seconds=seconds) if first else datetime.now(UTC),
+                    image,
+                )
 
     with Client() as client, ProgressDisplay("Sending") as progress:
         zone = ZoneInfo(client.camera_time_zone(camera))
-        for answer in client.send_frames(frames(parse_time(start, zone) if start else None)):
+        for answer in client.send_frames(frames(zone), backfill=bool(sources)):
             item = unanswered.popleft()
             if answer.code:
                 refuse(item, answer.message)

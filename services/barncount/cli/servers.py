@@ -9,17 +9,22 @@ import typer
 from barncount.cli.options import PortOption
 from barncount.errors import BarncountError
 
+WebPortOption = Annotated[
+    int | None, typer.Option(metavar="N", help="The page's port; 8050. With 0, any free one.")
+]
+
 
 def up(
     data: Annotated[Path, typer.Option(metavar="DIR", help="For the database, pictures and keys.")],
     port: PortOption = None,
+    web_port: WebPortOption = None,
 ) -> None:
-    """Run every service on this machine."""
+    """Run every service and the web page on this machine."""
     need_server_extra()
     from barncount.suite import machine, serving
     from barncount.suite.settings import Settings
 
-    settings = Settings.read(port=port)
+    settings = Settings.read(port=port, web_port=web_port)
     serving.run_until_signalled(lambda: machine.up(data, settings), settings)
 
 
@@ -27,7 +32,8 @@ def serve(
     names: Annotated[
         list[str],
         typer.Argument(
-            metavar="NAME...", help="ingestion, pigs, chickens, aggregation, training, recounts"
+            metavar="NAME...",
+            help="ingestion, pigs, chickens, aggregation, alerts, training, recounts",
         ),
     ],
     port: PortOption = None,
@@ -39,6 +45,16 @@ def serve(
 
     settings = Settings.read(port=port)
     serving.run_until_signalled(lambda: serving.serve(settings, names), settings)
+
+
+def web(web_port: WebPortOption = None) -> None:
+    """Serve the web page, on the services at BARNCOUNT_ADDRESS."""
+    need_server_extra()
+    from barncount.suite import serving, website
+    from barncount.suite.settings import Settings
+
+    settings = Settings.read(web_port=web_port)
+    serving.run_until_signalled(lambda: website.serve_website(settings), settings)
 
 
 def worker(
@@ -73,5 +89,9 @@ def smoke() -> None:
 
 
 def need_server_extra() -> None:
-    if not all(map(importlib.util.find_spec, ("alembic", "celery", "obstore", "grpc_reflection"))):
+    if not all(
+        map(
+            importlib.util.find_spec, ("alembic", "celery", "obstore", "uvicorn", "grpc_reflection")
+        )
+    ):
         raise BarncountError("this needs the server extra: pip install '.[server]' in a checkout")

@@ -18,11 +18,12 @@ from barncount.cli.options import (
     SpeciesOption,
     ToOption,
 )
-from barncount.cli.rows import enum_word, local_time, print_rows
-from barncount.cli.text import printable
+from barncount.cli.rows import local_time, print_rows
 from barncount.errors import BarncountError
+from barncount.fields import enum_word
 from barncount.herd.names import parse_child
 from barncount.herd.times import parse_time
+from barncount.text import printable
 
 DatasetName = Annotated[str, typer.Argument(metavar="farms/FARM/datasets/NAME")]
 

@@ -17,8 +17,8 @@ from barncount.cli.options import (
     SpeciesOption,
 )
 from barncount.cli.progress import ProgressDisplay
-from barncount.cli.text import printable
 from barncount.errors import BarncountError
+from barncount.text import printable
 
 
 def train(

@@ -7,6 +7,8 @@ from typing import Literal, Self
 from zoneinfo import ZoneInfo
 
 from barncount.client import streams
+from barncount.client.alerts import Alerts
+from barncount.client.book import Book
 from barncount.client.connection import Connection, stamp
 from barncount.client.models import Models
 from barncount.client.recounts import Recounts
@@ -54,6 +56,7 @@ class Client:
         self._aggregation = AggregationServiceStub(channel)
         self.training, self.models = Training(self._connection), Models(self._connection)
         self.recounts = Recounts(self._connection)
+        self.book, self.alerts = Book(self._connection), Alerts(self._connection)
 
     def __enter__(self) -> Self:
         return self
@@ -103,6 +106,9 @@ class Client:
         )
         return self._call(self._keys.CreateKey, keys.CreateKeyRequest(key=key))
 
+    def own_key(self) -> keys.Key:
+        return self._call(self._keys.GetOwnKey, keys.GetOwnKeyRequest()).key
+
     def list_keys(self) -> Iterator[keys.Key]:
         for page in self._pages(self._keys.ListKeys, keys.ListKeysRequest()):
             yield from page.keys
@@ -122,7 +128,11 @@ class Client:
         return self._call(self._ingestion.SendFrame, ingestion.SendFrameRequest(frame=frame))
 
     def send_frames(
-        self, frames: Iterable[tuple[str, datetime, bytes]], *, patience: float = 600
+        self,
+        frames: Iterable[tuple[str, datetime, bytes]],
+        *,
+        patience: float = 600,
+        backfill: bool = False,
     ) -> Iterator[ingestion.StreamFramesResponse]:
         """Send each camera, capture time and image as the answers are read, which come in order.
 
@@ -130,7 +140,9 @@ class Client:
         answer whose `code` is not 0.
         """
         messages = (
-            ingestion.Frame(camera=camera, capture_time=stamp(moment), image=image)
+            ingestion.Frame(
+                camera=camera, capture_time=stamp(moment), image=image, backfill=backfill
+            )
             for camera, moment, image in frames
         )
         return streams.send(self._connection, messages, patience)

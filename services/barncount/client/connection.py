@@ -25,9 +25,10 @@ _RETRY = {
     "backoffMultiplier": 2,
     "retryableStatusCodes": ["UNAVAILABLE"],
 }
-# A second CreateKey or RollBackModel would act twice, and a stream of frames resumes by itself.
+# These would act twice, but for the stream of frames, which resumes by itself.
 _NOT_RETRIED = [
     {"service": "barncount.v1.KeyService", "method": "CreateKey"},
+    {"service": "barncount.v1.AlertService", "method": "CreateWebhook"},
     {"service": "barncount.v1.ModelService", "method": "RollBackModel"},
     {"service": "barncount.v1.IngestionService", "method": "StreamFrames"},
 ]

@@ -1,19 +1,15 @@
 """Read farm.yaml."""
 
-import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
-import yaml
 from msgspec import Meta, Struct
 
-from barncount.errors import ServiceError
+from barncount.client.yaml_file import read_yaml
 from barncount.v1 import common_pb2
 from barncount.v1 import farms_pb2 as pb
 
-_MAX_BYTES = 4 * 2**20
-_MAX_VALUES = 1_000_000
 _SPECIES = {"pig": common_pb2.SPECIES_PIG, "chicken": common_pb2.SPECIES_CHICKEN}
 _Whole = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 
@@ -24,6 +20,11 @@ class _Pen(Struct, forbid_unknown_fields=True):
     floor_area_m2: float | None = None
     expected_count: _Whole | None = None
     window_seconds: _Whole | None = None
+    alert_after_seconds: _Whole | None = None
+    counting_hours: str = ""
+    mean_weight_kg: float | None = None
+    max_kg_per_m2: float | None = None
+    min_m2_per_animal: float | None = None
 
 
 class _View(Struct, forbid_unknown_fields=True):
@@ -51,52 +52,7 @@ _FIELDS = {name for kind in (_Pen, _View, _Camera, _Farm) for name in kind.__str
 
 
 def read_farm_file(path: str | Path) -> pb.Farm:
-    with open(path, "rb") as file:
-        content = file.read(_MAX_BYTES + 1)
-    try:
-        if len(content) > _MAX_BYTES:
-            raise ValueError("it is over 4 MB")
-        root = yaml.compose(content, yaml.SafeLoader)
-        if root is None:
-            raise ValueError("it is empty")
-        return _message(msgspec.convert(_Plain().of(root), _Farm, strict=False))
-    except yaml.MarkedYAMLError as error:  # Its own text quotes the line, password and all.
-        where = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        fault = f"{where}{error.problem}"
-    except yaml.YAMLError:
-        fault = "it is not text in UTF-8; save it as that"
-    except RecursionError:
-        fault = "it is nested too deeply"
-    except ValueError as error:
-        fault = str(error).replace("$.", "").replace("got `str`", "got text")
-    raise ServiceError("INVALID_ARGUMENT", f"{path}: {fault}")
-
-
-class _Plain:
-    """Keeps every scalar as typed. YAML would make a pen named 010 into 8, and `no` into False."""
-
-    def __init__(self) -> None:
-        self._values = 0
-
-    def of(self, node: yaml.Node) -> Any:
-        self._values += 1
-        if self._values > _MAX_VALUES:
-            raise ValueError("its aliases repeat too much")
-        if isinstance(node, yaml.SequenceNode):
-            return [self.of(item) for item in node.value]
-        if not isinstance(node, yaml.MappingNode):
-            return f"0{node.value}" if re.fullmatch(r"\.\d+", node.value) else node.value
-        inherited: dict[str, Any] = {}
-        own: dict[str, Any] = {}
-        for key, value in node.value:
-            if key.value == "<<" and isinstance(value, yaml.MappingNode):
-                inherited |= self.of(value)
-            elif str(key.value) in own:
-                raise ValueError(f"line {key.start_mark.line + 1}: {key.value} is given twice")
-            # A setting left blank is unset. The 5 of a stray 24,5 is blank too, and is refused.
-            elif not (value.tag.endswith(":null") and str(key.value) in _FIELDS):
-                own[str(key.value)] = self.of(value)
-        return inherited | own
+    return read_yaml(path, _Farm, _FIELDS, _message)
 
 
 def _message(farm: _Farm) -> pb.Farm:
@@ -105,13 +61,8 @@ def _message(farm: _Farm) -> pb.Farm:
         species = _SPECIES.get(pen.species.lower().removesuffix("s"))
         if species is None:
             raise ValueError(f"pen {pen.name}: the species is pig or chicken, not {pen.species}")
-        message.pens.add(
-            id=pen.name,
-            species=species,
-            floor_area_m2=pen.floor_area_m2,
-            expected_count=pen.expected_count,
-            window_seconds=pen.window_seconds,
-        )
+        settings = msgspec.structs.asdict(pen) | {"species": species}
+        message.pens.add(id=settings.pop("name"), **settings)
     for camera in farm.cameras:
         added = message.cameras.add(
             id=camera.name, url=camera.url, every_seconds=camera.every_seconds

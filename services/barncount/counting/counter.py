@@ -8,6 +8,7 @@ from barncount.catalog.shelf import Shelf
 from barncount.counting.pool import Pool
 from barncount.errors import ModelError, OutageError, UnreadableError
 from barncount.herd.times import SECOND, now
+from barncount.inference.cells import STRIDE
 from barncount.inference.counting import count_picture
 from barncount.inference.engine import try_out
 from barncount.inference.ensemble import Ensemble, Member
@@ -40,7 +41,7 @@ class FrameCounter:
 
     def signed(self, outcome: Outcome, version: Version) -> Outcome:
         name = "min_score" if self.species == "pig" else "gain"
-        options = {name: getattr(version.record.settings, name)}
+        options = {name: getattr(version.record.settings, name), **outcome.options}
         return replace(outcome, model=version.record.label, options=options)
 
     def require_health(self) -> None:
@@ -61,4 +62,7 @@ class FrameCounter:
             raise UnreadableError("its picture is missing from the object store")
         result = count_picture(Picture.open(image), self.ensemble([version]), job.zones)
         marks = pack_marks(result.boxes, result.density)
-        return job.outcome(result.count, result.reason, result.zones, marks)
+        outcome = job.outcome(result.count, result.reason, result.zones, marks)
+        if not outcome.count or result.activation is None:  # An empty pen gives no scale.
+            return outcome
+        return replace(outcome, options={"pixels": result.activation.size * STRIDE**2})

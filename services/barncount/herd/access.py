@@ -38,7 +38,7 @@ class Grant:
     def numbered(self, resource: str, kind: names.Kind) -> tuple[str, int]:
         farm, number = self.child(resource, kind)
         if not re.fullmatch("[0-9]{1,9}", number):
-            raise ServiceError("INVALID_ARGUMENT", f"a {kind} has a number, unlike {resource}")
+            raise ServiceError("INVALID_ARGUMENT", f"{resource} must end in a number")
         return farm, int(number)
 
     def scope(self, resource: str, *kinds: names.Kind) -> tuple[str, str, str]:

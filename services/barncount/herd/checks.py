@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from barncount.errors import ServiceError, ZoneError
 from barncount.herd.farm import Camera, Farm, Pen, View
-from barncount.herd.times import find_zone
+from barncount.herd.times import CountingHours, find_zone
 from barncount.vision.zones import Zone
 
 MAX_PENS = MAX_CAMERAS = 2000
@@ -64,6 +64,7 @@ def _pen_faults(pen: Pen, seen_by: list[tuple[Camera, View]]) -> Iterator[str]:
         yield "has an expected_count below 0"
     if not 1 <= pen.window_seconds <= 86_400:
         yield "needs window_seconds from 1 to 86400"
+    yield from _alert_faults(pen)
     floors = {view.floor for _, view in seen_by}
     if len(seen_by) > 1 and "" in floors:
         yield (
@@ -72,6 +73,21 @@ def _pen_faults(pen: Pen, seen_by: list[tuple[Camera, View]]) -> Iterator[str]:
         )
     if len(floors) > 1 and any(c.url and c.every_seconds > pen.window_seconds for c, _ in seen_by):
         yield "needs window_seconds of at least its cameras' every_seconds, to see all its floors"
+
+
+def _alert_faults(pen: Pen) -> Iterator[str]:
+    hours = CountingHours.parse(pen.counting_hours)
+    if not 3 <= pen.alert_after_seconds <= 86_400:
+        yield "needs alert_after_seconds from 3 to 86400"
+    if hours is None:
+        yield "needs counting_hours like 06:00-20:00, with two different times"
+    for name in ("mean_weight_kg", "max_kg_per_m2", "min_m2_per_animal"):
+        if (value := getattr(pen, name)) is not None and not 0.001 <= value <= 1000:
+            yield f"needs {name} from 0.001 to 1000"
+    if (pen.mean_weight_kg or pen.min_m2_per_animal) and not pen.floor_area_m2:
+        yield "needs a floor_area_m2 to be checked for overstocking"
+    if pen.max_kg_per_m2 and not pen.mean_weight_kg:
+        yield "needs a mean_weight_kg for its max_kg_per_m2"
 
 
 def _area_faults(pen: Pen, views: list[View]) -> Iterator[str]:

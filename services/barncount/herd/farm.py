@@ -10,6 +10,7 @@ from barncount.species import Species
 Corners: TypeAlias = tuple[tuple[float, float], ...]
 
 DEFAULT_WINDOW_SECONDS = 300
+DEFAULT_ALERT_AFTER_SECONDS = 6 * 3600
 DEFAULT_EVERY_SECONDS = 10.0
 
 
@@ -19,6 +20,11 @@ class Pen:
     floor_area_m2: float | None = None
     expected_count: int | None = None
     window_seconds: int = DEFAULT_WINDOW_SECONDS
+    alert_after_seconds: int = DEFAULT_ALERT_AFTER_SECONDS
+    counting_hours: str = ""
+    mean_weight_kg: float | None = None
+    max_kg_per_m2: float | None = None
+    min_m2_per_animal: float | None = None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,9 @@ MAX_LENGTH = 63
 DEFAULT = "default"
 """The target whose model serves every farm that has none of its own."""
 
-Kind: TypeAlias = Literal["pen", "camera", "dataset", "model", "run", "recount"]
+Kind: TypeAlias = Literal[
+    "pen", "camera", "dataset", "model", "run", "recount", "entry", "alert", "webhook"
+]
 
 
 def clean_name(name: str, kind: str) -> str:
@@ -35,11 +37,15 @@ def parse_farm(resource: str) -> str:
 def parse_child(resource: str, kind: Kind) -> tuple[str, str]:
     """The farm's name, and the child's."""
     match resource.split("/"):
-        case ["farms", farm, collection, name] if collection == f"{kind}s":
+        case ["farms", farm, collection, name] if collection == plural(kind):
             return clean_name(farm, "farm"), name if kind == "model" else clean_name(name, kind)
     raise ServiceError(
-        "INVALID_ARGUMENT", f"{resource[:200]!r} is not of the form farms/NAME/{kind}s/NAME"
+        "INVALID_ARGUMENT", f"{resource[:200]!r} is not of the form farms/NAME/{plural(kind)}/NAME"
     )
+
+
+def plural(kind: Kind) -> str:
+    return "entries" if kind == "entry" else f"{kind}s"
 
 
 def kind_of(resource: str) -> str:
@@ -49,7 +55,7 @@ def kind_of(resource: str) -> str:
 
 
 def child_name(farm: str, kind: Kind, name: str | int) -> str:
-    return f"farms/{farm}/{kind}s/{name}"
+    return f"farms/{farm}/{plural(kind)}/{name}"
 
 
 def farm_name(farm: str) -> str:

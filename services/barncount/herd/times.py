@@ -1,8 +1,10 @@
 """Times are whole microseconds since 1970 in UTC. Hours and days are the farm's."""
 
+import re
 import time
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import TypeAlias
+from typing import Self, TypeAlias
 from zoneinfo import ZoneInfo
 
 from barncount.errors import ServiceError
@@ -14,6 +16,8 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 FOREVER = 7_258_118_400 * SECOND  # The year 2200.
+CLOCK_SLACK = 10 * SECOND
+"""How far a gateway's clock may seem to be off, given a slow link, and still be right."""
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -66,3 +70,30 @@ def day_span(moment: Micros, zone: ZoneInfo) -> tuple[Micros, Micros]:
     """The midnights before and after, which may be 23 or 25 hours apart."""
     midnight = datetime.combine(to_datetime(moment, zone), datetime.min.time(), zone)
     return from_datetime(midnight), from_datetime(midnight + timedelta(days=1))
+
+
+@dataclass(frozen=True)
+class CountingHours:
+    """A part of each day by the farm's clocks, which may run over midnight."""
+
+    start: Micros = 0
+    length: Micros = DAY
+
+    @classmethod
+    def parse(cls, text: str) -> Self | None:
+        """Empty is the whole day."""
+        clock = r"\s*([01]?[0-9]|2[0-4])(?:[:.]([0-5][0-9]))?\s*"
+        if not (found := re.fullmatch(f"{clock}[-\u2013]{clock}", text)):
+            return None if text else cls()
+        start, end = (int(found[n]) * HOUR + int(found[n + 1] or 0) * MINUTE for n in (1, 3))
+        return None if start == end else cls(start % DAY, (end - start) % DAY or DAY)
+
+    def open_for(self, moment: Micros, zone: ZoneInfo) -> Micros:
+        """How long they have lasted by then, or 0 outside them."""
+        if self.length == DAY:
+            return FOREVER
+        local = to_datetime(moment, zone)
+        since = (
+            local.hour * HOUR + local.minute * MINUTE + local.second * SECOND - self.start
+        ) % DAY
+        return since + 1 if since < self.length else 0

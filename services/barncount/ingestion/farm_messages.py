@@ -8,7 +8,6 @@ from barncount.errors import CameraError, ServiceError
 from barncount.herd import names
 from barncount.herd.farm import (
     DEFAULT_EVERY_SECONDS,
-    DEFAULT_WINDOW_SECONDS,
     Camera,
     Change,
     Farm,
@@ -18,7 +17,7 @@ from barncount.herd.farm import (
 from barncount.store.farms import UNREADABLE_URL
 from barncount.v1 import common_pb2
 from barncount.v1 import farms_pb2 as pb
-from barncount.wire import SPECIES
+from barncount.wire import SPECIES, SPECIES_NAMES
 
 Item = TypeVar("Item")
 
@@ -30,10 +29,7 @@ def read_farm(message: pb.Farm, name: str, rule: AddressRule) -> Farm:
 
 
 def write_farm(farm: Farm) -> pb.Farm:
-    pens = [
-        pb.Pen(id=name, **vars(pen) | {"species": SPECIES[pen.species]})
-        for name, pen in farm.pens.items()
-    ]
+    pens = [_write_pen(name, pen) for name, pen in farm.pens.items()]
     cameras = [
         pb.Camera(
             id=name,
@@ -64,15 +60,16 @@ def _by_name(kind: str, items: Iterable[tuple[str, Item]]) -> dict[str, Item]:
 
 
 def _read_pen(pen: pb.Pen) -> Pen:
-    species = [name for name, number in SPECIES.items() if number == pen.species]
-    if not species:
+    if pen.species not in SPECIES_NAMES:
         raise ServiceError("INVALID_ARGUMENT", f"pen {pen.id} needs a species")
-    return Pen(
-        species[0],
-        pen.floor_area_m2 if pen.HasField("floor_area_m2") else None,
-        pen.expected_count if pen.HasField("expected_count") else None,
-        pen.window_seconds if pen.HasField("window_seconds") else DEFAULT_WINDOW_SECONDS,
-    )
+    given = {field.name: value for field, value in pen.ListFields() if field.name != "id"}
+    given["species"] = SPECIES_NAMES[pen.species]
+    return Pen(**given)
+
+
+def _write_pen(name: str, pen: Pen) -> pb.Pen:
+    settings = {key: value for key, value in vars(pen).items() if key != "species"}
+    return pb.Pen(id=name, species=SPECIES[pen.species], **settings)
 
 
 def _read_camera(camera: pb.Camera, rule: AddressRule) -> Camera:

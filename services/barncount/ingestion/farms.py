@@ -1,4 +1,4 @@
-"""FarmService. It runs with ingestion, so that no other service holds the encryption key."""
+"""FarmService. It runs with ingestion, which needs the encryption key anyway."""
 
 from collections.abc import Callable
 
@@ -7,6 +7,7 @@ from barncount.herd import names
 from barncount.herd.access import Grant
 from barncount.herd.checks import check_farm
 from barncount.herd.farm import Change, Farm, changes, children, merge
+from barncount.herd.times import SECOND
 from barncount.ingestion.farm_messages import read_farm, write_change, write_farm
 from barncount.rpc.paging import Name, Page
 from barncount.rpc.routes import needs
@@ -56,28 +57,14 @@ class FarmService:
 
     @needs("manage")
     def delete_pen(self, request: pb.DeletePenRequest, grant: Grant) -> pb.DeletePenResponse:
-        farm, pen = grant.child(request.name, "pen")
-
-        def remove(stored: Farm | None) -> Farm:
-            if stored is None or pen not in stored.pens:
-                raise not_found(names.pen_name(farm, pen))
-            return stored.without_pen(pen)
-
-        self._edit(farm, remove)
+        self._remove(request.name, "pen", grant)
         return pb.DeletePenResponse()
 
     @needs("manage")
     def delete_camera(
         self, request: pb.DeleteCameraRequest, grant: Grant
     ) -> pb.DeleteCameraResponse:
-        farm, camera = grant.child(request.name, "camera")
-
-        def remove(stored: Farm | None) -> Farm:
-            if stored is None or camera not in stored.cameras:
-                raise not_found(names.camera_name(farm, camera))
-            return stored.without_camera(camera)
-
-        self._edit(farm, remove)
+        self._remove(request.name, "camera", grant)
         return pb.DeleteCameraResponse()
 
     @needs("read")
@@ -95,10 +82,21 @@ class FarmService:
                 state=pb.CameraState.State.Value(f"STATE_{each.state.upper()}"),
                 reason=each.reason,
                 last_frame_time=timestamp(each.last_frame),
+                clock_error_seconds=round(each.clock_error / SECOND),
             )
             for each in states
         ]
         return pb.ListCameraStatesResponse(cameras=messages, next_page_token=token)
+
+    def _remove(self, resource: str, kind: names.Kind, grant: Grant) -> None:
+        farm, name = grant.child(resource, kind)
+
+        def without(stored: Farm | None) -> Farm:
+            if stored is None or names.child_name(farm, kind, name) not in children(stored):
+                raise not_found(names.child_name(farm, kind, name))
+            return stored.without_pen(name) if kind == "pen" else stored.without_camera(name)
+
+        self._edit(farm, without)
 
     def _edit(
         self, name: str, edit: Callable[[Farm | None], Farm], validate_only: bool = False

@@ -143,7 +143,9 @@ class _Admission:
         views = [view for view in self._views(camera.id) if view.covers(shot.captured_at)]
         if not views:
             raise ServiceError("FAILED_PRECONDITION", f"{name} viewed no pen at that time")
-        lane = Lane(camera.farm_id, views[0].species, now() - shot.captured_at > _LIVE_FOR)
+        lane = Lane(
+            camera.farm_id, views[0].species, shot.backfill or now() - shot.captured_at > _LIVE_FOR
+        )
         if self._length(lane) + self._added[lane] >= self._max_backlog:
             raise ServiceError("RESOURCE_EXHAUSTED", "the farm's backlog is full; send it later")
         self._added[lane] += 1

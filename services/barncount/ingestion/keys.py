@@ -24,6 +24,10 @@ class KeyService:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    @needs("read")
+    def get_own_key(self, request: pb.GetOwnKeyRequest, grant: Grant) -> pb.GetOwnKeyResponse:
+        return pb.GetOwnKeyResponse(key=_reach(grant))
+
     @needs("manage")
     def create_key(self, request: pb.CreateKeyRequest, grant: Grant) -> pb.CreateKeyResponse:
         wanted = request.key
@@ -70,12 +74,19 @@ class KeyService:
 
 
 def _message(key: keys.Key) -> pb.Key:
-    return pb.Key(
+    message = pb.Key(
         name=f"keys/{key.id}",
         label=key.label,
-        role=pb.Role.Value(f"ROLE_{key.grant.role.upper()}"),
-        farms=map(farm_name, sorted(key.grant.farms or ())),
-        all_farms=key.grant.farms is None,
         create_time=timestamp(key.created_at),
         revoke_time=timestamp(key.revoked_at),
+    )
+    message.MergeFrom(_reach(key.grant))
+    return message
+
+
+def _reach(grant: Grant) -> pb.Key:
+    return pb.Key(
+        role=pb.Role.Value(f"ROLE_{grant.role.upper()}"),
+        farms=map(farm_name, sorted(grant.farms or ())),
+        all_farms=grant.farms is None,
     )

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 
 from barncount.cameras.shot import Shot
 from barncount.herd.access import Grant
+from barncount.ingestion.gateways import take_report
 from barncount.ingestion.intake import Intake
 from barncount.rpc.gate import status_of
 from barncount.rpc.routes import needs
@@ -66,6 +67,12 @@ class IngestionService:
             raise not_found(request.camera)
         return pb.GetCameraTimeZoneResponse(time_zone=camera.time_zone)
 
+    @needs("ingest")
+    def report_gateway(
+        self, request: pb.ReportGatewayRequest, grant: Grant
+    ) -> pb.ReportGatewayResponse:
+        return take_report(self._database, grant.farm(request.farm), request)
+
     async def _answer(self, frame: pb.Frame, grant: Grant) -> pb.StreamFramesResponse:
         answer = pb.StreamFramesResponse(camera=frame.camera, capture_time=frame.capture_time)
         try:
@@ -77,5 +84,6 @@ class IngestionService:
 
     async def _accept(self, frame: pb.Frame, grant: Grant) -> bool:
         farm, camera = grant.child(frame.camera, "camera")
-        shot = Shot(micros(frame.capture_time), frame.image)
+        look = frame.look if frame.HasField("look") else None
+        shot = Shot(micros(frame.capture_time), frame.image, look, frame.backfill)
         return await asyncio.wrap_future(self._intake.submit(farm, camera, shot))

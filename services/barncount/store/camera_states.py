@@ -28,6 +28,7 @@ class CameraState:
     state: State
     reason: str
     last_frame: Micros | None
+    clock_error: Micros
 
 
 def camera_states(
@@ -41,11 +42,18 @@ def camera_states(
         found: tuple[State, str]
         if not row.window_seconds:
             found = "waiting", "it views no pen"
-        elif row.fault:
+        # A gateway that has gone can't take back its report, but a newer frame does.
+        elif row.fault and (
+            row.sealed_url or not frame or frame.captured_at < (row.reported_at or 0)
+        ):
             found = "offline", row.fault
         else:
             found = _state_by_frame(connection, frame, patience)
-        states.append(CameraState(row.id, row.name, *found, frame.captured_at if frame else None))
+        states.append(
+            CameraState(
+                row.id, row.name, *found, frame.captured_at if frame else None, row.clock_error or 0
+            )
+        )
     return states
 
 

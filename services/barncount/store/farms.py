@@ -1,6 +1,6 @@
 """A farm's description, read from its rows and written back to them."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 from sqlalchemy import Connection, Table, insert, select, update
@@ -8,6 +8,8 @@ from sqlalchemy import Connection, Table, insert, select, update
 from barncount.herd.farm import Camera, Farm, Pen, View
 from barncount.herd.times import FOREVER, now
 from barncount.herd.views import ViewRevision
+from barncount.store.alerts import look_again
+from barncount.store.book import add_entry, settle
 from barncount.store.database import upsert
 from barncount.store.hours import redo_hours
 from barncount.store.lookup import find_farm, pens_of_farm, view_revisions
@@ -35,9 +37,7 @@ def load_farm(connection: Connection, name: str, vault: Vault) -> Farm:
     revisions = view_revisions(connection, "camera", [camera.id for camera in camera_rows])
     farm = Farm(name, row.time_zone)
     for pen in pen_rows.values():
-        farm.pens[pen.name] = Pen(
-            pen.species, pen.floor_area_m2, pen.expected_count, pen.window_seconds
-        )
+        farm.pens[pen.name] = Pen(*(getattr(pen, each.name) for each in fields(Pen)))
     for camera in camera_rows:
         current = tuple(
             View(pen_rows[view.pen_id].name, view.zone, view.floor, view.floor_area_m2)
@@ -69,6 +69,11 @@ def save_farm(connection: Connection, old: Farm, new: Farm, vault: Vault) -> Non
             _put(connection, cameras, farm_id, name, values, revision=0)
 
     pen_ids, camera_ids = (_ids(connection, table, farm_id) for table in (pens, cameras))
+    for name, pen in new.pens.items():
+        if pen.expected_count != (old.pens[name].expected_count if name in old.pens else None):
+            add_entry(connection, pen_ids[name], moment, "stated", pen.expected_count)
+            settle(connection, pen_ids[name])
+    look_again(connection, farm_id)
     revisions = view_revisions(connection, "camera", camera_ids.values())
     for name, camera_id in camera_ids.items():
         wanted = [

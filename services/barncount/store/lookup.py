@@ -9,8 +9,9 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from barncount.errors import ServiceError
 from barncount.herd import names
+from barncount.herd.alerts import Bias
+from barncount.herd.farm import Pen
 from barncount.herd.views import ViewRevision
-from barncount.species import Species
 from barncount.store.schema import cameras, farms, pens, views
 
 
@@ -21,17 +22,21 @@ class FarmRow:
     time_zone: str
 
 
-@dataclass(frozen=True)
-class PenRow:
+@dataclass(frozen=True, kw_only=True)
+class PenRow(Pen):
     id: int
     name: str
-    species: Species
-    floor_area_m2: float | None
-    expected_count: int | None
-    window_seconds: int
     removed: bool
+    booked: int | None
+    by_hand: int | None
+    by_camera: int | None
     farm: str
     time_zone: str
+
+    @property
+    def bias(self) -> Bias | None:
+        is_verified = self.by_hand is not None and self.by_camera is not None
+        return Bias(self.by_hand or 0, self.by_camera or 0) if is_verified else None
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,15 @@ pens = Table(
     Column("expected_count", Integer),
     _required("window_seconds", Integer),
     _required("removed", Boolean),
+    Column("alert_after_seconds", Integer, nullable=False, server_default="21600"),
+    Column("counting_hours", Text, nullable=False, server_default=""),
+    Column("mean_weight_kg", Double),
+    Column("max_kg_per_m2", Double),
+    Column("min_m2_per_animal", Double),
+    # Derived: the book's last balance, and the last hand count beside the camera's.
+    Column("booked", Integer),
+    Column("by_hand", Integer),
+    Column("by_camera", Integer),
     UniqueConstraint("farm_id", "name", name="pens_name"),
 )
 
@@ -94,6 +103,9 @@ cameras = Table(
     _required("removed", Boolean),
     Column("puller", Text),
     Column("fault", Text),
+    # What its gateway last reported.
+    Column("reported_at", BigInteger),
+    Column("clock_error", BigInteger),
     UniqueConstraint("farm_id", "name", name="cameras_name"),
 )
 
@@ -330,3 +342,64 @@ recounted = Table(
 
 # The oldest revision whose release can run on this database. A migration that only adds leaves it.
 compatibility = Table("compatibility", metadata, _required("oldest_revision", Integer))
+
+entries = Table(
+    "entries",
+    metadata,
+    _id(),
+    _required("pen_id", BigInteger, ForeignKey("pens.id")),
+    _required("at", BigInteger),
+    _required("kind", Text),
+    Column("animals", Integer),
+    Column("other_pen_id", BigInteger),
+    _required("note", Text),
+    _required("request_id", Text),
+    Column("balance", Integer),
+    UniqueConstraint("pen_id", "request_id", name="entries_request"),
+    sqlite_autoincrement=True,
+)
+
+# When each farm is next looked at. Its row is locked while it is.
+watches = Table("watches", metadata, _key("farm_id"), _required("due_at", BigInteger))
+
+# One without `opened_at` is only a suspicion, which no one sees.
+alerts = Table(
+    "alerts",
+    metadata,
+    _id(),
+    _required("farm_id", BigInteger, ForeignKey("farms.id")),
+    _required("kind", Text),
+    _required("subject", Text),
+    _required("message", Text),
+    # Since when it has been suspected or, once it is open, has seemed to be over.
+    Column("turning_since", BigInteger),
+    Column("opened_at", BigInteger),
+    Column("acknowledged_at", BigInteger),
+    Column("resolved_at", BigInteger),
+    Index("alerts_of_farm", "farm_id", "resolved_at"),
+    sqlite_autoincrement=True,
+)
+
+webhooks = Table(
+    "webhooks",
+    metadata,
+    _id(),
+    _required("farm_id", BigInteger, ForeignKey("farms.id")),
+    _required("origin", Text),
+    _required("sealed_url", Text),
+    _required("sealed_secret", Text),
+    _required("fault", Text),
+    sqlite_autoincrement=True,
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    _id(),
+    _required("webhook_id", BigInteger, ForeignKey("webhooks.id", ondelete="CASCADE")),
+    _required("event_id", Text),
+    _required("body", Text),
+    _required("attempts", Integer),
+    _required("due_at", BigInteger),
+    sqlite_autoincrement=True,
+)

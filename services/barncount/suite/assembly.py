@@ -10,6 +10,10 @@ from barncount.aggregation.gauges import measure_estate, measure_work
 from barncount.aggregation.rollups import refresh_all
 from barncount.aggregation.service import AggregationService
 from barncount.aggregation.watching import Watchers
+from barncount.alerts.book import BookService
+from barncount.alerts.service import AlertService
+from barncount.alerts.watcher import watch_next_farm
+from barncount.alerts.webhooks import Sender
 from barncount.archive import ZipLimits
 from barncount.background import Loop
 from barncount.cameras.address import AddressRule
@@ -72,6 +76,10 @@ class Backends:
 
         return TritonEngines(self.shelf, Triton(self.settings.triton_address))
 
+    def vault_and_rule(self) -> tuple[Vault, AddressRule]:
+        rule = AddressRule(self.settings.allowed_networks, self.settings.denied_networks)
+        return Vault(self.settings.need("encryption_key")), rule
+
     def queue(self, kind: Kind) -> TaskQueue:
         return TaskQueue(self.redis, self.settings.need("redis_url"), kind)
 
@@ -84,9 +92,7 @@ class Assembly:
 
 
 def ingestion(on: Backends) -> Assembly:
-    settings = on.settings
-    vault = Vault(settings.need("encryption_key"))
-    rule = AddressRule(settings.allowed_networks, settings.denied_networks)
+    settings, (vault, rule) = on.settings, on.vault_and_rule()
     mark(on.objects)
     intake = Intake(on.database, on.objects, on.redis, settings.max_backlog)
     puller = Puller(on.database, intake, vault, rule, settings.lease_seconds)
@@ -135,6 +141,15 @@ def aggregation(on: Backends) -> Assembly:
             Loop("rollups", partial(refresh_all, on.database), rest=300),
             *(gauges if on.settings.metrics_port else []),
         ],
+    )
+
+
+def alerts(on: Backends) -> Assembly:
+    vault, rule = on.vault_and_rule()
+    sender = Loop("webhooks", Sender(on.database, vault, rule).step, rest=1)
+    watcher = Loop("alerts", partial(watch_next_farm, on.database, sender.wake), rest=0.5)
+    return Assembly(
+        [BookService(on.database), AlertService(on.database, vault, rule)], [watcher, sender]
     )
 
 
@@ -191,6 +206,7 @@ SERVICES: dict[str, Callable[[Backends], Assembly]] = {
     "pigs": partial(counting, "pig"),
     "chickens": partial(counting, "chicken"),
     "aggregation": aggregation,
+    "alerts": alerts,
     "training": training,
     "recounts": recounts,
 }

@@ -8,11 +8,13 @@ import secrets
 import shlex
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager
+from functools import partial
 from pathlib import Path
 
 from pydantic import SecretStr
 from sqlalchemy import URL
 
+from barncount.client import Client
 from barncount.errors import SettingsError
 from barncount.store.objects import write_whole
 from barncount.suite.assembly import SERVICES
@@ -20,6 +22,7 @@ from barncount.suite.own_redis import own_redis
 from barncount.suite.own_workers import own_workers
 from barncount.suite.serving import admin_key, running
 from barncount.suite.settings import Settings
+from barncount.suite.website import website
 from barncount.wire import address_of
 
 CLIENT_ENV = "client.env"
@@ -28,15 +31,16 @@ _log = logging.getLogger(__name__)
 
 
 async def up(folder: Path, settings: Settings) -> None:
-    async with on_this_machine(folder, settings) as (address, _):
+    async with on_this_machine(folder, settings) as (address, _, web):
+        _log.info("the web page is at %s", web)
         source = shlex.quote(str(folder.absolute() / CLIENT_ENV))
         _log.info("ready on %s. For the client commands: set -a; . %s; set +a", address, source)
         await asyncio.Future()
 
 
 @asynccontextmanager
-async def on_this_machine(folder: Path, settings: Settings) -> AsyncIterator[tuple[str, str]]:
-    """The block is given the address and a key for every farm. What is set is left as it is."""
+async def on_this_machine(folder: Path, settings: Settings) -> AsyncIterator[tuple[str, str, str]]:
+    """The block is given the address, a key for every farm and the page's url. Settings stand."""
     settings.tls()
     folder = folder.absolute()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -51,17 +55,22 @@ async def on_this_machine(folder: Path, settings: Settings) -> AsyncIterator[tup
         settings = settings.model_copy(update=own)
         async with running(settings, SERVICES) as port:
             key = admin_key(settings, CLIENT_ENV, unless_valid=_last_key(folder / CLIENT_ENV))
-            host = {"0.0.0.0": "localhost", "::": "localhost"}.get(settings.host, settings.host)
-            variables = {"BARNCOUNT_ADDRESS": address_of(host, port)}
+            address = address_of(settings.own_host, port)
+            variables = {"BARNCOUNT_ADDRESS": address}
             if settings.tls_certificate:
                 variables["BARNCOUNT_CA_FILE"] = str(settings.tls_certificate.absolute())
             elif settings.plaintext:
                 variables["BARNCOUNT_PLAINTEXT"] = "true"
-            quoted = {name: shlex.quote(value) for name, value in variables.items()}
-            lines = "".join(f"{name}={value}\n" for name, value in (quoted | {_KEY: key}).items())
-            write_whole(folder / CLIENT_ENV, lines.encode())
-            async with own_workers(settings, variables):
-                yield variables["BARNCOUNT_ADDRESS"], key
+            trust = settings.tls_certificate
+            connect = partial(Client, address, ca_file=trust, plaintext=not trust)
+            async with (
+                website(settings, connect, any_port=True) as web,
+                own_workers(settings, variables),
+            ):
+                shown = variables | {_KEY: key, "BARNCOUNT_WEB": web}
+                lines = "".join(f"{name}={shlex.quote(value)}\n" for name, value in shown.items())
+                write_whole(folder / CLIENT_ENV, lines.encode())
+                yield address, key, web
 
 
 @contextmanager

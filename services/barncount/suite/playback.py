@@ -69,7 +69,7 @@ async def playing(client: Client, reels: Sequence[Reel]) -> AsyncIterator[None]:
         pen = farm.pens.add(
             id=reel.name, species=SPECIES[reel.species], expected_count=reel.expected
         )
-        pen.window_seconds = _WINDOW_SECONDS
+        pen.window_seconds = pen.alert_after_seconds = _WINDOW_SECONDS
         farm.cameras.add(id=reel.name, views=[pb.View(pen=reel.name)])
     await asyncio.to_thread(client.apply_farm, farm)
     async with asyncio.TaskGroup() as group:

@@ -33,6 +33,7 @@ class Settings(BaseSettings):
 
     host: str = "127.0.0.1"
     port: int = Field(50051, ge=0, le=65535)
+    web_port: int | None = Field(None, ge=0, le=65535)
     tls_certificate: Path | None = None
     tls_key: Path | None = None
     plaintext: bool = False
@@ -75,6 +76,11 @@ class Settings(BaseSettings):
         if value is None:
             raise SettingsError(f"set {_variable(name)}")
         return value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+
+    @property
+    def own_host(self) -> str:
+        """By which this machine reaches what it serves."""
+        return "localhost" if self.host in ("0.0.0.0", "::") else self.host
 
     def address_of(self, service: str) -> str:
         """Where a worker or a Job finds that service."""

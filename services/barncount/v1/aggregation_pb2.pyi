@@ -113,12 +113,14 @@ class PenInventory(_message.Message):
     AS_OF_FIELD_NUMBER: _builtins.int
     AGE_FIELD_NUMBER: _builtins.int
     EXPECTED_COUNT_FIELD_NUMBER: _builtins.int
+    BIAS_FIELD_NUMBER: _builtins.int
     pen: _builtins.str
     species: _common_pb2.Species.ValueType
     state: Global___PenInventory.State.ValueType
     reason: _builtins.str
     """Why it is not fresh."""
     expected_count: _builtins.int
+    """By the herd book."""
     @_builtins.property
     def estimate(self) -> Global___Estimate:
         """Unset where the state is unknown."""
@@ -131,6 +133,10 @@ class PenInventory(_message.Message):
     def age(self) -> _duration_pb2.Duration:
         """By the server's clock."""
 
+    @_builtins.property
+    def bias(self) -> Global___Bias:
+        """Unset where the pen is unverified: no hand count was made under its present model and views."""
+
     def __init__(
         self,
         *,
@@ -142,16 +148,41 @@ class PenInventory(_message.Message):
         as_of: _timestamp_pb2.Timestamp | None = ...,
         age: _duration_pb2.Duration | None = ...,
         expected_count: _builtins.int | None = ...,
+        bias: Global___Bias | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count", "age", b"age", "as_of", b"as_of", "estimate", b"estimate", "expected_count", b"expected_count"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count", "age", b"age", "as_of", b"as_of", "bias", b"bias", "estimate", b"estimate", "expected_count", b"expected_count"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count", "age", b"age", "as_of", b"as_of", "estimate", b"estimate", "expected_count", b"expected_count", "pen", b"pen", "reason", b"reason", "species", b"species", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count", "age", b"age", "as_of", b"as_of", "bias", b"bias", "estimate", b"estimate", "expected_count", b"expected_count", "pen", b"pen", "reason", b"reason", "species", b"species", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__expected_count: _TypeAlias = _typing.Literal["expected_count"]  # noqa: Y015
     _WhichOneofArgType__expected_count: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__expected_count) -> _WhichOneofReturnType__expected_count | None: ...
 
 Global___PenInventory: _TypeAlias = PenInventory  # noqa: Y015
+
+@_typing.final
+class Bias(_message.Message):
+    """What the camera made of the herd around its last hand count."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BY_HAND_FIELD_NUMBER: _builtins.int
+    BY_CAMERA_FIELD_NUMBER: _builtins.int
+    by_hand: _builtins.int
+    by_camera: _builtins.int
+    def __init__(
+        self,
+        *,
+        by_hand: _builtins.int = ...,
+        by_camera: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_camera", b"by_camera", "by_hand", b"by_hand"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Bias: _TypeAlias = Bias  # noqa: Y015
 
 @_typing.final
 class FarmInventory(_message.Message):
@@ -561,6 +592,9 @@ class PeriodCount(_message.Message):
     END_TIME_FIELD_NUMBER: _builtins.int
     ESTIMATE_FIELD_NUMBER: _builtins.int
     MODELS_FIELD_NUMBER: _builtins.int
+    EXPECTED_COUNT_FIELD_NUMBER: _builtins.int
+    expected_count: _builtins.int
+    """The herd book's count at the period's end."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -576,12 +610,15 @@ class PeriodCount(_message.Message):
         end_time: _timestamp_pb2.Timestamp | None = ...,
         estimate: Global___Estimate | None = ...,
         models: _abc.Iterable[_builtins.str] | None = ...,
+        expected_count: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "estimate", b"estimate", "start_time", b"start_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count", "end_time", b"end_time", "estimate", b"estimate", "expected_count", b"expected_count", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "estimate", b"estimate", "models", b"models", "start_time", b"start_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count", "end_time", b"end_time", "estimate", b"estimate", "expected_count", b"expected_count", "models", b"models", "start_time", b"start_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__expected_count: _TypeAlias = _typing.Literal["expected_count"]  # noqa: Y015
+    _WhichOneofArgType__expected_count: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__expected_count) -> _WhichOneofReturnType__expected_count | None: ...
 
 Global___PeriodCount: _TypeAlias = PeriodCount  # noqa: Y015
 

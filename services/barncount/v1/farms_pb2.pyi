@@ -62,13 +62,28 @@ class Pen(_message.Message):
     FLOOR_AREA_M2_FIELD_NUMBER: _builtins.int
     EXPECTED_COUNT_FIELD_NUMBER: _builtins.int
     WINDOW_SECONDS_FIELD_NUMBER: _builtins.int
+    ALERT_AFTER_SECONDS_FIELD_NUMBER: _builtins.int
+    COUNTING_HOURS_FIELD_NUMBER: _builtins.int
+    MEAN_WEIGHT_KG_FIELD_NUMBER: _builtins.int
+    MAX_KG_PER_M2_FIELD_NUMBER: _builtins.int
+    MIN_M2_PER_ANIMAL_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The last part of its resource name, such as pen-1."""
     species: _common_pb2.Species.ValueType
     floor_area_m2: _builtins.float
     expected_count: _builtins.int
+    """Changing it sets the herd book to it. The book's later entries don't change it here."""
     window_seconds: _builtins.int
     """The span of capture time behind an inventory; 300 by default."""
+    alert_after_seconds: _builtins.int
+    """How long a count must stay off before it is an alert; 21,600 by default."""
+    counting_hours: _builtins.str
+    """Such as "06:00-20:00", in the farm's time. Outside them, darkness and counts raise no alert."""
+    mean_weight_kg: _builtins.float
+    """With the floor area, it turns on the overstocking alert."""
+    max_kg_per_m2: _builtins.float
+    """Either replaces the EU's limit."""
+    min_m2_per_animal: _builtins.float
     def __init__(
         self,
         *,
@@ -77,21 +92,42 @@ class Pen(_message.Message):
         floor_area_m2: _builtins.float | None = ...,
         expected_count: _builtins.int | None = ...,
         window_seconds: _builtins.int | None = ...,
+        alert_after_seconds: _builtins.int | None = ...,
+        counting_hours: _builtins.str = ...,
+        mean_weight_kg: _builtins.float | None = ...,
+        max_kg_per_m2: _builtins.float | None = ...,
+        min_m2_per_animal: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count", "_floor_area_m2", b"_floor_area_m2", "_window_seconds", b"_window_seconds", "expected_count", b"expected_count", "floor_area_m2", b"floor_area_m2", "window_seconds", b"window_seconds"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_alert_after_seconds", b"_alert_after_seconds", "_expected_count", b"_expected_count", "_floor_area_m2", b"_floor_area_m2", "_max_kg_per_m2", b"_max_kg_per_m2", "_mean_weight_kg", b"_mean_weight_kg", "_min_m2_per_animal", b"_min_m2_per_animal", "_window_seconds", b"_window_seconds", "alert_after_seconds", b"alert_after_seconds", "expected_count", b"expected_count", "floor_area_m2", b"floor_area_m2", "max_kg_per_m2", b"max_kg_per_m2", "mean_weight_kg", b"mean_weight_kg", "min_m2_per_animal", b"min_m2_per_animal", "window_seconds", b"window_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count", "_floor_area_m2", b"_floor_area_m2", "_window_seconds", b"_window_seconds", "expected_count", b"expected_count", "floor_area_m2", b"floor_area_m2", "id", b"id", "species", b"species", "window_seconds", b"window_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alert_after_seconds", b"_alert_after_seconds", "_expected_count", b"_expected_count", "_floor_area_m2", b"_floor_area_m2", "_max_kg_per_m2", b"_max_kg_per_m2", "_mean_weight_kg", b"_mean_weight_kg", "_min_m2_per_animal", b"_min_m2_per_animal", "_window_seconds", b"_window_seconds", "alert_after_seconds", b"alert_after_seconds", "counting_hours", b"counting_hours", "expected_count", b"expected_count", "floor_area_m2", b"floor_area_m2", "id", b"id", "max_kg_per_m2", b"max_kg_per_m2", "mean_weight_kg", b"mean_weight_kg", "min_m2_per_animal", b"min_m2_per_animal", "species", b"species", "window_seconds", b"window_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__alert_after_seconds: _TypeAlias = _typing.Literal["alert_after_seconds"]  # noqa: Y015
+    _WhichOneofArgType__alert_after_seconds: _TypeAlias = _typing.Literal["_alert_after_seconds", b"_alert_after_seconds"]  # noqa: Y015
     _WhichOneofReturnType__expected_count: _TypeAlias = _typing.Literal["expected_count"]  # noqa: Y015
     _WhichOneofArgType__expected_count: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count"]  # noqa: Y015
     _WhichOneofReturnType__floor_area_m2: _TypeAlias = _typing.Literal["floor_area_m2"]  # noqa: Y015
     _WhichOneofArgType__floor_area_m2: _TypeAlias = _typing.Literal["_floor_area_m2", b"_floor_area_m2"]  # noqa: Y015
+    _WhichOneofReturnType__max_kg_per_m2: _TypeAlias = _typing.Literal["max_kg_per_m2"]  # noqa: Y015
+    _WhichOneofArgType__max_kg_per_m2: _TypeAlias = _typing.Literal["_max_kg_per_m2", b"_max_kg_per_m2"]  # noqa: Y015
+    _WhichOneofReturnType__mean_weight_kg: _TypeAlias = _typing.Literal["mean_weight_kg"]  # noqa: Y015
+    _WhichOneofArgType__mean_weight_kg: _TypeAlias = _typing.Literal["_mean_weight_kg", b"_mean_weight_kg"]  # noqa: Y015
+    _WhichOneofReturnType__min_m2_per_animal: _TypeAlias = _typing.Literal["min_m2_per_animal"]  # noqa: Y015
+    _WhichOneofArgType__min_m2_per_animal: _TypeAlias = _typing.Literal["_min_m2_per_animal", b"_min_m2_per_animal"]  # noqa: Y015
     _WhichOneofReturnType__window_seconds: _TypeAlias = _typing.Literal["window_seconds"]  # noqa: Y015
     _WhichOneofArgType__window_seconds: _TypeAlias = _typing.Literal["_window_seconds", b"_window_seconds"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__alert_after_seconds) -> _WhichOneofReturnType__alert_after_seconds | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__expected_count) -> _WhichOneofReturnType__expected_count | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__floor_area_m2) -> _WhichOneofReturnType__floor_area_m2 | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_kg_per_m2) -> _WhichOneofReturnType__max_kg_per_m2 | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__mean_weight_kg) -> _WhichOneofReturnType__mean_weight_kg | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_m2_per_animal) -> _WhichOneofReturnType__min_m2_per_animal | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__window_seconds) -> _WhichOneofReturnType__window_seconds | None: ...
 
@@ -514,9 +550,12 @@ class CameraState(_message.Message):
     STATE_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     LAST_FRAME_TIME_FIELD_NUMBER: _builtins.int
+    CLOCK_ERROR_SECONDS_FIELD_NUMBER: _builtins.int
     camera: _builtins.str
     state: Global___CameraState.State.ValueType
     reason: _builtins.str
+    clock_error_seconds: _builtins.int
+    """How far its gateway's clock is ahead, or else behind. 0 where it is right."""
     @_builtins.property
     def last_frame_time(self) -> _timestamp_pb2.Timestamp:
         """When its newest frame was captured."""
@@ -528,10 +567,11 @@ class CameraState(_message.Message):
         state: Global___CameraState.State.ValueType = ...,
         reason: _builtins.str = ...,
         last_frame_time: _timestamp_pb2.Timestamp | None = ...,
+        clock_error_seconds: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["last_frame_time", b"last_frame_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "last_frame_time", b"last_frame_time", "reason", b"reason", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "clock_error_seconds", b"clock_error_seconds", "last_frame_time", b"last_frame_time", "reason", b"reason", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

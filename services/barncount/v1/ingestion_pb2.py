@@ -25,27 +25,39 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x62\x61rncount/v1/ingestion.proto\x12\x0c\x62\x61rncount.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"X\n\x05\x46rame\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\x30\n\x0c\x63\x61pture_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05image\x18\x03 \x01(\x0c\"6\n\x10SendFrameRequest\x12\"\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x13.barncount.v1.Frame\"&\n\x11SendFrameResponse\x12\x11\n\tduplicate\x18\x01 \x01(\x08\"9\n\x13StreamFramesRequest\x12\"\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x13.barncount.v1.Frame\"\x8a\x01\n\x14StreamFramesResponse\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\x30\n\x0c\x63\x61pture_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04\x63ode\x18\x03 \x01(\x05\x12\x0f\n\x07message\x18\x04 \x01(\t\x12\x11\n\tduplicate\x18\x05 \x01(\x08\"*\n\x18GetCameraTimeZoneRequest\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\".\n\x19GetCameraTimeZoneResponse\x12\x11\n\ttime_zone\x18\x01 \x01(\t2\xa1\x02\n\x10IngestionService\x12L\n\tSendFrame\x12\x1e.barncount.v1.SendFrameRequest\x1a\x1f.barncount.v1.SendFrameResponse\x12Y\n\x0cStreamFrames\x12!.barncount.v1.StreamFramesRequest\x1a\".barncount.v1.StreamFramesResponse(\x01\x30\x01\x12\x64\n\x11GetCameraTimeZone\x12&.barncount.v1.GetCameraTimeZoneRequest\x1a\'.barncount.v1.GetCameraTimeZoneResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x62\x61rncount/v1/ingestion.proto\x12\x0c\x62\x61rncount.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x86\x01\n\x05\x46rame\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\x30\n\x0c\x63\x61pture_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05image\x18\x03 \x01(\x0c\x12\x10\n\x08\x62\x61\x63kfill\x18\x04 \x01(\x08\x12\x11\n\x04look\x18\x05 \x01(\rH\x00\x88\x01\x01\x42\x07\n\x05_look\"6\n\x10SendFrameRequest\x12\"\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x13.barncount.v1.Frame\"&\n\x11SendFrameResponse\x12\x11\n\tduplicate\x18\x01 \x01(\x08\"9\n\x13StreamFramesRequest\x12\"\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x13.barncount.v1.Frame\"\x8a\x01\n\x14StreamFramesResponse\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\x30\n\x0c\x63\x61pture_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04\x63ode\x18\x03 \x01(\x05\x12\x0f\n\x07message\x18\x04 \x01(\t\x12\x11\n\tduplicate\x18\x05 \x01(\x08\"*\n\x18GetCameraTimeZoneRequest\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\".\n\x19GetCameraTimeZoneResponse\x12\x11\n\ttime_zone\x18\x01 \x01(\t\"\xc5\x01\n\x14ReportGatewayRequest\x12\x0c\n\x04\x66\x61rm\x18\x01 \x01(\t\x12>\n\x06\x66\x61ults\x18\x02 \x03(\x0b\x32..barncount.v1.ReportGatewayRequest.FaultsEntry\x12\x30\n\x0cgateway_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a-\n\x0b\x46\x61ultsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xe7\x01\n\x15ReportGatewayResponse\x12/\n\x0bserver_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12N\n\x0e\x63ounted_pixels\x18\x02 \x03(\x0b\x32\x36.barncount.v1.ReportGatewayResponse.CountedPixelsEntry\x12\x17\n\x0funknown_cameras\x18\x03 \x03(\t\x1a\x34\n\x12\x43ountedPixelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x32\xfb\x02\n\x10IngestionService\x12L\n\tSendFrame\x12\x1e.barncount.v1.SendFrameRequest\x1a\x1f.barncount.v1.SendFrameResponse\x12Y\n\x0cStreamFrames\x12!.barncount.v1.StreamFramesRequest\x1a\".barncount.v1.StreamFramesResponse(\x01\x30\x01\x12\x64\n\x11GetCameraTimeZone\x12&.barncount.v1.GetCameraTimeZoneRequest\x1a\'.barncount.v1.GetCameraTimeZoneResponse\x12X\n\rReportGateway\x12\".barncount.v1.ReportGatewayRequest\x1a#.barncount.v1.ReportGatewayResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'barncount.v1.ingestion_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_FRAME']._serialized_start=79
-  _globals['_FRAME']._serialized_end=167
-  _globals['_SENDFRAMEREQUEST']._serialized_start=169
-  _globals['_SENDFRAMEREQUEST']._serialized_end=223
-  _globals['_SENDFRAMERESPONSE']._serialized_start=225
-  _globals['_SENDFRAMERESPONSE']._serialized_end=263
-  _globals['_STREAMFRAMESREQUEST']._serialized_start=265
-  _globals['_STREAMFRAMESREQUEST']._serialized_end=322
-  _globals['_STREAMFRAMESRESPONSE']._serialized_start=325
-  _globals['_STREAMFRAMESRESPONSE']._serialized_end=463
-  _globals['_GETCAMERATIMEZONEREQUEST']._serialized_start=465
-  _globals['_GETCAMERATIMEZONEREQUEST']._serialized_end=507
-  _globals['_GETCAMERATIMEZONERESPONSE']._serialized_start=509
-  _globals['_GETCAMERATIMEZONERESPONSE']._serialized_end=555
-  _globals['_INGESTIONSERVICE']._serialized_start=558
-  _globals['_INGESTIONSERVICE']._serialized_end=847
+  _globals['_REPORTGATEWAYREQUEST_FAULTSENTRY']._loaded_options = None
+  _globals['_REPORTGATEWAYREQUEST_FAULTSENTRY']._serialized_options = b'8\001'
+  _globals['_REPORTGATEWAYRESPONSE_COUNTEDPIXELSENTRY']._loaded_options = None
+  _globals['_REPORTGATEWAYRESPONSE_COUNTEDPIXELSENTRY']._serialized_options = b'8\001'
+  _globals['_FRAME']._serialized_start=80
+  _globals['_FRAME']._serialized_end=214
+  _globals['_SENDFRAMEREQUEST']._serialized_start=216
+  _globals['_SENDFRAMEREQUEST']._serialized_end=270
+  _globals['_SENDFRAMERESPONSE']._serialized_start=272
+  _globals['_SENDFRAMERESPONSE']._serialized_end=310
+  _globals['_STREAMFRAMESREQUEST']._serialized_start=312
+  _globals['_STREAMFRAMESREQUEST']._serialized_end=369
+  _globals['_STREAMFRAMESRESPONSE']._serialized_start=372
+  _globals['_STREAMFRAMESRESPONSE']._serialized_end=510
+  _globals['_GETCAMERATIMEZONEREQUEST']._serialized_start=512
+  _globals['_GETCAMERATIMEZONEREQUEST']._serialized_end=554
+  _globals['_GETCAMERATIMEZONERESPONSE']._serialized_start=556
+  _globals['_GETCAMERATIMEZONERESPONSE']._serialized_end=602
+  _globals['_REPORTGATEWAYREQUEST']._serialized_start=605
+  _globals['_REPORTGATEWAYREQUEST']._serialized_end=802
+  _globals['_REPORTGATEWAYREQUEST_FAULTSENTRY']._serialized_start=757
+  _globals['_REPORTGATEWAYREQUEST_FAULTSENTRY']._serialized_end=802
+  _globals['_REPORTGATEWAYRESPONSE']._serialized_start=805
+  _globals['_REPORTGATEWAYRESPONSE']._serialized_end=1036
+  _globals['_REPORTGATEWAYRESPONSE_COUNTEDPIXELSENTRY']._serialized_start=984
+  _globals['_REPORTGATEWAYRESPONSE_COUNTEDPIXELSENTRY']._serialized_end=1036
+  _globals['_INGESTIONSERVICE']._serialized_start=1039
+  _globals['_INGESTIONSERVICE']._serialized_end=1418
 # @@protoc_insertion_point(module_scope)

@@ -3,9 +3,11 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -24,10 +26,16 @@ class Frame(_message.Message):
     CAMERA_FIELD_NUMBER: _builtins.int
     CAPTURE_TIME_FIELD_NUMBER: _builtins.int
     IMAGE_FIELD_NUMBER: _builtins.int
+    BACKFILL_FIELD_NUMBER: _builtins.int
+    LOOK_FIELD_NUMBER: _builtins.int
     camera: _builtins.str
     """farms/north/cameras/cam-1"""
     image: _builtins.bytes
     """The bytes of a JPEG, PNG, WebP, TIFF, BMP or HEIC file."""
+    backfill: _builtins.bool
+    """Count it after all live frames, as is done anyway with one that is over five minutes old."""
+    look: _builtins.int
+    """Equal for two frames in which nothing has moved. By default, their bytes must be equal."""
     @_builtins.property
     def capture_time(self) -> _timestamp_pb2.Timestamp:
         """Kept to the microsecond."""
@@ -38,12 +46,16 @@ class Frame(_message.Message):
         camera: _builtins.str = ...,
         capture_time: _timestamp_pb2.Timestamp | None = ...,
         image: _builtins.bytes = ...,
+        backfill: _builtins.bool = ...,
+        look: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["capture_time", b"capture_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_look", b"_look", "capture_time", b"capture_time", "look", b"look"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "capture_time", b"capture_time", "image", b"image"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_look", b"_look", "backfill", b"backfill", "camera", b"camera", "capture_time", b"capture_time", "image", b"image", "look", b"look"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__look: _TypeAlias = _typing.Literal["look"]  # noqa: Y015
+    _WhichOneofArgType__look: _TypeAlias = _typing.Literal["_look", b"_look"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__look) -> _WhichOneofReturnType__look | None: ...
 
 Global___Frame: _TypeAlias = Frame  # noqa: Y015
 
@@ -177,3 +189,107 @@ class GetCameraTimeZoneResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetCameraTimeZoneResponse: _TypeAlias = GetCameraTimeZoneResponse  # noqa: Y015
+
+@_typing.final
+class ReportGatewayRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class FaultsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    FARM_FIELD_NUMBER: _builtins.int
+    FAULTS_FIELD_NUMBER: _builtins.int
+    GATEWAY_TIME_FIELD_NUMBER: _builtins.int
+    farm: _builtins.str
+    """farms/north"""
+    @_builtins.property
+    def faults(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """By each camera's id, why it gives no picture, or ""."""
+
+    @_builtins.property
+    def gateway_time(self) -> _timestamp_pb2.Timestamp:
+        """What the gateway's own clock says."""
+
+    def __init__(
+        self,
+        *,
+        farm: _builtins.str = ...,
+        faults: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        gateway_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["gateway_time", b"gateway_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["farm", b"farm", "faults", b"faults", "gateway_time", b"gateway_time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReportGatewayRequest: _TypeAlias = ReportGatewayRequest  # noqa: Y015
+
+@_typing.final
+class ReportGatewayResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class CountedPixelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    SERVER_TIME_FIELD_NUMBER: _builtins.int
+    COUNTED_PIXELS_FIELD_NUMBER: _builtins.int
+    UNKNOWN_CAMERAS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def server_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def counted_pixels(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """By each camera's id, the area in pixels at which the model has lately looked at it."""
+
+    @_builtins.property
+    def unknown_cameras(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those that the farm doesn't have."""
+
+    def __init__(
+        self,
+        *,
+        server_time: _timestamp_pb2.Timestamp | None = ...,
+        counted_pixels: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        unknown_cameras: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["server_time", b"server_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counted_pixels", b"counted_pixels", "server_time", b"server_time", "unknown_cameras", b"unknown_cameras"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReportGatewayResponse: _TypeAlias = ReportGatewayResponse  # noqa: Y015

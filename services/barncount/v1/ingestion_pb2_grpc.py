@@ -60,6 +60,11 @@ class IngestionServiceStub:
                 request_serializer=barncount_dot_v1_dot_ingestion__pb2.GetCameraTimeZoneRequest.SerializeToString,
                 response_deserializer=barncount_dot_v1_dot_ingestion__pb2.GetCameraTimeZoneResponse.FromString,
                 _registered_method=True)
+        self.ReportGateway = channel.unary_unary(
+                '/barncount.v1.IngestionService/ReportGateway',
+                request_serializer=barncount_dot_v1_dot_ingestion__pb2.ReportGatewayRequest.SerializeToString,
+                response_deserializer=barncount_dot_v1_dot_ingestion__pb2.ReportGatewayResponse.FromString,
+                _registered_method=True)
 
 
 class IngestionServiceServicer:
@@ -97,6 +102,13 @@ class IngestionServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReportGateway(self, request, context):
+        """A gateway's cameras and clock. The answer has the server's time, and the sizes to send.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_IngestionServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -114,6 +126,11 @@ def add_IngestionServiceServicer_to_server(servicer, server):
                     servicer.GetCameraTimeZone,
                     request_deserializer=barncount_dot_v1_dot_ingestion__pb2.GetCameraTimeZoneRequest.FromString,
                     response_serializer=barncount_dot_v1_dot_ingestion__pb2.GetCameraTimeZoneResponse.SerializeToString,
+            ),
+            'ReportGateway': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReportGateway,
+                    request_deserializer=barncount_dot_v1_dot_ingestion__pb2.ReportGatewayRequest.FromString,
+                    response_serializer=barncount_dot_v1_dot_ingestion__pb2.ReportGatewayResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -208,6 +225,33 @@ class IngestionService:
             '/barncount.v1.IngestionService/GetCameraTimeZone',
             barncount_dot_v1_dot_ingestion__pb2.GetCameraTimeZoneRequest.SerializeToString,
             barncount_dot_v1_dot_ingestion__pb2.GetCameraTimeZoneResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReportGateway(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/barncount.v1.IngestionService/ReportGateway',
+            barncount_dot_v1_dot_ingestion__pb2.ReportGatewayRequest.SerializeToString,
+            barncount_dot_v1_dot_ingestion__pb2.ReportGatewayResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -50,6 +50,8 @@ class IngestionServiceStub:
     """Send many. Each gets one answer, in the order sent, and a refusal doesn't end the stream."""
     GetCameraTimeZone: _grpc.UnaryUnaryMultiCallable[_ingestion_pb2.GetCameraTimeZoneRequest, _ingestion_pb2.GetCameraTimeZoneResponse]
     """What a sender needs to turn a camera's local times into capture times."""
+    ReportGateway: _grpc.UnaryUnaryMultiCallable[_ingestion_pb2.ReportGatewayRequest, _ingestion_pb2.ReportGatewayResponse]
+    """A gateway's cameras and clock. The answer has the server's time, and the sizes to send."""
 
 @_typing.type_check_only
 class IngestionServiceAsyncStub(IngestionServiceStub):
@@ -73,6 +75,8 @@ class IngestionServiceAsyncStub(IngestionServiceStub):
     """Send many. Each gets one answer, in the order sent, and a refusal doesn't end the stream."""
     GetCameraTimeZone: _aio.UnaryUnaryMultiCallable[_ingestion_pb2.GetCameraTimeZoneRequest, _ingestion_pb2.GetCameraTimeZoneResponse]  # type: ignore[assignment]
     """What a sender needs to turn a camera's local times into capture times."""
+    ReportGateway: _aio.UnaryUnaryMultiCallable[_ingestion_pb2.ReportGatewayRequest, _ingestion_pb2.ReportGatewayResponse]  # type: ignore[assignment]
+    """A gateway's cameras and clock. The answer has the server's time, and the sizes to send."""
 
 class IngestionServiceServicer(metaclass=_abc_1.ABCMeta):
     """Takes frames in, late and out of order too. Every call needs the role ingest.
@@ -111,5 +115,13 @@ class IngestionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_ingestion_pb2.GetCameraTimeZoneResponse, _abc.Awaitable[_ingestion_pb2.GetCameraTimeZoneResponse]]:
         """What a sender needs to turn a camera's local times into capture times."""
+
+    @_abc_1.abstractmethod
+    def ReportGateway(
+        self,
+        request: _ingestion_pb2.ReportGatewayRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ingestion_pb2.ReportGatewayResponse, _abc.Awaitable[_ingestion_pb2.ReportGatewayResponse]]:
+        """A gateway's cameras and clock. The answer has the server's time, and the sizes to send."""
 
 def add_IngestionServiceServicer_to_server(servicer: IngestionServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -35,6 +35,11 @@ class KeyServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.GetOwnKey = channel.unary_unary(
+                '/barncount.v1.KeyService/GetOwnKey',
+                request_serializer=barncount_dot_v1_dot_keys__pb2.GetOwnKeyRequest.SerializeToString,
+                response_deserializer=barncount_dot_v1_dot_keys__pb2.GetOwnKeyResponse.FromString,
+                _registered_method=True)
         self.CreateKey = channel.unary_unary(
                 '/barncount.v1.KeyService/CreateKey',
                 request_serializer=barncount_dot_v1_dot_keys__pb2.CreateKeyRequest.SerializeToString,
@@ -55,6 +60,13 @@ class KeyServiceStub:
 class KeyServiceServicer:
     """API keys. Every call needs the role manage, and reaches only keys within the caller's own farms.
     """
+
+    def GetOwnKey(self, request, context):
+        """The role and farms of the key that asks. Role: read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
     def CreateKey(self, request, context):
         """Make a key. This is the only time that its secret is shown.
@@ -80,6 +92,11 @@ class KeyServiceServicer:
 
 def add_KeyServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'GetOwnKey': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetOwnKey,
+                    request_deserializer=barncount_dot_v1_dot_keys__pb2.GetOwnKeyRequest.FromString,
+                    response_serializer=barncount_dot_v1_dot_keys__pb2.GetOwnKeyResponse.SerializeToString,
+            ),
             'CreateKey': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateKey,
                     request_deserializer=barncount_dot_v1_dot_keys__pb2.CreateKeyRequest.FromString,
@@ -106,6 +123,33 @@ def add_KeyServiceServicer_to_server(servicer, server):
 class KeyService:
     """API keys. Every call needs the role manage, and reaches only keys within the caller's own farms.
     """
+
+    @staticmethod
+    def GetOwnKey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/barncount.v1.KeyService/GetOwnKey',
+            barncount_dot_v1_dot_keys__pb2.GetOwnKeyRequest.SerializeToString,
+            barncount_dot_v1_dot_keys__pb2.GetOwnKeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def CreateKey(request,

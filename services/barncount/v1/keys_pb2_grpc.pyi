@@ -33,6 +33,8 @@ class KeyServiceStub:
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> KeyServiceAsyncStub: ...
+    GetOwnKey: _grpc.UnaryUnaryMultiCallable[_keys_pb2.GetOwnKeyRequest, _keys_pb2.GetOwnKeyResponse]
+    """The role and farms of the key that asks. Role: read."""
     CreateKey: _grpc.UnaryUnaryMultiCallable[_keys_pb2.CreateKeyRequest, _keys_pb2.CreateKeyResponse]
     """Make a key. This is the only time that its secret is shown."""
     ListKeys: _grpc.UnaryUnaryMultiCallable[_keys_pb2.ListKeysRequest, _keys_pb2.ListKeysResponse]
@@ -45,6 +47,8 @@ class KeyServiceAsyncStub(KeyServiceStub):
     """API keys. Every call needs the role manage, and reaches only keys within the caller's own farms."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
+    GetOwnKey: _aio.UnaryUnaryMultiCallable[_keys_pb2.GetOwnKeyRequest, _keys_pb2.GetOwnKeyResponse]  # type: ignore[assignment]
+    """The role and farms of the key that asks. Role: read."""
     CreateKey: _aio.UnaryUnaryMultiCallable[_keys_pb2.CreateKeyRequest, _keys_pb2.CreateKeyResponse]  # type: ignore[assignment]
     """Make a key. This is the only time that its secret is shown."""
     ListKeys: _aio.UnaryUnaryMultiCallable[_keys_pb2.ListKeysRequest, _keys_pb2.ListKeysResponse]  # type: ignore[assignment]
@@ -54,6 +58,14 @@ class KeyServiceAsyncStub(KeyServiceStub):
 
 class KeyServiceServicer(metaclass=_abc_1.ABCMeta):
     """API keys. Every call needs the role manage, and reaches only keys within the caller's own farms."""
+
+    @_abc_1.abstractmethod
+    def GetOwnKey(
+        self,
+        request: _keys_pb2.GetOwnKeyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_keys_pb2.GetOwnKeyResponse, _abc.Awaitable[_keys_pb2.GetOwnKeyResponse]]:
+        """The role and farms of the key that asks. Role: read."""
 
     @_abc_1.abstractmethod
     def CreateKey(

@@ -73,6 +73,17 @@ def check_header(image: bytes) -> None:
         refuse_oversized(opened.size)
 
 
+def exif_time(path: Path) -> str | None:
+    """When it was taken, in ISO 8601, with an offset if the camera wrote one."""
+    with _opened(path) as image:
+        tags = image.getexif().get_ifd(ExifTags.IFD.Exif)
+    names = ("DateTimeOriginal", "SubsecTimeOriginal", "OffsetTimeOriginal")
+    taken, fraction, offset = (
+        str(tags.get(ExifTags.Base[name], "")).strip("\0 :") for name in names
+    )
+    return f"{taken.replace(':', '-', 2)}.{fraction or 0}{offset}" if taken else None
+
+
 def encode_jpeg(pixels: Pixels) -> bytes:
     encoded = io.BytesIO()
     Image.fromarray(pixels).save(encoded, "JPEG", quality=90)

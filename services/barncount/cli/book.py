@@ -1,0 +1,85 @@
+"""barncount book and barncount export"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from barncount.cli.options import FarmArgument, FormatOption, FromOption, ToOption
+from barncount.cli.rows import local_time, print_rows
+from barncount.fields import enum_word, last_part, optional
+from barncount.herd.times import parse_time
+from barncount.text import printable
+
+book = typer.Typer(help="Keep the herd book, which expected counts follow.", no_args_is_help=True)
+PenArgument = Annotated[str, typer.Argument(metavar="farms/FARM/pens/PEN")]
+
+
+@book.command()
+def add(
+    pen: PenArgument,
+    kind: Annotated[Literal["arrival", "sale", "death", "move", "hand-count"], typer.Argument()],
+    animals: Annotated[int, typer.Argument(min=0, max=10_000_000)],
+    to: Annotated[str, typer.Option(metavar="PEN", help="Where a move goes.")] = "",
+    at: Annotated[str | None, typer.Option(metavar="TIME", help="By default, now.")] = None,
+    note: str = "",
+) -> None:
+    """Record an arrival, a sale, a death, a move or a hand count."""
+    from barncount.client import Client
+
+    other = f"{pen.rpartition('/')[0]}/{to}" if to and "/" not in to else to
+    with Client() as client:
+        time = parse_time(at, client.zone_of(pen)) if at else None
+        entry = client.book.record(pen, kind, animals, to=other, time=time, note=note)
+    print(printable(f"{entry.name}: the book has {entry.balance} after it"))
+
+
+@book.command("list")
+def list_entries(pen: PenArgument, output: FormatOption = "table") -> None:
+    """List a pen's entries, newest first."""
+    from barncount.client import Client
+
+    with Client() as client:
+        zone = client.zone_of(pen)
+        rows = (
+            {
+                "time": local_time(entry.time, zone),
+                "kind": enum_word(entry, "kind"),
+                "animals": entry.animals,
+                "balance": optional(entry, "balance"),
+                "other_pen": last_part(entry.other_pen) or None,
+                "note": entry.note,
+                "name": entry.name,
+            }
+            for entry in client.book.of(pen)
+        )
+        print_rows(
+            output, ("time", "kind", "animals", "balance", "other_pen", "note", "name"), rows
+        )
+
+
+@book.command()
+def delete(entry: Annotated[str, typer.Argument(metavar="farms/FARM/entries/NUMBER")]) -> None:
+    """Take back an entry."""
+    from barncount.client import Client
+
+    with Client() as client:
+        client.book.delete(entry)
+
+
+def export(
+    farm: FarmArgument,
+    file: Annotated[Path, typer.Argument(help="The CSV file to write.")],
+    start: FromOption = None,
+    end: ToOption = None,
+    semicolons: Annotated[
+        bool, typer.Option("--semicolons", help="For spreadsheets that write decimal commas.")
+    ] = False,
+) -> None:
+    """Write each pen's daily count beside its book, for a spreadsheet."""
+    from barncount.client import Client
+    from barncount.client.export import daily_csv
+
+    with Client() as client:
+        first, last = (parse_time(t, client.zone_of(farm)) if t else None for t in (start, end))
+        file.write_bytes(daily_csv(client, farm, first, last, ";" if semicolons else ","))

@@ -1,0 +1,106 @@
+"""The routes, the headers that every answer has, and the server."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.responses import PlainTextResponse
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from barncount.client import Client
+from barncount.errors import SettingsError
+from barncount.limits import MAX_IMAGE_BYTES
+from barncount.web import overview, pen, photo, session, setup
+from barncount.web.visit import endpoint
+
+_HEADERS = {
+    "content-security-policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'",
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",
+    "cache-control": "no-store",
+}
+_PAGES = {
+    "/": overview.farms,
+    "/farm": overview.farm,
+    "/export": overview.export,
+    "/pen": pen.pen,
+    "/picture": pen.picture,
+    "/photo": photo.form,
+    "/setup": setup.farm,
+    "/zones": setup.zones,
+    "/sign-in": session.form,
+}
+_FORMS = {
+    "/sign-in": session.sign_in,
+    "/sign-out": session.sign_out,
+    "/acknowledge": overview.acknowledge,
+    "/entry": pen.record_entry,
+    "/entry/delete": pen.delete_entry,
+    "/setup/farm": setup.save_farm,
+    "/setup/pen": setup.save_pen,
+    "/setup/camera": setup.add_camera,
+    "/zones": setup.save_zones,
+}
+
+
+def make_app(connect: Callable[[str], Client]) -> Starlette:
+    """`connect` makes a client for a key."""
+    app = Starlette(
+        routes=[
+            *(Route(path, endpoint(view)) for path, view in _PAGES.items()),
+            *(Route(path, endpoint(view), methods=["POST"]) for path, view in _FORMS.items()),
+            Route("/photo", endpoint(photo.count, MAX_IMAGE_BYTES), methods=["POST"]),
+            Route("/health", PlainTextResponse("ok")),
+            Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+        ]
+    )
+    app.state.connect = connect
+    return app
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # The process has its own handlers.
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise SettingsError(f"the web page can't listen on port {port}: {error.strerror}") from None
+
+
+@asynccontextmanager
+async def serving_web(
+    app: Starlette, listener: socket.socket, key: Path | None, certificate: Path | None
+) -> AsyncIterator[None]:
+    config = uvicorn.Config(
+        app,
+        headers=[*_HEADERS.items()],
+        ssl_keyfile=key,
+        ssl_certfile=certificate,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=3,
+    )
+    server = _Server(config)
+    serving = asyncio.create_task(server.serve([listener]))
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        await serving

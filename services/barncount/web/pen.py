@@ -1,0 +1,143 @@
+"""One pen: its history, the pictures behind it, and its herd book."""
+
+import uuid
+from collections import defaultdict
+from datetime import UTC, datetime, timedelta
+from itertools import islice, pairwise
+from typing import cast
+
+from starlette.responses import Response
+
+from barncount.client.book import KINDS, EntryKind
+from barncount.errors import ServiceError
+from barncount.fields import optional
+from barncount.herd.times import parse_time
+from barncount.v1.aggregation_pb2 import FrameCount, PenInventory
+from barncount.vision.picture import Picture, encode_jpeg
+from barncount.web.forms import whole_number
+from barncount.web.plot import Plot, Point
+from barncount.web.visit import Visit
+
+_SPANS = {"frame": timedelta(minutes=30), "hour": timedelta(days=3), "day": timedelta(days=90)}
+_MAX_FRAMES, _FRAMES_SHOWN, _ENTRIES_SHOWN, _PICTURE_SIDE = 5000, 120, 30, 1600
+
+
+def pen(visit: Visit) -> Response:
+    inventory = visit.client.pen_inventory(name := visit.child("pen"))
+    latest = inventory.as_of.ToDatetime(UTC) if inventory.HasField("as_of") else datetime.now(UTC)
+    hours = _periods(visit, name, "hour", latest)
+    by = visit.query.get("by") or ("hour" if len(hours) > 3 else "frame")
+    if by not in _SPANS:
+        raise ServiceError("INVALID_ARGUMENT", "history is by frame, hour or day")
+    points = (
+        hours
+        if by == "hour"
+        else _frames(visit, inventory, latest)
+        if by == "frame"
+        else _periods(visit, name, by, latest)
+    )
+    start, end = visit.moment("from"), visit.moment("to")
+    around = (start, end) if start else (latest - _SPANS["frame"], None)
+    frames = list(islice(visit.client.frame_counts(name, *around), _MAX_FRAMES))
+    return visit.page(
+        "pen",
+        pen=inventory,
+        pen_id=visit.query["pen"],
+        by=by,
+        plot=Plot.of(points) if points else None,
+        chosen=start,
+        pictures=_typical(frames)
+        if start
+        else list({frame.camera: frame for frame in frames}.values()),
+        days=_periods(visit, name, "day", latest)[:-15:-1],
+        entries=list(islice(visit.client.book.of(name), _ENTRIES_SHOWN)),
+        alerts=[
+            alert for alert in visit.client.alerts.of(visit.farm.name) if alert.subject == name
+        ],
+        request_id=uuid.uuid4().hex,
+    )
+
+
+def picture(visit: Visit) -> Response:
+    """Always a JPEG of our own, whatever was sent."""
+    camera, moment = visit.child("camera"), visit.moment("time") or datetime.now(UTC)
+    image = visit.client.picture(camera, moment, overlay="plain" not in visit.query)
+    if "plain" in visit.query:
+        opened = Picture.open(image)
+        scale = min(1, _PICTURE_SIDE / max(opened.size))
+        width, height = (max(1, round(side * scale)) for side in opened.size)
+        image = encode_jpeg(opened.resized((width, height)))
+    return Response(image, media_type="image/jpeg")
+
+
+def record_entry(visit: Visit) -> Response:
+    form = visit.form
+    if form.get("kind") not in KINDS or (animals := whole_number(form, "animals")) is None:
+        raise ServiceError("INVALID_ARGUMENT", "say what happened, and to how many animals")
+    visit.client.book.record(
+        visit.child("pen"),
+        cast(EntryKind, form["kind"]),
+        animals,
+        to=f"{visit.farm.name}/pens/{form['to']}"
+        if form["kind"] == "move" and "to" in form
+        else "",
+        time=parse_time(form["time"], visit.zone) if "time" in form else None,
+        note=form.get("note", ""),
+        request_id=form.get("request_id", ""),
+    )
+    return visit.go_to("/pen", farm=visit.query["farm"], pen=visit.query["pen"])
+
+
+def delete_entry(visit: Visit) -> Response:
+    visit.client.book.delete(f"{visit.farm.name}/entries/{visit.query.get('entry')}")
+    return visit.go_to("/pen", farm=visit.query["farm"], pen=visit.query.get("pen", ""))
+
+
+def _periods(visit: Visit, name: str, by: str, latest: datetime) -> list[Point]:
+    found = visit.client.period_counts(name, "day" if by == "day" else "hour", latest - _SPANS[by])
+    return [
+        Point(
+            each.start_time.ToDatetime(visit.zone),
+            each.end_time.ToDatetime(visit.zone),
+            each.estimate.count,
+            each.estimate.low,
+            each.estimate.high,
+            optional(each, "expected_count"),
+        )
+        for each in found
+    ]
+
+
+def _frames(visit: Visit, inventory: PenInventory, latest: datetime) -> list[Point]:
+    found = list(
+        islice(visit.client.frame_counts(inventory.pen, latest - _SPANS["frame"]), _MAX_FRAMES)
+    )
+    counts = {
+        f.capture_time.ToDatetime(UTC): f.count
+        for f in found[-_FRAMES_SHOWN:]
+        if f.HasField("count")
+    }
+    # A frame of one floor is no count of the pen, so the book doesn't belong beside it.
+    booked = None if any(frame.floor for frame in found) else optional(inventory, "expected_count")
+    times = list(counts)
+    last_gap = times[-1] - times[-2] if len(times) > 1 else timedelta(seconds=1)
+    return [
+        Point(
+            start.astimezone(visit.zone),
+            end.astimezone(visit.zone),
+            counts[start],
+            counts[start],
+            counts[start],
+            booked,
+        )
+        for start, end in pairwise([*times, *(time + last_gap for time in times[-1:])])
+    ]
+
+
+def _typical(frames: list[FrameCount]) -> list[FrameCount]:
+    """For each camera, a frame with its median count."""
+    by_camera = defaultdict(list)
+    for frame in frames:
+        if frame.HasField("count"):
+            by_camera[frame.camera].append(frame)
+    return [sorted(own, key=lambda frame: frame.count)[len(own) // 2] for own in by_camera.values()]

@@ -1,0 +1,166 @@
+"""One request: who is asking, what they sent, and the ways to answer."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
+from datetime import datetime
+from functools import cached_property
+from typing import Any, TypeAlias
+from urllib.parse import parse_qsl, urlencode
+from zoneinfo import ZoneInfo
+
+from google.protobuf.timestamp_pb2 import Timestamp
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from barncount import fields
+from barncount.client import Client
+from barncount.errors import BarncountError, ServiceError
+from barncount.herd.names import clean_name, farm_name
+from barncount.herd.times import parse_time
+from barncount.text import age_of
+from barncount.v1.farms_pb2 import Farm
+from barncount.v1.keys_pb2 import ROLE_MANAGE
+
+MAX_FORM_BYTES = 2**20
+_STATUSES = {
+    "PERMISSION_DENIED": 403,
+    "NOT_FOUND": 404,
+    "UNAVAILABLE": 503,
+    "DEADLINE_EXCEEDED": 503,
+    "INTERNAL": 500,
+}
+
+
+def link(path: str, **query: object) -> str:
+    """Names go in the query, where `..` and `?` are only text."""
+    return f"{path}?{urlencode(query)}" if query else path
+
+
+def _clock(stamp: Timestamp, zone: ZoneInfo, form: str = "%Y-%m-%d %H:%M") -> str:
+    return stamp.ToDatetime(zone).strftime(form)
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("barncount.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals["link"] = link
+_TEMPLATES.filters |= {
+    "age": age_of,
+    "clock": _clock,
+    "last": fields.last_part,
+    "optional": fields.optional,
+    "word": fields.enum_word,
+}
+
+
+class Visit(ExitStack):
+    def __init__(self, request: Request, body: bytes) -> None:
+        super().__init__()
+        self.request, self.body, self.query = request, body, request.query_params
+        # A browser keeps a host's cookies for all of its ports together.
+        self.cookie = f"barncount-{request.url.port or 443}"
+        self.key = request.cookies.get(self.cookie, "")
+
+    @cached_property
+    def form(self) -> dict[str, str]:
+        return {
+            name: value.strip() for name, value in parse_qsl(self.body.decode(errors="replace"))
+        }
+
+    @cached_property
+    def client(self) -> Client:
+        if not (self.key and self.key.isascii() and self.key.isprintable()):
+            raise ServiceError("UNAUTHENTICATED", "the key is unknown or revoked")
+        client: Client = self.enter_context(self.request.app.state.connect(self.key))
+        return client
+
+    @cached_property
+    def farm(self) -> Farm:
+        return self.client.get_farm(farm_name(clean_name(self.query.get("farm", ""), "farm")))
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.farm.time_zone)
+
+    def child(self, kind: str) -> str:
+        """The resource that the query names."""
+        return f"{self.farm.name}/{kind}s/{clean_name(self.query.get(kind, ''), kind)}"
+
+    def moment(self, name: str) -> datetime | None:
+        return parse_time(text, self.zone) if (text := self.query.get(name)) else None
+
+    def page(self, template: str, **values: Any) -> Response:
+        may_manage = self.client.own_key().role == ROLE_MANAGE
+        if "farm" in self.query:
+            values |= {
+                "farm": self.farm,
+                "farm_id": fields.last_part(self.farm.name),
+                "zone": self.zone,
+            }
+        return render(template, may_manage=may_manage, **values)
+
+    def go_to(self, path: str, **query: object) -> Response:
+        return RedirectResponse(link(path, **query), 303)
+
+
+View: TypeAlias = Callable[[Visit], Response]
+
+
+def render(template: str, status: int = 200, **values: Any) -> Response:
+    return HTMLResponse(_TEMPLATES.get_template(f"{template}.html").render(values), status)
+
+
+def endpoint(
+    view: View, max_bytes: int = MAX_FORM_BYTES
+) -> Callable[[Request], Awaitable[Response]]:
+    def answer(visit: Visit) -> Response:
+        with visit:
+            return view(visit)
+
+    async def handle(request: Request) -> Response:
+        try:
+            if request.method == "POST" and not _is_from_our_page(request):
+                raise ServiceError("PERMISSION_DENIED", "the form was sent from another site")
+            if max_bytes > MAX_FORM_BYTES:  # No stranger gets to fill our memory.
+                await run_in_threadpool(_require_a_key, Visit(request, b""))
+            return await run_in_threadpool(answer, Visit(request, await _body(request, max_bytes)))
+        except BarncountError as error:
+            code = error.code if isinstance(error, ServiceError) else "INVALID_ARGUMENT"
+            if code == "UNAUTHENTICATED":
+                return RedirectResponse("/sign-in", 303)
+            status = _STATUSES.get(code, 400)
+            text = (
+                "barncount can't be reached just now; try again soon"
+                if status == 503
+                else str(error)
+            )
+            return render("error", status, message=text)
+
+    return handle
+
+
+def _require_a_key(visit: Visit) -> None:
+    with visit:
+        visit.client.own_key()
+
+
+def _is_from_our_page(request: Request) -> bool:
+    """SameSite cookies alone would trust a sibling domain, or another port."""
+    if site := request.headers.get("sec-fetch-site"):
+        return site == "same-origin"
+    return request.headers.get("origin", "").partition("://")[2] == request.headers.get("host")
+
+
+async def _body(request: Request, limit: int) -> bytes:
+    body = bytearray()
+    async for piece in request.stream():
+        body += piece
+        if len(body) > limit:
+            raise ServiceError("INVALID_ARGUMENT", f"that is over the limit of {limit >> 20} MB")
+    return bytes(body)

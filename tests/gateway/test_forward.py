@@ -1,0 +1,119 @@
+import sqlite3
+import time
+from contextlib import closing
+from datetime import UTC
+
+import pytest
+
+from barncount.v1.farms_pb2 import CameraState
+from barncount.vision.picture import Picture
+from barncount.wire import micros
+from tests import scenes
+from tests.installations import BARNCOUNT, Up, counted, new_farm
+from tests.link import Link
+from tests.servers import Rtsp, Server, eventually
+from tests.webcam import PASSWORD, QUOTED_PASSWORD, Webcam
+
+
+@pytest.fixture(scope="module")
+def up(tmp_path_factory):
+    with Up(tmp_path_factory.mktemp("up")) as installation, installation.client() as client:
+        installation.admin = client
+        yield installation
+        assert "Traceback" not in installation.log
+
+
+def gateway(folder, up, farm, cameras, address=None, *options, command=BARNCOUNT):
+    listed = "".join(
+        f"  - {{name: {n}, url: '{url}', every_seconds: 0.5}}\n" for n, url in cameras.items()
+    )
+    key = up.admin.create_key("ingest", [farm]).secret
+    environment = {"BARNCOUNT_ADDRESS": address or up.address, "BARNCOUNT_API_KEY": key}
+    server = Server(
+        folder, [*command, "forward", "cameras.yaml", "--spool", "spool", *options], environment
+    )
+    (folder / "cameras.yaml").write_text(f"farm: {farm}\ncameras:\n{listed}")
+    return server
+
+
+def spooled(server):
+    """The capture times in the spool of a gateway that isn't running."""
+    with closing(sqlite3.connect(server.folder / "spool/spool.db")) as spool:
+        return [wall for (wall,) in spool.execute("SELECT wall FROM frames ORDER BY id")]
+
+
+def test_every_frame_outlasts_an_outage_and_a_kill_and_live_ones_go_first(up, tmp_path):
+    farm, client = new_farm(up.admin), up.admin
+    frames = [scenes.pen(size=(1280, 768), length=220, seed=n)[0] for n in range(7)]
+    with (
+        Rtsp(tmp_path / "rtsp") as rtsp,
+        rtsp.publisher("pen", scenes.write_video(tmp_path / "pen.mp4", frames)),
+        closing(Link(up.port, 1_000_000)) as link,
+    ):
+        forwarder = gateway(tmp_path / "farm", up, farm, {"cam": rtsp.url("pen")}, link.address)
+        try:
+            forwarder.start()
+            counted(client, f"{farm}/pens/pen", 2)
+            link.loses_answers = True  # A frame arrives, and the gateway doesn't learn of it.
+            time.sleep(1.5)
+            link.cut()
+            link.loses_answers = False
+            time.sleep(6)
+            forwarder.stop()
+            waiting = spooled(forwarder)
+            forwarder.start()
+            eventually(lambda: forwarder.log.count("the link waits") > 1)
+            time.sleep(4)
+            link.is_up = True
+
+            def history():
+                return [micros(row.capture_time) for row in client.frame_counts(f"{farm}/pens/pen")]
+
+            eventually(lambda: set(waiting) <= set(history()))
+        finally:
+            forwarder.stop()
+    assert len(waiting) > 3
+    assert [moment for moment in history() if waiting[0] <= moment <= waiting[-1]] == waiting
+    with closing(sqlite3.connect(up.data / "barncount.db")) as database:
+        arrivals = [
+            moment for (moment,) in database.execute("SELECT captured_at FROM frames ORDER BY id")
+        ]
+    assert next(n for n, moment in enumerate(arrivals) if moment > waiting[-1]) < arrivals.index(
+        waiting[-1]
+    )
+    assert {row.count for row in client.frame_counts(f"{farm}/pens/pen")} == {6}
+    newest = client.pen_inventory(f"{farm}/pens/pen").as_of.ToDatetime(UTC)
+    assert Picture.open(client.picture(f"{farm}/cameras/cam", newest)).size[0] < 1280
+    assert Rtsp.quoted_password not in forwarder.log + up.log
+
+
+def test_a_wrong_clock_is_flagged_and_corrected_and_a_cameras_fault_is_reported(up, tmp_path):
+    client = up.admin
+    farm = new_farm(
+        client, pens={"a": {}, "b": {}}, cameras={name: [{"pen": name}] for name in "ab"}
+    )
+    a_year_behind = (
+        "import time; real = time.time_ns; time.time_ns = lambda: real() - 365 * 86400 * 10**9"
+    )
+    command = [BARNCOUNT[0], "-c", f"{a_year_behind}; from barncount.cli.app import main; main()"]
+    with Webcam() as webcam, closing(Link(up.port, 10**9)) as link:
+        cameras = {"a": webcam.url("basic"), "b": webcam.url("basic", "wrong")}
+        forwarder = gateway(
+            tmp_path, up, farm, cameras, link.address, "--max-kbit=200", command=command
+        )
+        try:
+            started = time.time()
+            forwarder.start()
+            rows = counted(client, f"{farm}/pens/a", 3)
+            assert link.uploaded < 25_000 * (time.time() - started) + 100_000
+            eventually(
+                lambda: list(client.camera_states(farm))[1].state == CameraState.STATE_OFFLINE
+            )
+        finally:
+            forwarder.stop()
+    assert all(started - 10 < row.capture_time.seconds < time.time() + 10 for row in rows)
+    a, b = client.camera_states(farm)
+    assert a.clock_error_seconds == pytest.approx(-365 * 86400, abs=10)
+    assert "refuses the user name" in b.reason
+    stored = b"".join(path.read_bytes() for path in up.data.glob("barncount.db*"))
+    assert not any(secret.encode() in stored for secret in (PASSWORD, QUOTED_PASSWORD))

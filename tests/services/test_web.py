@@ -1,0 +1,188 @@
+"""The web page in headless Chromium. BARNCOUNT_SCREENSHOTS names a folder for its steps."""
+
+import os
+import re
+from datetime import timedelta
+
+import httpx
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.installations import Up, ago, counted, new_farm, picture, send_all
+from tests.servers import tool
+from tests.webcam import Webcam
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
+QUIET += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+NAME = "<script>=1+1 &?#.."
+expect.set_options(timeout=90_000)
+
+
+@pytest.fixture(scope="module")
+def up(tmp_path_factory):
+    with Up(tmp_path_factory.mktemp("web"), allowed_networks="127.0.0.1/32") as installation:
+        installation.web = installation.client_env["BARNCOUNT_WEB"]
+        yield installation
+        assert "Traceback" not in installation.log, installation.log
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=tool("chromium"), args=QUIET)
+
+
+@pytest.fixture(params=[1200, 360])
+def page(browser, request, up):
+    with browser.new_context(
+        viewport={"width": request.param, "height": 760}, base_url=up.web
+    ) as context:
+        opened, faults = context.new_page(), []
+        opened.set_default_timeout(90_000)
+        opened.on("pageerror", lambda error: faults.append(error))
+        opened.on(
+            "request",
+            lambda asked: asked.url.startswith((up.web, "data:")) or faults.append(asked.url),
+        )
+        opened.on(
+            "console", lambda said: "Security Policy" in said.text and faults.append(said.text)
+        )
+        yield opened
+        assert faults == []
+
+
+def look(page, name):
+    width = page.viewport_size["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= width, name
+    if folder := os.environ.get("BARNCOUNT_SCREENSHOTS"):
+        page.screenshot(path=f"{folder}/{width}-{name}.png", full_page=True)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).click()
+
+
+def test_from_signing_in_to_a_count_and_its_export(page, up, client):
+    farm = f"farm {page.viewport_size['width']}"
+    page.goto("/")
+    page.get_by_label("Key").fill("bck_guessed")
+    press(page, "Sign in")
+    expect(page.get_by_role("alert")).to_contain_text("unknown")
+    look(page, "sign-in")
+    page.get_by_label("Key").fill(client.create_key("manage", [f"farms/{farm}"]).secret)
+    press(page, "Sign in")
+    page.get_by_role("link", name="Add a farm").click()
+    page.get_by_label("Name").fill(farm)
+    press(page, "Add the farm")
+    page.get_by_label("Pen's name").fill(NAME)
+    page.get_by_label("Animals in it").fill("4")
+    press(page, "Add the pen")
+
+    with Webcam() as webcam:
+        page.get_by_label("Camera's name").fill("cam")
+        page.get_by_label("Address").fill("ftp://camera")
+        press(page, "Add the camera")
+        expect(page.get_by_role("alert")).to_contain_text("must start with")
+        look(page, "setup")
+        page.get_by_label("Address").fill(webcam.url("digest"))
+        press(page, "Add the camera")
+        expect(page.locator(".drawing img")).to_have_js_property("naturalWidth", 640)
+        canvas = page.locator(".drawing > svg")
+        box = canvas.bounding_box()
+        for x, y in ((0.01, 0.01), (0.66, 0.01), (0.66, 0.99), (0.01, 0.99)):
+            canvas.click(position={"x": x * box["width"], "y": y * box["height"]})
+        look(page, "zones")
+        press(page, "Save the zones")
+        expect(page.locator(".count")).to_contain_text("6 pigs")
+        (view,) = client.get_farm(f"farms/{farm}").cameras[0].views
+        assert [(round(p.x, 1), p.y) for p in view.zone] == [(0, 0), (0.7, 0), (0.7, 1), (0, 1)]
+        send_all(client, f"farms/{farm}/cameras/cam", [(ago(), picture(6)) for _ in range(5)])
+        expect(page.locator(".count")).to_contain_text("4 pigs")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="CSV").click()
+    assert f",{NAME},pig,4," in download.value.path().read_text("utf-8-sig")
+    look(page, "farm")
+
+    page.get_by_role("heading", name=NAME).click()
+    expect(page.get_by_text("unverified")).to_be_visible()
+    page.locator(".plot a").last.click()
+    expect(page.locator("#pictures h2")).to_have_text("Picture")
+    expect(page.locator("#pictures img")).to_have_js_property("naturalWidth", 960)
+    page.get_by_label("Animals", exact=True).fill("5")
+    press(page, "Record")
+    expect(page.locator("#book table")).to_contain_text("hand count 5")
+    expect(page.locator("#now")).to_contain_text("at 5 by hand")
+    look(page, "pen")
+    client.delete_camera(f"farms/{farm}/cameras/cam")
+
+
+def test_a_photo_is_counted_after_the_demos_link(page, up, client, photo):
+    page.goto(f"/sign-in#key={client.create_key('read', [new_farm(client)]).secret}")
+    page.get_by_role("link", name="Count a photo").click()
+    page.get_by_label("Choose one").set_input_files(photo)
+    expect(page.locator("#counted")).to_contain_text(re.compile(r"6 pigs\s+Counted in \d"))
+    expect(page.locator("#counted img")).to_have_js_property("naturalWidth", 960)
+    look(page, "photo")
+    page.get_by_label("Take a photo").set_input_files(__file__)
+    expect(page.get_by_role("alert")).to_contain_text("Not an image")
+
+
+def test_what_is_off_comes_first_and_can_be_acknowledged(page, up, client):
+    pens = {
+        "fine": {"expected_count": 8},
+        "short": {"expected_count": 12, "alert_after_seconds": 3},
+    }
+    farm, start = (
+        new_farm(client, pens=pens, cameras={name: [{"pen": name}] for name in pens}),
+        ago(),
+    )
+    page.goto(f"/sign-in#key={client.create_key('manage', [farm]).secret}")
+    for name in pens:
+        send_all(
+            client,
+            f"{farm}/cameras/{name}",
+            [(start - timedelta(seconds=n), picture()) for n in range(3)],
+        )
+    expect(page.locator(".card h2")).to_have_text(["short", "fine"])
+    expect(page.locator(".alert")).to_contain_text("short is off its book")
+    look(page, "alert")
+    press(page, "Acknowledge")
+    expect(page.locator(".alert")).to_contain_text("acknowledged")
+
+
+def test_other_farms_other_sites_and_readers_are_refused(up, client):
+    own, other = new_farm(client), new_farm(client)
+    send_all(client, f"{other}/cameras/cam", [(moment := ago(), picture())])
+    counted(client, f"{other}/pens/pen", 1)
+    theirs = {"farm": other[6:], "pen": "pen", "camera": "cam", "time": moment.isoformat()}
+    entry, ours = {"kind": "arrival", "animals": 3}, theirs | {"farm": own[6:]}
+    with httpx.Client(base_url=up.web, headers={"origin": up.web}, trust_env=False) as web:
+        assert web.get("/picture", params=theirs).headers["location"] == "/sign-in"
+        key = client.create_key("manage", [own])
+        cookie = web.post("/sign-in", data={"key": key.secret}).headers["set-cookie"]
+        assert "HttpOnly" in cookie
+        assert "SameSite=lax" in cookie
+        for path in ("/farm", "/pen", "/picture", "/export", "/setup", "/zones"):
+            assert web.get(path, params=theirs).status_code == 403, path
+        assert web.post("/entry", params=theirs, data=entry).status_code == 403
+        for headers in (
+            {"origin": "http://127.0.0.1:1"},
+            {"origin": "null"},
+            {"sec-fetch-site": "same-site"},
+        ):
+            assert web.post("/entry", params=ours, data=entry, headers=headers).status_code == 403
+        assert not list(client.book.of(f"{own}/pens/pen"))
+        assert web.post("/entry", params=ours, data=entry).status_code == 303
+        client.revoke_key(key.key.name)
+        assert web.get("/farm", params=ours).headers["location"] == "/sign-in"
+
+        web.post("/sign-in", data={"key": client.create_key("read", [own]).secret})
+        assert web.post("/entry", params=ours, data=entry).status_code == 403
+        shown = web.get("/pen", params=ours)
+        assert "Record" not in shown.text
+        assert "default-src 'self'" in shown.headers["content-security-policy"]
