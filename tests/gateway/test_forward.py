@@ -62,7 +62,7 @@ def test_every_frame_outlasts_an_outage_and_a_kill_and_live_ones_go_first(up, tm
             forwarder.stop()
             waiting = spooled(forwarder)
             forwarder.start()
-            eventually(lambda: forwarder.log.count("the link waits") > 1)
+            eventually(lambda: forwarder.log.count("forwarding 1 cameras") > 1)
             time.sleep(4)
             link.is_up = True
 

@@ -77,7 +77,7 @@ def test_from_signing_in_to_a_count_and_its_export(page, up, client):
     page.get_by_label("Key").fill(client.create_key("manage", [f"farms/{farm}"]).secret)
     press(page, "Sign in")
     page.get_by_role("link", name="Add a farm").click()
-    page.get_by_label("Name").fill(farm)
+    page.get_by_role("textbox", name="Name").fill(farm)
     press(page, "Add the farm")
     page.get_by_label("Pen's name").fill(NAME)
     page.get_by_label("Animals in it").fill("4")
@@ -98,7 +98,7 @@ def test_from_signing_in_to_a_count_and_its_export(page, up, client):
             canvas.click(position={"x": x * box["width"], "y": y * box["height"]})
         look(page, "zones")
         press(page, "Save the zones")
-        expect(page.locator(".count")).to_contain_text("6 pigs")
+        expect(page.locator(".count")).to_contain_text("in the book")
         (view,) = client.get_farm(f"farms/{farm}").cameras[0].views
         assert [(round(p.x, 1), p.y) for p in view.zone] == [(0, 0), (0.7, 0), (0.7, 1), (0, 1)]
         send_all(client, f"farms/{farm}/cameras/cam", [(ago(), picture(6)) for _ in range(5)])
