@@ -4,7 +4,6 @@ Two farms of ten pens have 90 days of frames. The rows are written straight into
 which is SQLite, or else the empty one of BARNCOUNT_DATABASE_URL.
 """
 
-import os
 import statistics
 import time
 from collections.abc import Callable
@@ -49,10 +48,9 @@ def p95(ask: Callable[[], object]) -> str:
 
 with installation() as up:
     client, (farm, _) = up.client, [new_farm(up.client, "pig", PENS // 2) for _ in range(2)]
-    url = os.environ.get("BARNCOUNT_DATABASE_URL") or f"sqlite:///{up.folder}/barncount.db"
     stored, end, since = 0, now(), datetime.now(UTC) - timedelta(days=DAYS)
     for total in (10**6, 10**7):
-        with closing(Database(url)) as database:
+        with closing(Database(up.database_url)) as database:
             add_counts(database, stored // PENS, (total - stored) // PENS, end)
         stored = total
         assert all(pen.estimate.count >= 28 for pen in client.farm_inventory(farm).pens)

@@ -1,20 +1,26 @@
-"""`barncount up` in a scratch folder, and what the benchmarks ask of it."""
+"""An installation in a scratch folder, and what the benchmarks ask of it."""
 
+import base64
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import grpc
+
 from barncount.client import Client
+from barncount.suite.assembly import SERVICES
+from barncount.suite.own_redis import own_redis
 from barncount.v1.farms_pb2 import Farm, View
 from barncount.wire import SPECIES
 
 COMMAND = Path(sys.executable).with_name("barncount")
+PORT, METRICS_PORT = 19_089, 19_090
 
 
 @dataclass(frozen=True)
@@ -22,16 +28,17 @@ class Installation:
     client: Client
     address: str
     key: str
-    pid: int
-    folder: Path
+    pids: list[int]
+    database_url: str
+    redis_url: str = ""
 
     def megabytes(self) -> dict[str, int]:
-        """The resident memory of its process and of each worker."""
-        children = Path(f"/proc/{self.pid}/task").glob("*/children")
+        """The resident memory of its processes and of each worker."""
+        children = Path(f"/proc/{self.pids[0]}/task").glob("*/children")
         found = {}
-        for pid in [self.pid, *(pid for file in children for pid in file.read_text().split())]:
+        for pid in [*self.pids, *(pid for file in children for pid in file.read_text().split())]:
             words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
-            if name := next((word for word in words if word in ("up", "worker")), None):
+            if name := next((word for word in words if word in ("up", "worker", *SERVICES)), None):
                 found[name] = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * 4096 >> 20
         return found
 
@@ -39,7 +46,7 @@ class Installation:
 @contextmanager
 def installation(**settings: object) -> Iterator[Installation]:
     """The environment's BARNCOUNT_* variables, such as another database, reach it too."""
-    environment = os.environ | {f"BARNCOUNT_{k.upper()}": str(v) for k, v in settings.items()}
+    environment = os.environ | _variables(settings)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         with subprocess.Popen(
@@ -53,9 +60,44 @@ def installation(**settings: object) -> Iterator[Installation]:
                 )
                 address, key = variables["BARNCOUNT_ADDRESS"], variables["BARNCOUNT_API_KEY"]
                 with Client(address, key, timeout=600) as client:
-                    yield Installation(client, address, key, up.pid, folder)
+                    yield Installation(client, address, key, [up.pid], _database(folder))
             finally:
                 up.terminate()
+
+
+@contextmanager
+def services_apart(**settings: object) -> Iterator[Installation]:
+    """Like two pods of one core: the pig service, and ingestion with aggregation and alerts."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        database, redis = _database(folder), stack.enter_context(own_redis(folder))
+        key = base64.b64encode(os.urandom(32)).decode()
+        own = {"database_url": database, "object_store": folder / "objects", "encryption_key": key}
+        shared = _variables(own) | os.environ | _variables(settings | {"redis_url": redis})
+        secret = subprocess.check_output([COMMAND, "keys", "bootstrap"], env=shared, text=True)
+        front = shared | _variables({"port": PORT, "metrics_port": METRICS_PORT})
+        pids, cores = [], map(str, sorted(os.sched_getaffinity(0)))
+        for names, environment in (
+            (["ingestion", "aggregation", "alerts"], front),
+            (["pigs"], shared | _variables({"port": 0, "threads": 2})),
+        ):
+            command = ["taskset", "--cpu-list", next(cores), COMMAND, "serve", *names]
+            process = stack.enter_context(subprocess.Popen(command, env=environment))
+            stack.callback(process.terminate)
+            pids.append(process.pid)
+        address = f"127.0.0.1:{PORT}"
+        with grpc.insecure_channel(address) as channel:
+            grpc.channel_ready_future(channel).result(60)
+        with Client(address, secret.strip(), timeout=600) as client:
+            yield Installation(client, address, secret.strip(), pids, database, redis)
+
+
+def _variables(settings: dict[str, object]) -> dict[str, str]:
+    return {f"BARNCOUNT_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def _database(folder: Path) -> str:
+    return os.environ.get("BARNCOUNT_DATABASE_URL") or f"sqlite:///{folder}/barncount.db"
 
 
 def new_farm(client: Client, species: str, pens: int = 1) -> str:

@@ -1,4 +1,4 @@
-"""1,000 cameras on 100 farms push to `barncount up`, with the model replaced by a trivial graph.
+"""1,000 cameras on 100 farms push to the services, with the model replaced by a trivial graph.
 
 Each farm has its own key and connection, and the senders share the cores. In the second half,
 one more farm uploads 10,000 old frames as fast as they are taken.
@@ -10,23 +10,25 @@ import statistics
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections import defaultdict, deque
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import grpc
 import httpx
-from installation import Installation, installation, new_farm
+from installation import METRICS_PORT, Installation, new_farm, services_apart
 from trivial import write_trivial_models
 
 from barncount.herd.times import SECOND, now
+from barncount.queue import news
+from barncount.queue.connection import connect
 from barncount.v1.ingestion_pb2 import Frame, SendFrameRequest
 from barncount.v1.ingestion_pb2_grpc import IngestionServiceStub
 from barncount.vision.drawn import draw_pen
 from barncount.vision.picture import encode_jpeg
-from barncount.wire import micros, timestamp
+from barncount.wire import timestamp
 
-FARMS, CAMERAS, EVERY, OLD_FRAMES, METRICS_PORT = 100, 10, 10, 10_000, 19_090
+FARMS, CAMERAS, EVERY, OLD_FRAMES = 100, 10, 10, 10_000
 PICTURE = encode_jpeg(draw_pen("pig", 3, 2, (160, 96), length=30)[0])
 _unique = itertools.count()
 
@@ -41,6 +43,15 @@ class Load:
         self.keys = [up.client.create_key("ingest", [farm]).secret for farm in self.farms]
         self.acknowledged: list[float] = []
         self.counted: list[float] = []
+        # The hint that watchers get, which unlike a poll adds no load. Pens are numbered from 1.
+        self.uncounted: dict[int, deque[int]] = defaultdict(deque)
+        self.listener = news.listener(connect(up.redis_url), news.PENS_CHANGED, self._hear)
+        self.listener.start()
+
+    def _hear(self, pens: set[int]) -> None:
+        for waiting in (self.uncounted[pen] for pen in pens):
+            if waiting:
+                self.counted.append((now() - waiting.popleft()) / SECOND)
 
     async def push(self) -> None:
         start = now() + SECOND
@@ -55,8 +66,10 @@ class Load:
     async def _camera(
         self, stub: IngestionServiceStub, key: str, farm: str, camera: int, first: int
     ) -> None:
+        pen = self.farms.index(farm) * CAMERAS + camera + 1
         for due in itertools.count(first, EVERY * SECOND):
             await asyncio.sleep((due - now()) / SECOND)
+            self.uncounted[pen].append(due)
             frame = Frame(
                 camera=f"{farm}/cameras/{camera}", capture_time=timestamp(due), image=picture()
             )
@@ -64,13 +77,6 @@ class Load:
                 SendFrameRequest(frame=frame), metadata=[("authorization", f"Bearer {key}")]
             )
             self.acknowledged.append((now() - due) / SECOND)
-            if farm in self.farms[:2]:
-                await asyncio.to_thread(self._await_count, f"{farm}/pens/{camera}", due)
-
-    def _await_count(self, pen: str, due: int) -> None:
-        while micros(self.up.client.pen_inventory(pen).as_of) < due:
-            time.sleep(0.02)
-        self.counted.append((now() - due) / SECOND)
 
     def report(self, title: str, seconds: float) -> None:
         lines = httpx.get(f"http://127.0.0.1:{METRICS_PORT}", trust_env=False).text.splitlines()
@@ -105,12 +111,11 @@ class Load:
 
 
 async def main(up: Installation, minutes: int) -> None:
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(32))
     load = Load(up)
     pushing = asyncio.create_task(load.push())
     for minute in range(minutes):
         await asyncio.wait([pushing], timeout=60)
-        load.report(f"minute {minute + 1}", 60)
+        await asyncio.to_thread(load.report, f"minute {minute + 1}", 60)
     started = time.monotonic()
     await asyncio.to_thread(load.upload_old_frames)
     seconds = time.monotonic() - started
@@ -122,6 +127,6 @@ async def main(up: Installation, minutes: int) -> None:
 if __name__ == "__main__":
     with (
         tempfile.TemporaryDirectory() as folder,
-        installation(metrics_port=METRICS_PORT, **write_trivial_models(Path(folder))) as running,
+        services_apart(**write_trivial_models(Path(folder))) as running,
     ):
         asyncio.run(main(running, int(sys.argv[1]) if sys.argv[1:] else 3))

@@ -65,7 +65,7 @@ def variables(settings):
 
 
 def encryption_key():
-    return base64.b64encode(bytes(range(32))).decode()
+    return base64.b64encode(bytes(range(224, 256))).decode()  # With + and /, as openssl writes it.
 
 
 def points(corners):

@@ -111,13 +111,14 @@ def test_live_frames_go_first_and_farms_take_turns(database):
         backlog.enqueue(connection, Lane(1, "pig", late=True), range(900, 903))
         backlog.enqueue(connection, Lane(1, "pig", late=False), range(100, 105))
         backlog.enqueue(connection, Lane(3, "chicken", late=False), [300])
-        assert backlog.lease(connection, "pig", 2, HOUR) == [100, 101]
+        assert backlog.lease(connection, "pig", 2, 2, HOUR) == [100, 101]
         backlog.enqueue(connection, Lane(2, "pig", late=False), [200, 201])
         backlog.enqueue(connection, Lane(2, "pig", late=True), [950])
         rest = [102, 200, 103, 201, 104, 900, 950, 901, 902]
-        assert backlog.lease(connection, "pig", 99, -1) == rest
-        assert backlog.lease(connection, "pig", 99, HOUR) == rest  # Their lease had run out.
-        assert backlog.lease(connection, "pig", 99, HOUR) == []
+        assert backlog.lease(connection, "pig", 99, 0, -1) == rest[:5]
+        assert backlog.lease(connection, "pig", 99, 99, -1) == rest
+        assert backlog.lease(connection, "pig", 99, 99, HOUR) == rest  # Their lease had run out.
+        assert backlog.lease(connection, "pig", 99, 99, HOUR) == []
 
 
 def test_the_first_result_stands(database):

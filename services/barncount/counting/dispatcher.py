@@ -7,6 +7,8 @@ from barncount.species import Species
 from barncount.store import backlog
 from barncount.store.database import Database
 
+_LATE_SHARE = 4
+
 
 class Dispatcher:
     def __init__(
@@ -25,9 +27,11 @@ class Dispatcher:
         room = self._depth - (waiting or 0)
         if room < self._depth / 2:
             return
+        # A live frame that arrives next must not find a long row of late ones before it.
+        late_room = 0 if waiting else max(1, self._depth // _LATE_SHARE)
         with self._database.read() as connection:
-            if not backlog.any_due(connection, self._species):
+            if not backlog.any_due(connection, self._species, late_room > 0):
                 return
         with self._database.write() as connection:
-            frame_ids = backlog.lease(connection, self._species, room, self._lease)
+            frame_ids = backlog.lease(connection, self._species, room, late_room, self._lease)
         self._stream.add(frame_ids)

@@ -5,7 +5,6 @@ Frames that arrive together share one commit.
 
 import hashlib
 import logging
-import queue
 import time
 from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -21,6 +20,7 @@ from barncount.cameras.shot import Shot
 from barncount.errors import ServiceError
 from barncount.herd.names import camera_name
 from barncount.herd.times import MINUTE, now, to_datetime
+from barncount.ingestion.arrivals import Arrivals
 from barncount.limits import refuse_large_image
 from barncount.metrics import STAGE_SECONDS
 from barncount.queue import news
@@ -34,7 +34,7 @@ from barncount.vision.picture import check_header
 
 _MAX_AHEAD = 5 * MINUTE
 _LIVE_FOR = 5 * MINUTE
-_GROUP, _WRITERS = 128, 16
+_WRITERS = 16
 _log = logging.getLogger(__name__)
 
 
@@ -53,20 +53,20 @@ class Intake:
     ) -> None:
         self._database, self._objects, self._redis = database, objects, redis
         self._max_backlog = max_backlog
-        self._arrivals: queue.SimpleQueue[_Arrival] = queue.SimpleQueue()
+        self._arrivals = Arrivals[_Arrival]()
         self._writers = ThreadPoolExecutor(_WRITERS, "picture-writer")
         self.loop = Loop("intake", self._commit_next_group, rest=1)
 
     def submit(self, farm: str, camera: str, shot: Shot) -> Future[bool]:
         """Resolves once the frame is safe, to whether it had been sent before."""
         arrival = _Arrival(farm, camera, shot)
-        self._arrivals.put(arrival)
+        self._arrivals.put(arrival, _is_late(shot))
         self.loop.wake()
         return arrival.receipt
 
     def _commit_next_group(self) -> bool:
-        group = [self._arrivals.get() for _ in range(min(_GROUP, self._arrivals.qsize()))]
-        group = [arrival for arrival in group if arrival.receipt.set_running_or_notify_cancel()]
+        taken = self._arrivals.next_group()
+        group = [arrival for arrival in taken if arrival.receipt.set_running_or_notify_cancel()]
         try:
             # A frame whose twin took its row first is a duplicate or a conflict next round.
             while waiting := [arrival for arrival in group if not arrival.receipt.done()]:
@@ -75,7 +75,7 @@ class Intake:
             for arrival in group:
                 if not arrival.receipt.done():
                     arrival.receipt.set_exception(error)
-        return bool(group)
+        return bool(taken)
 
     def _commit(self, group: list[_Arrival]) -> None:
         admitted: list[tuple[_Arrival, Frame, Lane]] = []
@@ -143,9 +143,7 @@ class _Admission:
         views = [view for view in self._views(camera.id) if view.covers(shot.captured_at)]
         if not views:
             raise ServiceError("FAILED_PRECONDITION", f"{name} viewed no pen at that time")
-        lane = Lane(
-            camera.farm_id, views[0].species, shot.backfill or now() - shot.captured_at > _LIVE_FOR
-        )
+        lane = Lane(camera.farm_id, views[0].species, _is_late(shot))
         if self._length(lane) + self._added[lane] >= self._max_backlog:
             raise ServiceError("RESOURCE_EXHAUSTED", "the farm's backlog is full; send it later")
         self._added[lane] += 1
@@ -154,6 +152,10 @@ class _Admission:
         frame = _frame(camera.id, shot, digest, [each for each in earlier if each])
         self._admitted[camera.id].append(frame)
         return frame, lane
+
+
+def _is_late(shot: Shot) -> bool:
+    return shot.backfill or now() - shot.captured_at > _LIVE_FOR
 
 
 def _frame(camera_id: int, shot: Shot, digest: bytes, others: list[Frame]) -> Frame:

@@ -34,11 +34,12 @@ _TURNS = select(
     .scalar_subquery(),
 )
 _DUE = (
-    select(backlog.c.frame_id)
+    select(backlog.c.frame_id, backlog.c.late)
     .where(backlog.c.species == bindparam("species"), backlog.c.leased_until < bindparam("now"))
     .order_by(backlog.c.late, backlog.c.turn, backlog.c.frame_id)
     .limit(bindparam("limit"))
 )
+_DUE_UNHELD = _DUE.with_for_update(skip_locked=True)
 _among = backlog.c.frame_id.in_(bindparam("ids", expanding=True))
 _LEASE = update(backlog).where(_among).values(leased_until=bindparam("until"))
 _WAITING = select(frames).join(backlog, backlog.c.frame_id == frames.c.id).where(_among)
@@ -57,14 +58,18 @@ def enqueue(connection: Connection, lane: Lane, frame_ids: Sequence[int]) -> Non
     connection.execute(insert(backlog), rows)
 
 
-def any_due(connection: Connection, species: Species) -> bool:
-    return connection.scalar(_DUE, {"species": species, "now": now(), "limit": 1}) is not None
+def any_due(connection: Connection, species: Species, late_too: bool) -> bool:
+    first = connection.execute(_DUE, {"species": species, "now": now(), "limit": 1}).first()
+    return first is not None and (late_too or not first.late)
 
 
-def lease(connection: Connection, species: Species, limit: int, duration: Micros) -> list[int]:
-    """The next frames that no one holds, in order."""
+def lease(
+    connection: Connection, species: Species, limit: int, late_limit: int, duration: Micros
+) -> list[int]:
+    """The next frames that no one holds, in order, with late ones only up to `late_limit`."""
     due = {"species": species, "now": now(), "limit": limit}
-    ids = list(connection.scalars(_DUE.with_for_update(skip_locked=True), due))
+    rows = connection.execute(_DUE_UNHELD, due)
+    ids = [row.frame_id for place, row in enumerate(rows) if not row.late or place < late_limit]
     if ids:
         connection.execute(_LEASE, {"ids": ids, "until": now() + duration})
     return ids

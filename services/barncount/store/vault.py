@@ -8,7 +8,8 @@ from barncount.errors import SettingsError
 class Vault:
     def __init__(self, key: str) -> None:
         try:
-            self._fernet = Fernet(key)
+            # Fernet takes only the url-safe alphabet, and openssl and Helm write the usual one.
+            self._fernet = Fernet(key.strip().replace("+", "-").replace("/", "_"))
         except ValueError:
             raise SettingsError(
                 "BARNCOUNT_ENCRYPTION_KEY must be 32 bytes in base64: openssl rand -base64 32"
