@@ -1,7 +1,8 @@
 """Hours are recomputed from their counts whenever one changes, and days are read from the hours."""
 
+import time
+from bisect import bisect_left
 from collections import defaultdict
-from itertools import groupby
 
 from barncount.herd.estimate import estimate_day
 from barncount.herd.inventory import hour_window
@@ -15,13 +16,16 @@ from barncount.store.schema import pens
 
 _HOURS_A_COMMIT = 24
 _LONGEST_DAY = 26
+_REST = 9  # Nobody waits for `refresh_all`, so it leaves frames nine tenths of the time.
 
 
 def refresh_all(database: Database) -> None:
     with database.read() as connection:
         changed = hours.changed_pens(connection)
     for pen_id in changed:
+        started = time.monotonic()
         refresh(database, pen_id, 0, FOREVER)
+        time.sleep(_REST * (time.monotonic() - started))
 
 
 def refresh(database: Database, pen_id: int, start: Micros, end: Micros) -> None:
@@ -67,10 +71,13 @@ def list_days(
     refresh(database, pen.id, start, end)
     with database.read() as connection:
         found = hours.read_hours(connection, pen.id, start, end, limit * _LONGEST_DAY)
-    days = []
-    for (midnight, next_midnight), group in groupby(found, lambda h: day_span(h.start, zone)):
-        parts = list(group)
+    days: list[tuple[Rollup, Micros]] = []
+    first = 0
+    while first < len(found) and len(days) < limit:
+        midnight, next_midnight = day_span(found[first].start, zone)
+        last = bisect_left(found, next_midnight, first + 1, key=lambda hour: hour.start)
+        parts, first = found[first:last], last
         models = sorted({model for hour in parts for model in hour.models})
         day = Rollup(midnight, estimate_day([hour.estimate for hour in parts]), models)
         days.append((day, next_midnight))
-    return days[:limit]
+    return days

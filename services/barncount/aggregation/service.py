@@ -11,6 +11,7 @@ from barncount.errors import ServiceError
 from barncount.herd.access import Grant
 from barncount.herd.book import balance_at
 from barncount.herd.names import camera_name
+from barncount.herd.times import SECOND
 from barncount.rpc.paging import Name, Number, Page
 from barncount.rpc.routes import needs
 from barncount.store.book import entries_of
@@ -107,17 +108,17 @@ class AggregationService:
             book = entries_of(connection, pen.id)
         found = _PERIODS[request.period](self._database, pen, page.after, end, page.limit)
         periods, token = page.cut(found, lambda period: period[1])
-        counts = [
-            pb.PeriodCount(
-                start_time=timestamp(rollup.start),
-                end_time=timestamp(ends),
-                estimate=estimate_message(rollup.estimate, pen.floor_area_m2),
-                models=rollup.models,
-                expected_count=balance_at(book, ends - 1),
+        response = pb.ListPeriodCountsResponse(next_page_token=token)
+        for rollup, ends in periods:  # In place, as protobuf copies a message that it is given.
+            count = response.counts.add(
+                models=rollup.models, expected_count=balance_at(book, ends - 1)
             )
-            for rollup, ends in periods
-        ]
-        return pb.ListPeriodCountsResponse(counts=counts, next_page_token=token)
+            count.start_time.seconds, count.end_time.seconds = (
+                rollup.start // SECOND,
+                ends // SECOND,
+            )
+            count.estimate.CopyFrom(estimate_message(rollup.estimate, pen.floor_area_m2))
+        return response
 
     @needs("read")
     def get_picture(self, request: pb.GetPictureRequest, grant: Grant) -> pb.GetPictureResponse:

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import sqlalchemy
 from alembic import command
 from alembic.config import Config
@@ -37,6 +38,7 @@ class Database:
             pool_pre_ping=not self._on_sqlite,
             pool_size=8,
             hide_parameters=True,
+            json_deserializer=msgspec.json.decode,
         )
         # SQLite has one writer, and would have the others sleep and retry.
         self._writer: AbstractContextManager[object] = nullcontext()

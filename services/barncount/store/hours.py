@@ -72,10 +72,8 @@ def read_hours(
     connection: Connection, pen_id: int, start: Micros, end: Micros, limit: int
 ) -> list[Rollup]:
     query = select(hours).filter_by(pen_id=pen_id).where(hours.c.start.between(start, end - 1))
-    return [
-        Rollup(start, Estimate(*figures), models)
-        for _, start, *figures, models in connection.execute(query.order_by("start").limit(limit))
-    ]
+    rows = connection.execute(query.order_by("start").limit(limit)).all()
+    return [Rollup(start, Estimate(*figures), models) for _, start, *figures, models in rows]
 
 
 def redo_hours(connection: Connection, farm_id: int) -> None:

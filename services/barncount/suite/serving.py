@@ -1,6 +1,7 @@
 """Run some of the services in this process, until a signal ends them."""
 
 import asyncio
+import gc
 import logging
 import signal
 import time
@@ -80,6 +81,7 @@ async def running(settings: Settings, names: Collection[str]) -> AsyncIterator[i
         try:
             address = address_of(settings.host, settings.port)
             async with listening(services, find_grant, address, tls) as port:
+                gc.freeze()  # Or each full collection would stall every call, to walk the imports.
                 for loop in loops:
                     loop.start()
                 yield port
