@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -35,12 +36,12 @@ def test_run_sets_itself_up_and_prints_only_the_result(clone, photo):
     assert count(clone / "run", photo) == 6
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_install_counts_without_torch(clone, photo, tmp_path, source):
+def test_an_install_from_git_or_a_wheel_counts_without_torch(clone, photo, tmp_path):
+    run(sys.executable, "-m", "build", "--outdir", tmp_path, cwd=clone)
+    (wheel,) = tmp_path.glob("*.whl")
+    for part in ("web/templates/pen.html", "web/static/page.js", "recipes/dfccnet.toml"):
+        assert any(name.endswith(part) for name in zipfile.ZipFile(wheel).namelist())
     package = f"git+{clone.as_uri()}"
-    if source == "wheel":
-        run(sys.executable, "-m", "build", "--outdir", tmp_path, cwd=clone)
-        (package,) = tmp_path.glob("*.whl")
     run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
     pip = tmp_path / "env/bin/pip"
     run(pip, "install", "--no-compile", "-c", ROOT / "constraints.txt", package, cwd=tmp_path)
@@ -48,4 +49,6 @@ def test_an_install_counts_without_torch(clone, photo, tmp_path, source):
     installed = run(pip, "list", cwd=tmp_path).lower()
     assert not any(name in installed for name in ("torch", "sqlalchemy", "redis", "celery"))
     run(tmp_path / "env/bin/python", "-c", "import barncount.gateway.forwarding", cwd=tmp_path)
+    assert count(tmp_path / "env/bin/barncount", photo) == 6
+    run(pip, "install", "--no-deps", "--force-reinstall", wheel, cwd=tmp_path)
     assert count(tmp_path / "env/bin/barncount", photo) == 6

@@ -128,7 +128,9 @@ def test_the_entry_routes_every_service_but_the_private_one(release):
                 status = next(call(iter([b""]), metadata=connection.metadata)) and None
             except grpc.RpcError as error:
                 status = error.code()
-            assert (status == grpc.StatusCode.UNIMPLEMENTED) == (service == "JobService"), service
+            # nginx's 404 reads as INTERNAL where it cuts off a request that is still being sent.
+            unrouted = status in (grpc.StatusCode.UNIMPLEMENTED, grpc.StatusCode.INTERNAL)
+            assert unrouted == (service == "JobService"), service
             assert status != grpc.StatusCode.UNAVAILABLE
 
 

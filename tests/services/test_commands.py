@@ -7,7 +7,7 @@ from tests import scenes
 from tests.installations import counted, new_farm, picture
 
 FARM = """\
-farm: north
+farm: hill
 time_zone: Europe/Berlin
 pens:
   - {name: pen-1, species: pig, floor_area_m2: 24, expected_count: 31}
@@ -21,13 +21,13 @@ cameras:
 
 def test_from_a_farm_file_to_its_history(cli, client, tmp_path):
     (tmp_path / "farm.yaml").write_text(FARM)
-    assert "create farms/north/pens/pen-1\n" in cli("apply", "farm.yaml").stdout
+    assert "create farms/hill/pens/pen-1\n" in cli("apply", "farm.yaml").stdout
     assert cli("apply", "farm.yaml").stdout == "No changes.\n"
 
     for name, content in {"b.jpg": picture(4), "notes.jpg": b"text", "a.jpg": picture(8)}.items():
         (tmp_path / name).write_bytes(content)
     scenes.write_video(tmp_path / "c.mp4", [scenes.pen(seed=n)[0] for n in range(3)], rate=1)
-    camera, pen = "farms/north/cameras/cam-1", "farms/north/pens/pen-1"
+    camera, pen = "farms/hill/cameras/cam-1", "farms/hill/pens/pen-1"
     send = ["send", camera, "b.jpg", "notes.jpg", "c.mp4", "a.jpg", "--every", 2]
     first = cli(*send, "--start", "2025-07-01 12:00", status=1)
     assert first.stdout == "Frames: 4 new, 0 already there, 1 refused\n"
@@ -48,14 +48,14 @@ def test_from_a_farm_file_to_its_history(cli, client, tmp_path):
     cli("picture", camera, frames[0]["time"], "shown.jpg")
     assert Image.open(tmp_path / "shown.jpg").width == 960
 
-    pigs, birds = cli.rows("inventory", "farms/north")
+    pigs, birds = cli.rows("inventory", "farms/hill")
     expected = {"pen": "pen-1", "count": 6, "low": 4, "high": 8, "frames": 4, "state": "stale"}
     assert pigs.items() >= (expected | {"as_of": frames[-1]["time"]}).items()
     assert (birds["count"], birds["as_of"], birds["state"]) == (None, None, "unknown")
-    assert "Total pigs: 6 (4 to 8); stale in pen-1" in cli("inventory", "farms/north").stdout
-    sheet = csv.DictReader(io.StringIO(cli("inventory", "farms/north", "--format", "csv").stdout))
+    assert "Total pigs: 6 (4 to 8); stale in pen-1" in cli("inventory", "farms/hill").stdout
+    sheet = csv.DictReader(io.StringIO(cli("inventory", "farms/hill", "--format", "csv").stdout))
     assert [row["pen"] for row in sheet] == ["pen-1", "'=1+1"]
-    assert cli.rows("cameras", "farms/north")[0]["state"] == "offline"
+    assert cli.rows("cameras", "farms/hill")[0]["state"] == "offline"
 
 
 def test_an_ingest_key_sends_until_it_is_revoked(cli, client, photo):

@@ -19,6 +19,7 @@ from barncount_training.versions import load_weights
 from tests import scenes
 
 SMALL = {"width": 0.125, "head_width": 0.05, "frozen_stages": 2, "pretrained": False}
+torch.set_num_threads(1)  # Threads that wait for each other crawl beside other tests.
 
 
 def build(name, small=True, **switches):
@@ -52,7 +53,7 @@ def test_a_network_learns_a_scene_and_exports_as_it_is(name, tmp_path):
     network, batch = build(name).train(), [scene_of(name), Scene.blank(128, 90)]
     pixels = torch.from_numpy(np.stack([scene.pixels for scene in batch]))
     optimiser, losses = torch.optim.Adam(network.parameters(), 3e-3), []
-    for _ in range(16):
+    for _ in range(16 if "yolo" not in name else 60):
         optimiser.zero_grad()
         loss = network.loss(network(pixels), batch)
         loss.backward()

@@ -1,6 +1,6 @@
 """A network as an ONNX graph that is shown to agree with it."""
 
-import logging
+import io
 import warnings
 from pathlib import Path
 
@@ -33,24 +33,21 @@ class _Decoded(nn.Module):
 def export_graph(network: Network) -> onnx.ModelProto:
     """Batch, height and width stay free; batch norms are folded into their convolutions."""
     example = torch.zeros((2, 96, 128, 3), dtype=torch.uint8)
-    free = {0: Dim("batch"), 1: SIDE_MULTIPLE * Dim("rows"), 2: SIDE_MULTIPLE * Dim("columns")}
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    free = {INPUT: ("batch", "height", "width"), OUTPUT: ("batch", "rows", "columns")}
+    graph = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
+        torch.onnx.export(
             _Decoded(network).eval(),
             (example,),
+            graph,  # type: ignore[arg-type]
             input_names=[INPUT],
             output_names=[OUTPUT],
-            dynamic_shapes=[free],
+            dynamic_axes={name: dict(enumerate(axes)) for name, axes in free.items()},
             opset_version=_OPSET,
-            verbose=False,
+            dynamo=False,  # Tracing takes seconds, where reasoning about shapes takes a minute.
         )
-    assert program is not None
-    model = program.model_proto
+    model = onnx.load_from_string(graph.getvalue())
     model.ir_version = min(model.ir_version, _IR_VERSION)
-    # The exporter's notes hold stack traces, with the paths of the machine that trained it.
-    for part in (model.graph, *model.graph.node, *model.graph.value_info, *model.graph.initializer):
-        part.ClearField("metadata_props")
     return model
 
 

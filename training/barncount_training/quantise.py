@@ -85,7 +85,7 @@ def _use_integer_operators(graph: GraphProto) -> None:
     producers = {node.output[0]: node for node in graph.node}
     nodes: list[NodeProto] = []
     for node in graph.node:
-        y, output = node.input[0], node.output[0]
+        y, output = next(iter(node.input), ""), node.output[0]
         if node.op_type == "HardSwish":
             # With y = x / sqrt(6), folded into the convolution, it is y * clip(y + 3 / sqrt(6)).
             for name in producers[y].input[1:]:
@@ -102,5 +102,6 @@ def _use_integer_operators(graph: GraphProto) -> None:
         else:
             nodes.append(node)
     used = {name for node in nodes for name in node.input}
+    nodes = [node for node in nodes if node.input or node.output[0] in used]
     kept = [weight for weight in graph.initializer if weight.name in used]
     graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, kept))

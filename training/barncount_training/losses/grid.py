@@ -10,7 +10,8 @@ from barncount_training.augment.scene import Scene
 def cell_centres(maps: Tensor) -> Tensor:
     """Rows by columns by (x, y), in pixels."""
     rows, columns = (torch.arange(n, device=maps.device) for n in (maps.shape[1], maps.shape[2]))
-    return (torch.stack(torch.meshgrid(columns, rows, indexing="xy"), 2) + 0.5) * STRIDE
+    y, x = torch.meshgrid(rows, columns, indexing="ij")  # The export mistakes "xy".
+    return (torch.stack([x, y], 2) + 0.5) * STRIDE
 
 
 def known_cells(scene: Scene, device: torch.device, stride: int = STRIDE) -> Tensor:

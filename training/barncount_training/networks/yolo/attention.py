@@ -41,7 +41,8 @@ class ShuffleAttention(nn.Module):
         self.weight, self.bias = nn.Parameter(torch.zeros(shape)), nn.Parameter(torch.ones(shape))
 
     def forward(self, features: Tensor) -> Tensor:
-        by_channel, by_place = torch.unflatten(features, 1, (self._groups, 2, -1)).unbind(2)
+        batch, _, height, width = features.shape
+        by_channel, by_place = features.reshape(batch, self._groups, 2, -1, height, width).unbind(2)
         centred = by_place - by_place.mean((3, 4), keepdim=True)
         normed = centred * (centred.square().mean((3, 4), keepdim=True) + 1e-5).rsqrt()
         means = by_channel.mean((3, 4), keepdim=True)
@@ -50,4 +51,4 @@ class ShuffleAttention(nn.Module):
             by_place * (self.weight[1] * normed + self.bias[1]).sigmoid(),
         ]
         gated = torch.stack(halves, 2).flatten(1, 3)
-        return torch.unflatten(gated, 1, (2, -1)).transpose(1, 2).flatten(1, 2)
+        return gated.reshape(batch, 2, -1, height, width).transpose(1, 2).flatten(1, 2)

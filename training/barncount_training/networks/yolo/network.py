@@ -47,7 +47,8 @@ class Yolo(Network):
         levels = self.features(self.normalise(pixels))
         with torch.autocast(pixels.device.type, enabled=False):  # Boxes need float32's digits.
             raw = [head(level.float()) for head, level in zip(self.heads, levels, strict=True)]
-        return [each.permute(0, 2, 3, 1).unflatten(3, (_ANCHORS, _RAW_LENGTH)) for each in raw]
+        # The export would fix the sizes that `unflatten` sees.
+        return [torch.stack(each.permute(0, 2, 3, 1).split(_RAW_LENGTH, 3), 3) for each in raw]
 
     def prepare(self, corpus: list[Part], recipe: Recipe) -> None:
         """Fit the anchors by k-means, on a log scale since they match by ratio."""
