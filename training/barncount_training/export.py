@@ -8,10 +8,9 @@ import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
-from torch.export import Dim
 
 from barncount.errors import ModelError
-from barncount.inference.cells import INPUT, OUTPUT, SIDE_MULTIPLE
+from barncount.inference.cells import INPUT, OUTPUT
 from barncount.inference.engine import load_graph
 from barncount.vision.picture import Picture
 from barncount_training.networks.network import Network
