@@ -43,7 +43,8 @@ def test_acknowledged_frames_survive_a_kill_and_no_child_outlives_it(tmp_path):
         up.process.kill()
         eventually(lambda: not listens(redis_port(up.data)))
         up.start().wait()
-        assert up.client_env["BARNCOUNT_API_KEY"] == environment["BARNCOUNT_API_KEY"]
+        any_port = {"BARNCOUNT_WEB": None}  # The page takes a free one at each start.
+        assert up.client_env | any_port == environment | any_port
         assert [row.count for row in counted(client, f"{farm}/pens/pen", 40)] == [8] * 40
 
         password = re.search(r"requirepass (\w+)", (up.data / "redis.conf").read_text())[1]
