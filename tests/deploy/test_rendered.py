@@ -13,6 +13,7 @@ import pytest
 
 from barncount.client import Client
 from barncount.client.connection import Connection
+from barncount.errors import ServiceError
 from barncount.v1.common_pb2 import TASK_STATE_SUCCEEDED
 from tests.conftest import ROOT
 from tests.deploy.chart import CHART, TRIAL, render
@@ -128,10 +129,16 @@ def test_the_entry_routes_every_service_but_the_private_one(release):
                 status = next(call(iter([b""]), metadata=connection.metadata)) and None
             except grpc.RpcError as error:
                 status = error.code()
-            # nginx's 404 reads as INTERNAL where it cuts off a request that is still being sent.
-            unrouted = status in (grpc.StatusCode.UNIMPLEMENTED, grpc.StatusCode.INTERNAL)
-            assert unrouted == (service == "JobService"), service
-            assert status != grpc.StatusCode.UNAVAILABLE
+            assert (status == grpc.StatusCode.UNIMPLEMENTED) == (service == "JobService"), service
+            assert status not in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.INTERNAL), service
+
+
+@pytest.mark.parametrize("size", [1000, 5_000_000])
+def test_a_refusal_keeps_its_reason_through_the_entry_while_the_frame_is_being_sent(release, size):
+    with Client(release.address, "wrong", ca_file=release.ca, timeout=5) as stranger:
+        for _ in range(30):
+            with pytest.raises(ServiceError, match="unknown or revoked"):
+                stranger.send_frame("farms/a/cameras/b", ago(), bytes(size))
 
 
 def test_the_web_page_is_behind_the_same_entry(release):
