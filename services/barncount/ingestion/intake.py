@@ -43,6 +43,7 @@ class _Arrival:
     farm: str
     camera: str
     shot: Shot
+    late: bool
     receipt: Future[bool] = field(default_factory=Future)
     received: float = field(default_factory=time.monotonic)
 
@@ -59,8 +60,9 @@ class Intake:
 
     def submit(self, farm: str, camera: str, shot: Shot) -> Future[bool]:
         """Resolves once the frame is safe, to whether it had been sent before."""
-        arrival = _Arrival(farm, camera, shot)
-        self._arrivals.put(arrival, _is_late(shot))
+        late = shot.backfill or now() - shot.captured_at > _LIVE_FOR
+        arrival = _Arrival(farm, camera, shot, late)
+        self._arrivals.put(arrival, late)
         self.loop.wake()
         return arrival.receipt
 
@@ -143,7 +145,7 @@ class _Admission:
         views = [view for view in self._views(camera.id) if view.covers(shot.captured_at)]
         if not views:
             raise ServiceError("FAILED_PRECONDITION", f"{name} viewed no pen at that time")
-        lane = Lane(camera.farm_id, views[0].species, _is_late(shot))
+        lane = Lane(camera.farm_id, views[0].species, arrival.late)
         if self._length(lane) + self._added[lane] >= self._max_backlog:
             raise ServiceError("RESOURCE_EXHAUSTED", "the farm's backlog is full; send it later")
         self._added[lane] += 1
@@ -152,10 +154,6 @@ class _Admission:
         frame = _frame(camera.id, shot, digest, [each for each in earlier if each])
         self._admitted[camera.id].append(frame)
         return frame, lane
-
-
-def _is_late(shot: Shot) -> bool:
-    return shot.backfill or now() - shot.captured_at > _LIVE_FOR
 
 
 def _frame(camera_id: int, shot: Shot, digest: bytes, others: list[Frame]) -> Frame:
