@@ -45,6 +45,7 @@ def test_a_manifest_as_spreadsheets_save_it(tmp_path, text):
         ("a.jpg;26-03-01 14:30", "year in full"),
         ("a.jpg;2026-10-25 02:30", "happens twice"),
         ("a.jpg;2026-03-01", "no date and time"),
+        (";\n", "lists no file"),
         ("a.jpg;46082,6", "no date and time"),
         ("a.jpg;2026-03-01 14:30\nb, c.jpg;2026-03-01 14:30", "line 3: line 2 has the same time"),
         ("gone.jpg;2026-03-01 14:30", "no file 'gone.jpg'"),

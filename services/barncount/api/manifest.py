@@ -38,7 +38,8 @@ def read_manifest(path: Path, zone: ZoneInfo, order: DateOrder | None) -> dict[s
     """Each file's time. One bad row refuses it all, so that nothing is sent misdated."""
     times: dict[str, datetime] = {}
     lines: dict[object, int] = {}
-    rows = _rows(path)
+    if not (rows := _rows(path)):
+        raise BarncountError(f"{path} has a heading, but lists no file")
     order = order or _shown_order(rows)
     for row in rows:
         try:
