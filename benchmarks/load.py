@@ -1,7 +1,7 @@
 """1,000 cameras on 100 farms push to the services, with the model replaced by a trivial graph.
 
-Each farm has its own key and connection, and the senders share the cores. In the second half,
-one more farm uploads 10,000 old frames as fast as they are taken.
+Each farm has its own key and connection, and the senders share the cores. After the minutes
+asked for, one more farm uploads 10,000 old frames as fast as they are taken.
 """
 
 import asyncio
@@ -11,8 +11,10 @@ import sys
 import tempfile
 import time
 from collections import defaultdict, deque
+from collections.abc import Coroutine
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 import grpc
 import httpx
@@ -35,6 +37,12 @@ _unique = itertools.count()
 
 def picture() -> bytes:
     return PICTURE + b"%d" % next(_unique)  # Or it would be taken for a frozen one.
+
+
+class Mark(NamedTuple):
+    at: float
+    acknowledged: int
+    counted: int
 
 
 class Load:
@@ -78,26 +86,36 @@ class Load:
             )
             self.acknowledged.append((now() - due) / SECOND)
 
-    def report(self, title: str, seconds: float) -> None:
+    def mark(self) -> Mark:
+        return Mark(time.monotonic(), len(self.acknowledged), len(self.counted))
+
+    def report(self, title: str, since: Mark) -> None:
         lines = httpx.get(f"http://127.0.0.1:{METRICS_PORT}", trust_env=False).text.splitlines()
         backlog = next(
             line
             for line in lines
             if line.startswith('barncount_backlog_frames{lane="live",species="pig"')
         )
-        figures = [f"{len(self.acknowledged) / seconds:.1f} frames/s"]
-        for name, delays in (("acknowledged", self.acknowledged), ("counted", self.counted)):
+        acknowledged, seconds = self.acknowledged[since.acknowledged :], time.monotonic() - since.at
+        figures = [f"{seconds:.0f} s", f"{len(acknowledged) / seconds:.1f} frames/s"]
+        for name, delays in (
+            ("acknowledged", acknowledged),
+            ("counted", self.counted[since.counted :]),
+        ):
             cuts = statistics.quantiles(delays, n=20)
             figures.append(f"{name} in {cuts[9] * 1000:.0f} ms, p95 {cuts[18] * 1000:.0f}")
-            delays.clear()
-        print(
-            title,
-            *figures,
-            f"backlog {backlog.split()[1]}",
-            self.up.megabytes(),
-            sep="; ",
-            flush=True,
-        )
+        figures += [f"backlog {backlog.split()[1]}", str(self.up.megabytes())]
+        print(title, *figures, sep="; ", flush=True)
+
+    async def follow(self, title: str, phase: Coroutine[None, None, None]) -> None:
+        start, running = self.mark(), asyncio.create_task(phase)
+        while not running.done():
+            minute = self.mark()
+            await asyncio.wait([running], timeout=60)
+            if not running.done():
+                await asyncio.to_thread(self.report, "  a minute", minute)
+        running.result()
+        await asyncio.to_thread(self.report, title, start)
 
     def upload_old_frames(self) -> None:
         client, first = self.up.client, datetime.now(UTC) - timedelta(days=2)
@@ -113,13 +131,9 @@ class Load:
 async def main(up: Installation, minutes: int) -> None:
     load = Load(up)
     pushing = asyncio.create_task(load.push())
-    for minute in range(minutes):
-        await asyncio.wait([pushing], timeout=60)
-        await asyncio.to_thread(load.report, f"minute {minute + 1}", 60)
-    started = time.monotonic()
-    await asyncio.to_thread(load.upload_old_frames)
-    seconds = time.monotonic() - started
-    load.report(f"during {OLD_FRAMES} old frames, which took {seconds:.0f} s", seconds)
+    await load.follow("warming up", asyncio.sleep(30))
+    await load.follow("cameras alone", asyncio.sleep(60 * minutes))
+    await load.follow(f"with {OLD_FRAMES} old frames", asyncio.to_thread(load.upload_old_frames))
     if not pushing.cancel():
         pushing.result()
 
@@ -129,4 +143,4 @@ if __name__ == "__main__":
         tempfile.TemporaryDirectory() as folder,
         services_apart(**write_trivial_models(Path(folder))) as running,
     ):
-        asyncio.run(main(running, int(sys.argv[1]) if sys.argv[1:] else 3))
+        asyncio.run(main(running, int(sys.argv[1]) if sys.argv[1:] else 5))

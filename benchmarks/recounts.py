@@ -35,7 +35,7 @@ def main(data: Path, scratch: Path) -> None:
         rate = recount.frames_done / (time.perf_counter() - started)
         after = command_rate(list(islice(cycle(files), 300)), "pig")
     print(f"recount {rate:.1f} frames/s; count {before:.1f} before and {after:.1f} after")
-    print(f"ratio {2 * rate / (before + after):.2f}")
+    print(f"ratio to the faster {rate / max(before, after):.2f}")
 
 
 if __name__ == "__main__":
