@@ -45,6 +45,7 @@ def read(tmp_path_factory):
         f"---\n# Ours\n{CLEAN}...\n",
         CLEAN.replace("pig", "Pigs").replace("31", '"31"').replace("0.5", ".5"),
         CLEAN.replace("cam-1", "cam-1\n    url:"),
+        CLEAN.replace("24", "24.000").replace("31", "31.0"),
         CLEAN.replace("species: pig", "<<: {species: pig}"),
     ],
 )
@@ -73,6 +74,8 @@ def test_any_quoted_name_is_read_back(read, name):
         (CLEAN.replace("24", "24,5"), "unknown field `5`"),
         (CLEAN.replace("0.5", "0,5"), "length 2"),
         (CLEAN.replace("31", "many"), "expected_count"),
+        (CLEAN.replace("31", "12.000"), "line 4: .* could mark thousands; write 12000 or 12$"),
+        (CLEAN.replace("24", "1.200"), "write 1200 or 1.2$"),
         (CLEAN.replace("pig", "cow"), "pig or chicken"),
         (CLEAN.replace("    views", "\tviews"), "line 7"),
         ("farm: &a [*a]", "nested too deeply"),

@@ -186,3 +186,12 @@ def test_other_farms_other_sites_and_readers_are_refused(up, client):
         shown = web.get("/pen", params=ours)
         assert "Record" not in shown.text
         assert "default-src 'self'" in shown.headers["content-security-policy"]
+
+
+def test_a_herd_typed_with_a_point_is_not_booked_as_a_thousandth(up, client):
+    farm = new_farm(client)
+    with httpx.Client(base_url=up.web, headers={"origin": up.web}, trust_env=False) as web:
+        web.post("/sign-in", data={"key": client.create_key("manage", [farm]).secret})
+        pen, entry = {"farm": farm[6:], "pen": "pen"}, {"kind": "arrival", "animals": "12.000"}
+        assert "write 12000 or 12" in web.post("/entry", params=pen, data=entry).text
+    assert not list(client.book.of(f"{farm}/pens/pen"))

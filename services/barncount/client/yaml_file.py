@@ -9,6 +9,7 @@ import msgspec
 import yaml
 
 from barncount.errors import ServiceError
+from barncount.typed_numbers import doubt_about
 
 Shape = TypeVar("Shape")
 Outcome = TypeVar("Outcome")
@@ -58,10 +59,13 @@ class _Plain:
         inherited: dict[str, Any] = {}
         own: dict[str, Any] = {}
         for key, value in node.value:
+            is_plain = all(isinstance(each, yaml.ScalarNode) for each in (key, value))
             if key.value == "<<" and isinstance(value, yaml.MappingNode):
                 inherited |= self.of(value)
             elif str(key.value) in own:
                 raise ValueError(f"line {key.start_mark.line + 1}: {key.value} is given twice")
+            elif is_plain and (doubt := doubt_about(key.value, value.value)):
+                raise ValueError(f"line {key.start_mark.line + 1}: {doubt}")
             # A setting left blank is unset. The 5 of a stray 24,5 is blank too, and is refused.
             elif not (value.tag.endswith(":null") and str(key.value) in self._fields):
                 own[str(key.value)] = self.of(value)

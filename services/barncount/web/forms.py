@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 
 from barncount.errors import ServiceError
+from barncount.typed_numbers import doubt_about
 
 
 def number(form: Mapping[str, str], name: str) -> float | None:
+    if doubt := doubt_about(name, form.get(name, "")):
+        raise ServiceError("INVALID_ARGUMENT", doubt)
     try:
         return float(form[name]) if form.get(name) else None
     except ValueError:
