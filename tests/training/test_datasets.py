@@ -205,6 +205,41 @@ def test_the_animal_is_chosen_by_name_or_asked_for(used, asked, chosen):
             choose_classes(used, (), "pig", asked)
 
 
+def labelled_as(folder, *names):
+    shapes = [shape("rectangle", [[0, 0], [30, 30]], label=name) for name in names]
+    labels.picture(folder / "a.png")
+    labels.write(folder / "a.json", json.dumps({"shapes": shapes}))
+    return folder
+
+
+def test_a_class_typed_in_full_width_letters_is_the_same_class(tmp_path):
+    dataset = read(labelled_as(tmp_path, "pig", "\uff50\uff49\uff47", "pipe", "dog"))
+    assert (dataset.counted_classes, dataset.classes["pig"]) == ({"pig"}, 2)
+
+
+@pytest.mark.parametrize("slip", ["pgi", "pigg", "pg", ""])
+def test_a_mistyped_class_is_not_taken_for_background(tmp_path, slip):
+    with pytest.raises(DatasetError, match=f"'{slip}' may be a slip for 'pig'"):
+        read(labelled_as(tmp_path, "pig", slip))
+    assert read(tmp_path, classes=["pig", slip]).counted_classes == {"pig", slip}
+    assert read(tmp_path, is_stored=True).counted_classes == {"pig"}
+
+
+def test_a_broken_data_yaml_is_named_as_the_cause_of_nameless_classes(tmp_path):
+    labels.picture(tmp_path / "a.png")
+    labels.write(tmp_path / "a.txt", "0 .5 .5 .2 .2\n1 .2 .2 .1 .1")
+    labels.write(tmp_path / "data.yaml", "names:\n\t0: pig\n\t1: person")
+    with pytest.raises(DatasetError, match=r"data\.yaml: not YAML.*--class"):
+        read(tmp_path)
+
+
+def test_coco_ids_may_be_written_with_a_point(tmp_path):
+    labels.coco(tmp_path)
+    clean, file = boxes_of(read(tmp_path)), tmp_path / "annotations/instances_train2017.json"
+    file.write_text(json.dumps(json.loads(file.read_text(), parse_int=float)))
+    assert boxes_of(read(tmp_path)) == clean
+
+
 def test_two_formats_in_one_folder_need_a_choice_and_val_is_never_train(tmp_path):
     labels.labelme(tmp_path, {"val": BOXES["val"]})
     labels.write(tmp_path / "val/a.txt", "0 .5 .5 .2 .2")

@@ -1,6 +1,8 @@
 """Which of a dataset's classes are the animal."""
 
+import difflib
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 
 from barncount.errors import DatasetError
@@ -11,10 +13,11 @@ _NAMES = {
     "chicken": {"chicken", "chick", "broiler", "hen", "rooster", "bird"},
 }
 _LISTED = 30
+_ALIKE = 0.8
 
 
 def plain(name: str) -> str:
-    return name.strip().casefold()
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def choose_classes(
@@ -40,6 +43,17 @@ def choose_classes(
     raise DatasetError(
         f"it is unclear which classes are {species}s (found: {listing}); name each with --class"
     )
+
+
+def refuse_slips(used: Collection[str], animals: Collection[str]) -> None:
+    """An animal whose label was mistyped or left blank would be learnt as background."""
+    for name in sorted(set(used) - set(animals)):
+        alike = difflib.get_close_matches(name, animals, cutoff=_ALIKE)
+        if alike or not name or sorted(name) in map(sorted, animals):
+            raise DatasetError(
+                f"the class '{name}' may be a slip for '{(alike or sorted(animals))[0]}'; "
+                "mend its labels, or name each class to count with --class"
+            )
 
 
 def _words(name: str) -> set[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from barncount.errors import DatasetError
 from barncount.species import Species
-from barncount_training.datasets.classes import choose_classes, plain
+from barncount_training.datasets.classes import choose_classes, plain, refuse_slips
 from barncount_training.datasets.example import Example
 from barncount_training.datasets.files import Files
 from barncount_training.datasets.formats import READERS
@@ -26,6 +26,8 @@ class Reading:
     skip_rejected: bool = False
     held_out: frozenset[Path] = frozenset()
     """Pictures that are not for training, whatever their split."""
+    is_stored: bool = False
+    """Its labels can no longer be mended, so no doubt about their spelling stops it."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def inspect_dataset(path: Path, species: Species | None, reading: Reading) -> Da
     files, is_one_file = _files(path)
     format_, labels = _read_labels(files, "coco" if is_one_file else reading.format, path)
     classes = Counter(plain(mark.name) for sheet in labels.sheets for mark in sheet.marks)
-    counted = choose_classes(classes, set(map(plain, labels.declared)), species, reading.classes)
+    counted = _counted_classes(labels, classes, species, reading)
     splits = defaultdict(list)
     first_labelled: dict[tuple[str, Path], str] = {}
     for sheet in labels.sheets:
@@ -82,6 +84,18 @@ def inspect_dataset(path: Path, species: Species | None, reading: Reading) -> Da
     return Dataset(
         files, format_, dict(splits), classes, counted, labels.exemplars, rejected, labelled
     )
+
+
+def _counted_classes(
+    labels: Labels, used: Counter[str], species: Species | None, reading: Reading
+) -> set[str]:
+    try:
+        counted = choose_classes(used, set(map(plain, labels.declared)), species, reading.classes)
+    except DatasetError as error:  # The names may be in a file that couldn't be read.
+        raise DatasetError("; ".join([*labels.rejected[:1], str(error)])) from None
+    if not (reading.classes or reading.is_stored):
+        refuse_slips(used, counted)
+    return counted
 
 
 def _files(path: Path) -> tuple[Files, bool]:

@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -60,8 +61,9 @@ class Attempt:
         unpack(archive, folder, ZipLimits())
         archive.unlink()
         answers = described.classes, described.label_format or None, described.skip_rejected
+        reading = Reading(*answers, is_stored=True)
         serving = self._job.serving
-        held_out = hold_out(read_dataset(folder, species, Reading(*answers)), serving)
+        held_out = hold_out(read_dataset(folder, species, reading), serving)
         if not (self._parent or spec.architecture):
             served = Counter(serving.get(c, serving[""]) for c in held_out for _ in held_out[c])
             self._parent = max(served, key=served.__getitem__, default=serving[""])
@@ -75,8 +77,8 @@ class Attempt:
             minutes=spec.minutes,
             repository=parent.folder.parent if parent else self._scratch / "models",
             recipe_lines=spec.settings,
-            reading=Reading(
-                *answers, frozenset(e.path for each in held_out.values() for e in each)
+            reading=replace(
+                reading, held_out=frozenset(e.path for each in held_out.values() for e in each)
             ),
         )
         return plan, held_out

@@ -74,7 +74,9 @@ def _read_file(files: Files, path: Path, coco: _Coco, labels: Labels) -> None:
                 },
             )
     for row, annotation in enumerate(coco.annotations):
-        place, image_id = f"{file}, annotations[{row}]", str(annotation.get("image_id"))
+        place, image_id = f"{file}, annotations[{row}]", annotation.get("image_id")
+        # A table of ids with one gap in it exports them all as 1.0.
+        image_id = f"{image_id:.15g}" if isinstance(image_id, float) else str(image_id)
         if image_id not in ids:
             labels.rejected.append(f"{place}: it names the unknown image {image_id}")
         elif sheet := sheets.get(image_id):
