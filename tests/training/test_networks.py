@@ -7,6 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from barncount.errors import ModelError
+from barncount.inference.counting import count_picture
+from barncount.inference.engine import load_graph
+from barncount.inference.ensemble import Ensemble, Member
 from barncount.inference.repository import GRAPH, find_model
 from barncount.vision.picture import Picture
 from barncount_training.augment.scene import Scene
@@ -14,6 +17,7 @@ from barncount_training.designs import ARCHITECTURES, read_design
 from barncount_training.export import check_parity, export_graph, save_compactly
 from barncount_training.networks import build_network
 from barncount_training.networks.depthwise import DepthwiseConv
+from barncount_training.quantise import quantise
 from barncount_training.recipe import default_recipe
 from barncount_training.versions import load_weights
 from tests import scenes
@@ -142,3 +146,16 @@ def test_the_fast_depthwise_gradients_are_torchs_own(kernel, stride, height, wid
         for mode in (True, False)
     )
     torch.testing.assert_close(fast, plain, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("species", ["pig", "chicken"])
+def test_a_starters_network_still_counts_in_int8(species, tmp_path):
+    model = find_model(None, species)
+    network = build_network(model.record.architecture, None, pretrained=False)
+    load_weights(network, model)
+    pixels, boxes = scenes.pen(species)
+    picture = Picture.from_pixels(pixels)
+    batches = [picture.resized(size)[None] for size in ((352, 224), (672, 416))]
+    quantise(export_graph(network), batches, tmp_path / "int8.onnx")
+    member = Member(load_graph(tmp_path / "int8.onnx"), model.record)
+    assert count_picture(picture, Ensemble((member,))).count == pytest.approx(len(boxes), abs=1)
