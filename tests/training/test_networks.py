@@ -151,7 +151,7 @@ def test_the_fast_depthwise_gradients_are_torchs_own(kernel, stride, height, wid
 @pytest.mark.parametrize("species", ["pig", "chicken"])
 def test_a_starters_network_still_counts_in_int8(species, tmp_path):
     model = find_model(None, species)
-    network = build_network(model.record.architecture, None, pretrained=False)
+    network = build(model.record.architecture)
     load_weights(network, model)
     pixels, boxes = scenes.pen(species)
     picture = Picture.from_pixels(pixels)
