@@ -10,9 +10,9 @@ import sys
 from pathlib import Path
 
 from barncount import Counter
-from barncount.herd.alerts import PARTS, Bias, count_is_off
-from barncount.herd.estimate import TYPICAL, quantile
-from barncount.herd.farm import DEFAULT_ALERT_AFTER_SECONDS
+from barncount.domain.alerts import PARTS, Bias, count_is_off
+from barncount.domain.estimate import TYPICAL, quantile
+from barncount.domain.farm import DEFAULT_ALERT_AFTER_SECONDS
 from barncount_training.datasets.dataset import Reading, read_dataset
 
 RUN, MONTHS, TRIALS, MONTH, WEEK = 30, 200, 200, 30 * 24, 7 * 24

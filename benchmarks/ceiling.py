@@ -18,7 +18,7 @@ from installation import new_farm, services_apart
 from sqlalchemy import text
 from trivial import write_trivial_models
 
-from barncount.store.database import Database
+from barncount.server.store.database import Database
 
 FRAMES, CAMERAS = 3000, 100
 SIZES = {

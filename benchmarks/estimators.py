@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from barncount import Counter
-from barncount.herd.estimate import quantile
+from barncount.domain.estimate import quantile
 from barncount_training.datasets.dataset import Reading, read_dataset
 
 WINDOW, LEAVING = 30, 5

@@ -15,10 +15,10 @@ from pathlib import Path
 from installation import COMMAND, installation, new_farm
 
 from barncount import Counter
-from barncount.api.inputs import read_inputs
 from barncount.cameras.shot import reduced_to
 from barncount.gateway.forwarding import pixels_to_send
 from barncount.inference.cells import STRIDE
+from barncount.local.inputs import read_inputs
 from barncount.vision.picture import encode_jpeg
 
 sys.path.append(str(Path(__file__).parents[1]))

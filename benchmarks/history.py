@@ -13,9 +13,9 @@ from datetime import UTC, datetime, timedelta
 from installation import installation, new_farm
 from sqlalchemy import text
 
-from barncount.herd.times import DAY, now
-from barncount.store.database import Database
-from barncount.store.hours import QUARTER, mark_changed
+from barncount.domain.times import DAY, now
+from barncount.server.store.database import Database
+from barncount.server.store.hours import QUARTER, mark_changed
 
 PENS, DAYS, ASKED = 20, 90, 100
 EACH = """WITH RECURSIVE steps(n) AS (SELECT CAST(:first AS BIGINT) UNION ALL

@@ -14,10 +14,10 @@ from pathlib import Path
 import grpc
 
 from barncount.client import Client
-from barncount.suite.assembly import SERVICES
-from barncount.suite.own_redis import own_redis
+from barncount.client.wire import SPECIES
+from barncount.server.app.assembly import SERVICES
+from barncount.server.app.own_redis import own_redis
 from barncount.v1.farms_pb2 import Farm, View
-from barncount.wire import SPECIES
 
 COMMAND = Path(sys.executable).with_name("barncount")
 PORT, METRICS_PORT = 19_089, 19_090

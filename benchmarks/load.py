@@ -21,14 +21,14 @@ import httpx
 from installation import METRICS_PORT, Installation, new_farm, services_apart
 from trivial import write_trivial_models
 
-from barncount.herd.times import SECOND, now
-from barncount.queue import news
-from barncount.queue.connection import connect
+from barncount.client.wire import timestamp
+from barncount.domain.times import SECOND, now
+from barncount.server.queue import notifications
+from barncount.server.queue.connection import connect
 from barncount.v1.ingestion_pb2 import Frame, SendFrameRequest
 from barncount.v1.ingestion_pb2_grpc import IngestionServiceStub
 from barncount.vision.drawn import draw_pen
 from barncount.vision.picture import encode_jpeg
-from barncount.wire import timestamp
 
 FARMS, CAMERAS, EVERY, OLD_FRAMES = 100, 10, 10, 10_000
 PICTURE = encode_jpeg(draw_pen("pig", 3, 2, (160, 96), length=30)[0])
@@ -53,7 +53,9 @@ class Load:
         self.counted: list[float] = []
         # The hint that watchers get, which unlike a poll adds no load. Pens are numbered from 1.
         self.uncounted: dict[int, deque[int]] = defaultdict(deque)
-        self.listener = news.listener(connect(up.redis_url), news.PENS_CHANGED, self._hear)
+        self.listener = notifications.listener(
+            connect(up.redis_url), notifications.PENS_CHANGED, self._hear
+        )
         self.listener.start()
 
     def _hear(self, pens: set[int]) -> None:

@@ -15,6 +15,7 @@ from PIL import Image
 
 from barncount import Counter
 from tests import scenes
+from tests.installations import Up
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests/fixtures"
@@ -118,3 +119,23 @@ def certificate(tmp_path_factory):
     files[0].write_bytes(signed.public_bytes(Encoding.PEM))
     files[1].write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
     return files
+
+
+@pytest.fixture(scope="session")
+def up(tmp_path_factory):
+    """One installation with its defaults. Each test makes a farm of its own."""
+    with Up(tmp_path_factory.mktemp("up")) as installation:
+        yield installation
+        assert "Traceback" not in installation.log
+
+
+@pytest.fixture
+def client(up):
+    with up.client() as opened:
+        yield opened
+
+
+@pytest.fixture
+def cli(barncount, up):
+    barncount.environment = up.client_env
+    return barncount

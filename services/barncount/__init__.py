@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from barncount.api import BarncountError, Counter, Result, Zone
+    from barncount.local import BarncountError, Counter, Result, Zone
 
 __all__ = ["BarncountError", "Counter", "Result", "Zone"]
 
@@ -12,5 +12,5 @@ __all__ = ["BarncountError", "Counter", "Result", "Zone"]
 def __getattr__(name: str) -> Any:
     # On demand, so that importing any one module doesn't load ONNX Runtime.
     if name in __all__:
-        return getattr(importlib.import_module("barncount.api"), name)
+        return getattr(importlib.import_module("barncount.local"), name)
     raise AttributeError(f"module 'barncount' has no attribute '{name}'")

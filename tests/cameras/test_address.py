@@ -5,7 +5,7 @@ from ipaddress import ip_address, ip_network
 import pytest
 
 from barncount.cameras.address import AddressRule, CameraUrl
-from barncount.errors import CameraError
+from barncount.common.errors import CameraError
 
 NEVER = [
     *("127.0.0.1", "127.9.9.9", "0.0.0.0", "169.254.0.7", "224.0.0.1", "255.255.255.255"),

@@ -12,7 +12,7 @@ import pytest
 from barncount.cameras import relay
 from barncount.cameras.reading import read_camera
 from barncount.cameras.rtsp import Sampler
-from barncount.herd.times import SECOND, now
+from barncount.domain.times import SECOND, now
 from barncount.vision.picture import Picture
 from tests import scenes
 from tests.cameras.conftest import ONE_LOOPBACK

@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 import yaml
 
-from barncount.models.kubernetes_jobs import Jobs, JobSettings
+from barncount.server.services.training.kubernetes_jobs import Jobs, JobSettings
 from tests.deploy.chart import CHART, PRODUCTION, TRIAL, helm, render
 from tests.kubernetes_servers import start_kubernetes
 from tests.servers import eventually

@@ -49,7 +49,8 @@ def test_the_install_steps(tmp_path):
 
     replay("runtime-build", tmp_path)
     assert imports(
-        "barncount.suite.workers, barncount.models.kubernetes_jobs, barncount.inference.triton"
+        "barncount.server.app.workers, barncount.server.services.training.kubernetes_jobs, "
+        "barncount.inference.triton"
     )
     assert not imports("torch")
     # The developer's packages are lent to it, to spare a second torch.

@@ -13,7 +13,7 @@ import pytest
 
 from barncount.client import Client
 from barncount.client.connection import Connection
-from barncount.errors import ServiceError
+from barncount.common.errors import ServiceError
 from barncount.v1.common_pb2 import TASK_STATE_SUCCEEDED
 from tests.conftest import ROOT
 from tests.deploy.chart import CHART, TRIAL, render

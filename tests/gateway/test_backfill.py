@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
-from barncount.api.capture_times import TimePattern
-from barncount.api.manifest import read_manifest
-from barncount.errors import BarncountError
+from barncount.common.errors import BarncountError
+from barncount.local.capture_times import TimePattern
+from barncount.local.manifest import read_manifest
 from tests import scenes
 from tests.installations import Up, counted, new_farm
 

@@ -5,9 +5,9 @@ from datetime import UTC
 
 import pytest
 
+from barncount.client.wire import micros
 from barncount.v1.farms_pb2 import CameraState
 from barncount.vision.picture import Picture
-from barncount.wire import micros
 from tests import scenes
 from tests.installations import BARNCOUNT, Up, counted, new_farm
 from tests.link import Link

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from barncount.cameras.shot import Shot
-from barncount.errors import SettingsError
+from barncount.common.errors import SettingsError
+from barncount.domain.times import DAY, now
 from barncount.gateway import clock
 from barncount.gateway.spool import Spool
-from barncount.herd.times import DAY, now
 
 
 def drain(spool, booted_at=None):

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from barncount import Counter
-from barncount.errors import ModelError
+from barncount.common.errors import ModelError
 from barncount.inference.repository import STARTERS, find_model
 
 

@@ -6,11 +6,11 @@ from PIL import Image
 
 from barncount.vision.boxes import areas
 from barncount_training.augment.cutouts import cut_out, paste_animals
-from barncount_training.augment.frames import FrameSampler, cut_holes, shift_hsv
 from barncount_training.augment.scene import Scene
 from barncount_training.augment.tiles import lay_tile
 from barncount_training.datasets.corpus import Part
 from barncount_training.datasets.example import Example
+from barncount_training.papers.augmentation import FrameSampler, cut_holes, shift_hsv
 from barncount_training.recipe import Frame, Source, default_recipe
 
 RECIPE = default_recipe("mobilenet-detector")

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from barncount.archive import ZipLimits, unpack, unpacked
-from barncount.errors import DatasetError
+from barncount.common.archive import ZipLimits, unpack, unpacked
+from barncount.common.errors import DatasetError
 from barncount_training.datasets.classes import choose_classes
 from barncount_training.datasets.corpus import Part, split
 from barncount_training.datasets.dataset import Reading, inspect_dataset, read_dataset

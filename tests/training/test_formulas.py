@@ -13,14 +13,14 @@ from torchvision.ops import complete_box_iou_loss
 
 from barncount_training.augment.scene import Scene
 from barncount_training.designs import DfccDesign, YoloDesign
-from barncount_training.losses.anchored import anchored_loss, assign
 from barncount_training.losses.density import density_target
-from barncount_training.losses.dfccnet import dfcc_loss, gaussian_window, windowed_target
 from barncount_training.losses.formulas import complete_iou, focal_ciou, varifocal
-from barncount_training.networks.dfccnet import scaled_kernels
-from barncount_training.networks.yolo import blocks
-from barncount_training.networks.yolo.attention import Eca, ShuffleAttention, simam
-from barncount_training.networks.yolo.v7 import YoloV7Tiny
+from barncount_training.papers.anchored_loss import anchored_loss, assign
+from barncount_training.papers.dfccnet import scaled_kernels
+from barncount_training.papers.dfccnet_loss import dfcc_loss, gaussian_window, windowed_target
+from barncount_training.papers.yolo import blocks
+from barncount_training.papers.yolo.attention import Eca, ShuffleAttention, simam
+from barncount_training.papers.yolo.v7 import YoloV7Tiny
 
 
 def sigmoid(x):

@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from barncount.errors import ModelError
+from barncount.common.errors import ModelError
 from barncount.inference.counting import count_picture
 from barncount.inference.engine import load_graph
 from barncount.inference.ensemble import Ensemble, Member

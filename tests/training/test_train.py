@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from barncount.errors import BarncountError
+from barncount.common.errors import BarncountError
 from barncount_training.plan import make_plan
 from tests import scenes
 from tests.conftest import ROOT

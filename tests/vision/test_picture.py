@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from barncount.errors import UnreadableError
+from barncount.common.errors import UnreadableError
 from barncount.vision.picture import Picture
 from tests import scenes
 from tests.conftest import FIXTURES

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from barncount.errors import UnreadableError
+from barncount.common.errors import UnreadableError
 from barncount.vision.video import sample_video
 from tests import scenes
 from tests.conftest import FIXTURES

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from barncount.errors import ZoneError
+from barncount.common.errors import ZoneError
 from barncount.vision.zones import Zone, count_by_zone
 
 # Twentieths put many points exactly on the zones' shared edges and corners.

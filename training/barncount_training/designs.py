@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
-from barncount.errors import ModelError
-from barncount.species import Species
+from barncount.common.errors import ModelError
+from barncount.domain.species import Species
 
 Width = Annotated[float, Meta(ge=0.05, le=2.5)]
 

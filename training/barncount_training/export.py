@@ -9,7 +9,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from barncount.errors import ModelError
+from barncount.common.errors import ModelError
 from barncount.inference.cells import INPUT, OUTPUT
 from barncount.inference.engine import load_graph
 from barncount.vision.picture import Picture

@@ -10,9 +10,9 @@ from typing import get_args
 import msgspec
 from msgspec.structs import replace
 
-from barncount.errors import BarncountError, ModelError
+from barncount.common.errors import BarncountError, ModelError
+from barncount.domain.species import Species
 from barncount.inference.repository import NAME, Model, find_model, own_repository
-from barncount.species import Species
 from barncount_training.datasets.corpus import Part, read_corpus
 from barncount_training.datasets.dataset import Reading
 from barncount_training.designs import Design, choose_architecture, read_design

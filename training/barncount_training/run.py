@@ -8,7 +8,7 @@ import cv2
 import torch
 from filelock import FileLock, Timeout
 
-from barncount.errors import ModelError
+from barncount.common.errors import ModelError
 from barncount.inference.repository import Model
 from barncount_training.augment.sampler import make_sampler
 from barncount_training.networks import build_network

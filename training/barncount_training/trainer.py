@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from barncount.errors import ModelError
+from barncount.common.errors import ModelError
 from barncount_training.augment.sampler import Sampler
 from barncount_training.networks.network import Network
 from barncount_training.recipe import Recipe

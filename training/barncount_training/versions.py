@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from barncount.errors import ModelError
+from barncount.common.errors import ModelError
 from barncount.inference.cells import SIDE_MULTIPLE
 from barncount.inference.engine import Engine, load_graph
 from barncount.inference.ensemble import Ensemble, Member

@@ -7,7 +7,7 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 from typing import Self, TypeAlias
 from urllib.parse import unquote, urljoin, urlsplit
 
-from barncount.errors import CameraError
+from barncount.common.errors import CameraError
 
 Network: TypeAlias = IPv4Network | IPv6Network
 

@@ -9,7 +9,7 @@ from barncount.cameras.address import AddressRule, CameraUrl
 from barncount.cameras.rtsp import rtsp_shots
 from barncount.cameras.shot import Limit, Shot
 from barncount.cameras.snapshot import snapshots
-from barncount.errors import CameraError
+from barncount.common.errors import CameraError
 
 _FIRST_WAIT, _LONGEST_WAIT = 1, 60
 

@@ -14,7 +14,7 @@ from io import BufferedReader
 
 from barncount.cameras.address import TIMEOUT_SECONDS, AddressRule, CameraUrl
 from barncount.cameras.snapshot import tls_context
-from barncount.errors import CameraError
+from barncount.common.errors import CameraError
 
 _STATUS = re.compile(rb"RTSP/1\.0 +([1-5]\d\d)\b")
 _HEADERS = {

@@ -12,8 +12,8 @@ import av.error
 from barncount.cameras.address import MAX_REDIRECTS, TIMEOUT_SECONDS, AddressRule, CameraUrl
 from barncount.cameras.relay import Relay
 from barncount.cameras.shot import Limit, Shot, Stillness, reduced_to
-from barncount.errors import CameraError, UnreadableError
-from barncount.herd.times import Micros, now
+from barncount.common.errors import CameraError, UnreadableError
+from barncount.domain.times import Micros, now
 from barncount.vision.picture import MAX_PIXELS, encode_jpeg
 from barncount.vision.video import picture_of
 

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import cv2
 import numpy as np
 
-from barncount.herd.times import Micros
+from barncount.domain.times import Micros
 from barncount.vision.arrays import Pixels
 from barncount.vision.picture import Picture, reduction_for
 

@@ -11,9 +11,9 @@ import httpx
 
 from barncount.cameras.address import MAX_REDIRECTS, TIMEOUT_SECONDS, AddressRule, CameraUrl
 from barncount.cameras.shot import Limit, Shot, Stillness, reduced_to
-from barncount.errors import CameraError, UnreadableError
-from barncount.herd.times import now
-from barncount.limits import MAX_IMAGE_BYTES
+from barncount.common.errors import CameraError, UnreadableError
+from barncount.common.limits import MAX_IMAGE_BYTES
+from barncount.domain.times import now
 from barncount.vision.picture import Picture, encode_jpeg
 
 tls_context = cache(ssl.create_default_context)

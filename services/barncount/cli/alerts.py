@@ -8,8 +8,8 @@ import typer
 
 from barncount.cli.options import FarmArgument, FormatOption
 from barncount.cli.rows import local_time, print_rows
-from barncount.fields import enum_word
-from barncount.text import printable
+from barncount.common.fields import enum_word
+from barncount.common.text import printable
 
 alerts = typer.Typer(help="List and acknowledge alerts.", no_args_is_help=True)
 webhooks = typer.Typer(help="Have alerts sent to a url.", no_args_is_help=True)

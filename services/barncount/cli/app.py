@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 import typer
 
-from barncount.background import describe
 from barncount.cli import alerts, book
 from barncount.cli.count import count
 from barncount.cli.dataset import check, sample
@@ -24,8 +23,9 @@ from barncount.cli.send import send
 from barncount.cli.servers import prepare, serve, smoke, up, web, worker
 from barncount.cli.stored_datasets import delete, export, list_datasets, upload
 from barncount.cli.train import train
-from barncount.errors import BarncountError, OutageError
-from barncount.text import printable
+from barncount.common.background import describe
+from barncount.common.errors import BarncountError, OutageError
+from barncount.common.text import printable
 
 app = typer.Typer(
     help="Count pigs and chickens from farm cameras.",

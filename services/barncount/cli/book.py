@@ -7,9 +7,9 @@ import typer
 
 from barncount.cli.options import FarmArgument, FormatOption, FromOption, ToOption
 from barncount.cli.rows import local_time, print_rows
-from barncount.fields import enum_word, last_part, optional
-from barncount.herd.times import parse_time
-from barncount.text import printable
+from barncount.common.fields import enum_word, last_part, optional
+from barncount.common.text import printable
+from barncount.domain.times import parse_time
 
 book = typer.Typer(help="Keep the herd book, which expected counts follow.", no_args_is_help=True)
 PenArgument = Annotated[str, typer.Argument(metavar="farms/FARM/pens/PEN")]

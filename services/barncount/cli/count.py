@@ -48,7 +48,7 @@ def count(
     """Count the animals in pictures and videos."""
     import cv2
 
-    from barncount.api import Counter, Result, Zone
+    from barncount.local import Counter, Result, Zone
 
     cv2.setNumThreads(1)  # The cores already have a picture each.
     zones = [Zone.parse(text) for text in zone or []]

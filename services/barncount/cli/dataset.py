@@ -17,9 +17,9 @@ from barncount.cli.options import (
     SpeciesOption,
 )
 from barncount.cli.progress import ProgressDisplay
-from barncount.errors import BarncountError
-from barncount.species import Species
-from barncount.text import aligned, printable
+from barncount.common.errors import BarncountError
+from barncount.common.text import aligned, printable
+from barncount.domain.species import Species
 
 
 def check(
@@ -34,7 +34,7 @@ def check(
     """Count a dataset's labels, and list rejected rows and near-duplicates across splits."""
     import msgspec
 
-    from barncount.archive import unpacked
+    from barncount.common.archive import unpacked
     from barncount_training.datasets.checking import SplitCounts, check
     from barncount_training.datasets.dataset import Reading, inspect_dataset
 

@@ -10,7 +10,7 @@ import typer
 
 from barncount.cli.inventory import inventory_table
 from barncount.cli.servers import need_server_extra
-from barncount.text import printable
+from barncount.common.text import printable
 
 _REFRESH_SECONDS = 1
 
@@ -38,10 +38,10 @@ def demo(
     from rich.text import Text
 
     from barncount.client import Client
-    from barncount.suite.machine import CLIENT_ENV, on_this_machine
-    from barncount.suite.playback import FARM, drawn_reels, file_reels, playing
-    from barncount.suite.serving import run_until_signalled
-    from barncount.suite.settings import Settings
+    from barncount.server.app.machine import CLIENT_ENV, on_this_machine
+    from barncount.server.app.playback import FARM, drawn_reels, file_reels, playing
+    from barncount.server.app.serving import run_until_signalled
+    from barncount.server.app.settings import Settings
 
     settings = Settings.model_construct(port=0, log_level="warning")
 

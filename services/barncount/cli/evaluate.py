@@ -19,8 +19,8 @@ from barncount.cli.options import (
     TtaOption,
 )
 from barncount.cli.progress import ProgressDisplay
-from barncount.errors import BarncountError
-from barncount.text import aligned, printable
+from barncount.common.errors import BarncountError
+from barncount.common.text import aligned, printable
 
 
 def evaluate(
@@ -45,7 +45,7 @@ def evaluate(
     """Measure a model against labelled pictures."""
     import cv2
 
-    from barncount.archive import unpacked
+    from barncount.common.archive import unpacked
     from barncount.inference.loading import load_ensemble
     from barncount_training.datasets.dataset import UNSPLIT, Reading, read_dataset
     from barncount_training.evaluation.page import render

@@ -7,8 +7,8 @@ import typer
 
 from barncount.cli.options import FarmArgument, FormatOption
 from barncount.cli.rows import local_time, print_rows
-from barncount.fields import enum_word, last_part
-from barncount.text import printable
+from barncount.common.fields import enum_word, last_part
+from barncount.common.text import printable
 
 
 def apply(

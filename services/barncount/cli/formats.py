@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, TypeAlias
 
-from barncount.text import csv_line, printable
+from barncount.common.text import csv_line, printable
 
 if TYPE_CHECKING:
     from barncount.inference.result import Result

@@ -9,8 +9,8 @@ import typer
 from barncount.cli.inventory import estimate_cells
 from barncount.cli.options import CameraArgument, FormatOption, FromOption, ToOption
 from barncount.cli.rows import Row, local_time, print_rows
-from barncount.fields import enum_word, last_part, optional
-from barncount.herd.times import parse_time
+from barncount.common.fields import enum_word, last_part, optional
+from barncount.domain.times import parse_time
 
 if TYPE_CHECKING:
     from barncount.v1.aggregation_pb2 import FrameCount, PeriodCount

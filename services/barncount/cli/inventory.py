@@ -8,8 +8,8 @@ import typer
 
 from barncount.cli.options import FormatOption
 from barncount.cli.rows import Row, local_time, print_rows, row_lines
-from barncount.fields import enum_word, last_part, optional
-from barncount.text import age_of, printable
+from barncount.common.fields import enum_word, last_part, optional
+from barncount.common.text import age_of, printable
 
 if TYPE_CHECKING:
     from barncount.v1.aggregation_pb2 import Estimate, FarmInventory, PenInventory, SpeciesTotal

@@ -9,7 +9,7 @@ import typer
 from barncount.cli.options import FormatOption
 from barncount.cli.rows import local_time, print_rows
 from barncount.cli.servers import need_server_extra
-from barncount.fields import enum_word
+from barncount.common.fields import enum_word
 
 keys = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
 
@@ -63,7 +63,7 @@ def revoke(name: Annotated[str, typer.Argument(metavar="keys/NUMBER")]) -> None:
 def bootstrap() -> None:
     """Make a key for every farm straight in BARNCOUNT_DATABASE_URL, and print it."""
     need_server_extra()
-    from barncount.suite.serving import admin_key
-    from barncount.suite.settings import Settings
+    from barncount.server.app.serving import admin_key
+    from barncount.server.app.settings import Settings
 
     print(admin_key(Settings.read(), "bootstrap"))

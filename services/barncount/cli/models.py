@@ -8,8 +8,8 @@ import typer
 
 from barncount.cli.options import FarmArgument, FormatOption
 from barncount.cli.rows import local_time, print_rows
-from barncount.fields import enum_word
-from barncount.text import printable
+from barncount.common.fields import enum_word
+from barncount.common.text import printable
 
 models = typer.Typer(help="List, promote and roll back model versions.", no_args_is_help=True)
 Target = Annotated[str, typer.Argument(help='A farm, a camera, or "default".')]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from barncount.species import Species
+from barncount.domain.species import Species
 
 SpeciesOption = Annotated[Species, typer.Option(help="The animal to count.")]
 ModelOption = Annotated[

@@ -16,9 +16,9 @@ from barncount.cli.options import (
 )
 from barncount.cli.progress import ProgressDisplay
 from barncount.cli.rows import local_time, print_rows
-from barncount.fields import enum_word, last_part
-from barncount.herd.times import parse_time
-from barncount.text import printable
+from barncount.common.fields import enum_word, last_part
+from barncount.common.text import printable
+from barncount.domain.times import parse_time
 
 if TYPE_CHECKING:
     from barncount.client import Client

@@ -6,7 +6,7 @@ from datetime import tzinfo
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from barncount.text import csv_line, printable
+from barncount.common.text import csv_line, printable
 
 if TYPE_CHECKING:
     from google.protobuf.timestamp_pb2 import Timestamp

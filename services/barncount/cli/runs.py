@@ -9,8 +9,8 @@ from barncount.cli.options import ArchOption, FarmArgument, FormatOption, SetOpt
 from barncount.cli.progress import ProgressDisplay
 from barncount.cli.rows import local_time, print_rows
 from barncount.cli.stored_datasets import DatasetName
-from barncount.fields import enum_word
-from barncount.text import printable
+from barncount.common.fields import enum_word
+from barncount.common.text import printable
 
 if TYPE_CHECKING:
     from barncount.client import Client

@@ -13,12 +13,12 @@ import typer
 
 from barncount.cli.options import CameraArgument
 from barncount.cli.progress import ProgressDisplay
-from barncount.errors import BarncountError
-from barncount.herd.times import parse_time
-from barncount.text import printable
+from barncount.common.errors import BarncountError
+from barncount.common.text import printable
+from barncount.domain.times import parse_time
 
 if TYPE_CHECKING:
-    from barncount.api.inputs import Input
+    from barncount.local.inputs import Input
 
 _MAX_EVERY = 366 * 86_400
 
@@ -54,10 +54,10 @@ def send(
     ] = None,
 ) -> None:
     """Send pictures and videos as a camera's frames, and wait until all are acknowledged."""
-    from barncount.api.capture_times import TimePattern, time_by_exif
-    from barncount.api.inputs import read_inputs
-    from barncount.api.manifest import read_manifest
     from barncount.client import Client
+    from barncount.local.capture_times import TimePattern, time_by_exif
+    from barncount.local.inputs import read_inputs
+    from barncount.local.manifest import read_manifest
 
     if not 0.001 <= every <= _MAX_EVERY:
         raise BarncountError(

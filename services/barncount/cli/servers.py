@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from barncount.cli.options import PortOption
-from barncount.errors import BarncountError
+from barncount.common.errors import BarncountError
 
 WebPortOption = Annotated[
     int | None, typer.Option(metavar="N", help="The page's port; 8050. With 0, any free one.")
@@ -21,8 +21,8 @@ def up(
 ) -> None:
     """Run every service and the web page on this machine."""
     need_server_extra()
-    from barncount.suite import machine, serving
-    from barncount.suite.settings import Settings
+    from barncount.server.app import machine, serving
+    from barncount.server.app.settings import Settings
 
     settings = Settings.read(port=port, web_port=web_port)
     serving.run_until_signalled(lambda: machine.up(data, settings), settings)
@@ -40,8 +40,8 @@ def serve(
 ) -> None:
     """Run some services, on the database, Redis and object store that the environment names."""
     need_server_extra()
-    from barncount.suite import serving
-    from barncount.suite.settings import Settings
+    from barncount.server.app import serving
+    from barncount.server.app.settings import Settings
 
     settings = Settings.read(port=port)
     serving.run_until_signalled(lambda: serving.serve(settings, names), settings)
@@ -50,8 +50,8 @@ def serve(
 def web(web_port: WebPortOption = None) -> None:
     """Serve the web page, on the services at BARNCOUNT_ADDRESS."""
     need_server_extra()
-    from barncount.suite import serving, website
-    from barncount.suite.settings import Settings
+    from barncount.server.app import serving, website
+    from barncount.server.app.settings import Settings
 
     settings = Settings.read(web_port=web_port)
     serving.run_until_signalled(lambda: website.serve_website(settings), settings)
@@ -62,8 +62,8 @@ def worker(
 ) -> None:
     """Run a Celery worker, on the stores and services that the environment names."""
     need_server_extra()
-    from barncount.suite.settings import Settings
-    from barncount.suite.workers import work
+    from barncount.server.app.settings import Settings
+    from barncount.server.app.workers import work
 
     work(kind, Settings.read())
 
@@ -71,8 +71,8 @@ def worker(
 def prepare() -> None:
     """Migrate the database, and check it, Redis and the object store."""
     need_server_extra()
-    from barncount.suite.preflight import faults
-    from barncount.suite.settings import Settings
+    from barncount.server.app.preflight import faults
+    from barncount.server.app.settings import Settings
 
     if found := faults(Settings.read()):
         raise BarncountError("; ".join(found))
@@ -81,8 +81,8 @@ def prepare() -> None:
 def smoke() -> None:
     """Count a drawn picture of each species through the services, with a key made for that."""
     need_server_extra()
-    from barncount.suite.settings import Settings
-    from barncount.suite.smoke import count_drawn_pens
+    from barncount.server.app.settings import Settings
+    from barncount.server.app.smoke import count_drawn_pens
 
     for line in count_drawn_pens(Settings.read()):
         print(line)

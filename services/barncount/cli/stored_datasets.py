@@ -19,11 +19,11 @@ from barncount.cli.options import (
     ToOption,
 )
 from barncount.cli.rows import local_time, print_rows
-from barncount.errors import BarncountError
-from barncount.fields import enum_word
-from barncount.herd.names import parse_child
-from barncount.herd.times import parse_time
-from barncount.text import printable
+from barncount.common.errors import BarncountError
+from barncount.common.fields import enum_word
+from barncount.common.text import printable
+from barncount.domain.names import parse_child
+from barncount.domain.times import parse_time
 
 DatasetName = Annotated[str, typer.Argument(metavar="farms/FARM/datasets/NAME")]
 
@@ -37,9 +37,9 @@ def export(
 ) -> None:
     """Take a camera's most doubtful and varied frames, with their predictions to correct."""
     from barncount.client import Client
-    from barncount.drafts import frame_name, write_draft
+    from barncount.client.wire import SPECIES_NAMES, box_array, density_array
+    from barncount.vision.drafts import frame_name, write_draft
     from barncount.vision.picture import Picture
-    from barncount.wire import SPECIES_NAMES, box_array, density_array
 
     short_name, written = parse_child(camera, "camera")[1], []
     with Client() as client:
@@ -61,8 +61,8 @@ def upload(
     skip_rejected: SkipRejectedOption = False,
 ) -> None:
     """Check a dataset, and store it for training runs."""
-    from barncount.archive import unpacked
     from barncount.client import Client
+    from barncount.common.archive import unpacked
     from barncount_training.datasets.dataset import Reading, read_dataset
 
     with Client() as client:

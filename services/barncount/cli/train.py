@@ -17,8 +17,8 @@ from barncount.cli.options import (
     SpeciesOption,
 )
 from barncount.cli.progress import ProgressDisplay
-from barncount.errors import BarncountError
-from barncount.text import printable
+from barncount.common.errors import BarncountError
+from barncount.common.text import printable
 
 
 def train(
@@ -47,7 +47,7 @@ def train(
     """Train a model on labelled pictures. After an interruption, the same command resumes."""
     if not importlib.util.find_spec("timm"):
         raise BarncountError("training needs the train extra: pip install '.[train]' in a checkout")
-    from barncount.archive import unpacked
+    from barncount.common.archive import unpacked
     from barncount_training.datasets.dataset import Reading
     from barncount_training.plan import make_plan
 

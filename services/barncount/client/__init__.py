@@ -2,6 +2,6 @@
 
 from barncount.client.client import Client
 from barncount.client.farm_file import read_farm_file
-from barncount.errors import ServiceError
+from barncount.common.errors import ServiceError
 
 __all__ = ["Client", "ServiceError", "read_farm_file"]

@@ -13,8 +13,8 @@ from barncount.client.connection import Connection, stamp
 from barncount.client.models import Models
 from barncount.client.recounts import Recounts
 from barncount.client.training import Training
-from barncount.herd.access import Role
-from barncount.limits import refuse_large_image
+from barncount.common.limits import refuse_large_image
+from barncount.domain.access import Role
 from barncount.v1 import aggregation_pb2 as aggregation
 from barncount.v1 import chickens_pb2, common_pb2, pigs_pb2
 from barncount.v1 import farms_pb2 as farms

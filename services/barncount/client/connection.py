@@ -11,9 +11,9 @@ from typing import Any, TypeVar, cast
 import grpc
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from barncount.errors import Code, ServiceError, SettingsError
-from barncount.herd.times import from_datetime
-from barncount.wire import MAX_MESSAGE_BYTES, is_loopback, timestamp
+from barncount.client.wire import MAX_MESSAGE_BYTES, is_loopback, timestamp
+from barncount.common.errors import Code, ServiceError, SettingsError
+from barncount.domain.times import from_datetime
 
 Request = TypeVar("Request")
 Response = TypeVar("Response")

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from barncount.client.client import Client
-from barncount.text import csv_line
-from barncount.wire import SPECIES_NAMES
+from barncount.client.wire import SPECIES_NAMES
+from barncount.common.text import csv_line
 
 _COLUMNS = (
     "day",

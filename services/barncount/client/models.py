@@ -4,9 +4,9 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from barncount.archive import ZipLimits, unpack
 from barncount.client.connection import Connection
-from barncount.errors import ModelError
+from barncount.common.archive import ZipLimits, unpack
+from barncount.common.errors import ModelError
 from barncount.v1 import models_pb2 as pb
 from barncount.v1.models_pb2_grpc import ModelServiceStub
 

@@ -11,8 +11,8 @@ from typing import BinaryIO
 import grpc
 
 from barncount.client.connection import Connection, Request, Response
-from barncount.errors import ServiceError
-from barncount.limits import CHUNK_BYTES, refuse_large_image
+from barncount.common.errors import ServiceError
+from barncount.common.limits import CHUNK_BYTES, refuse_large_image
 from barncount.v1.aggregation_pb2 import WatchInventoryRequest, WatchInventoryResponse
 from barncount.v1.aggregation_pb2_grpc import AggregationServiceStub
 from barncount.v1.ingestion_pb2 import Frame, StreamFramesRequest, StreamFramesResponse

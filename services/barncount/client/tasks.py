@@ -17,10 +17,10 @@ from google.protobuf.json_format import MessageToDict
 
 from barncount.client import Client
 from barncount.client.streams import PASSING
-from barncount.errors import BarncountError, ServiceError
-from barncount.herd.times import parse_time
+from barncount.client.wire import is_over
+from barncount.common.errors import BarncountError, ServiceError
+from barncount.domain.times import parse_time
 from barncount.v1.common_pb2 import TASK_STATE_SUCCEEDED
-from barncount.wire import is_over
 
 _RETRY_SECONDS, _MAX_RETRIES = 30, 120
 

@@ -7,13 +7,13 @@ from datetime import datetime
 from itertools import chain
 from pathlib import Path
 
-from barncount.archive import pack
 from barncount.client.connection import Connection, stamp
 from barncount.client.streams import follow, pieces_of_file
-from barncount.species import Species
+from barncount.client.wire import SPECIES
+from barncount.common.archive import pack
+from barncount.domain.species import Species
 from barncount.v1 import training_pb2 as pb
 from barncount.v1.training_pb2_grpc import TrainingServiceStub
-from barncount.wire import SPECIES
 
 _FILES_SECONDS = 6 * 3600
 

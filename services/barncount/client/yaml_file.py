@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import msgspec
 import yaml
 
-from barncount.errors import ServiceError
-from barncount.typed_numbers import doubt_about
+from barncount.common.errors import ServiceError
+from barncount.common.typed_numbers import doubt_about
 
 Shape = TypeVar("Shape")
 Outcome = TypeVar("Outcome")

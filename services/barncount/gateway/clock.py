@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from barncount.herd.times import CLOCK_SLACK, Micros
+from barncount.domain.times import CLOCK_SLACK, Micros
 
 
 def boot_id() -> str:

@@ -5,19 +5,19 @@ import threading
 import time
 from ipaddress import ip_network
 
-from barncount.background import Loop, describe
 from barncount.cameras.address import AddressRule
 from barncount.cameras.reading import read_camera
 from barncount.client.connection import Connection
-from barncount.errors import OutageError, ServiceError
+from barncount.client.wire import micros, timestamp
+from barncount.common.background import Loop, describe
+from barncount.common.errors import OutageError, ServiceError
+from barncount.domain.names import camera_name, farm_name
+from barncount.domain.times import CLOCK_SLACK, SECOND, now
 from barncount.gateway import clock
 from barncount.gateway.site import Camera, Site
 from barncount.gateway.spool import Spool
-from barncount.herd.names import camera_name, farm_name
-from barncount.herd.times import CLOCK_SLACK, SECOND, now
 from barncount.v1 import ingestion_pb2 as pb
 from barncount.v1.ingestion_pb2_grpc import IngestionServiceStub
-from barncount.wire import micros, timestamp
 
 FIRST_PIXELS = 1920 * 1080
 HEADROOM = 1.3**2

@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from barncount.cameras.address import CameraUrl
 from barncount.client.yaml_file import read_yaml
-from barncount.errors import CameraError
-from barncount.herd.farm import DEFAULT_EVERY_SECONDS
-from barncount.herd.names import clean_name
+from barncount.common.errors import CameraError
+from barncount.domain.farm import DEFAULT_EVERY_SECONDS
+from barncount.domain.names import clean_name
 
 
 class Camera(Struct, forbid_unknown_fields=True):

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from barncount.cameras.shot import Shot
-from barncount.errors import OutageError, SettingsError
+from barncount.common.errors import OutageError, SettingsError
+from barncount.domain.times import CLOCK_SLACK, MINUTE, Micros, now
 from barncount.gateway import clock
-from barncount.herd.times import CLOCK_SLACK, MINUTE, Micros, now
 
 _FORMAT = 1
 _TABLES = f"""

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from barncount.errors import BarncountError, ModelError
+from barncount.common.errors import BarncountError, ModelError
 from barncount.inference import cells
 from barncount.inference.repository import GRAPH, INT8_GRAPH
 from barncount.vision.arrays import Floats, Pixels

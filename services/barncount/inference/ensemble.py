@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from barncount.errors import BarncountError
+from barncount.common.errors import BarncountError
+from barncount.domain.species import Species
 from barncount.inference.cells import BOX, STRIDE, proposals
 from barncount.inference.engine import Engine
 from barncount.inference.record import Record
 from barncount.inference.scale import input_size, run_at_best_scale
 from barncount.inference.tiling import run_tiled
-from barncount.species import Species
 from barncount.vision.arrays import Floats, Pixels, Size
 
 MAX_MODELS = 4

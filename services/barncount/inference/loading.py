@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from barncount.domain.species import Species
 from barncount.inference.engine import load_model
 from barncount.inference.ensemble import Ensemble, Member, check_options
 from barncount.inference.repository import find_model
-from barncount.species import Species
 
 
 def load_ensemble(

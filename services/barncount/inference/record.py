@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
-from barncount.species import Species
+from barncount.domain.species import Species
 
 Positive: TypeAlias = Annotated[float, Meta(gt=0)]
 Metrics: TypeAlias = dict[str, dict[str, float]]

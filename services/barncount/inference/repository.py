@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from barncount.errors import ModelError
+from barncount.common.errors import ModelError
 from barncount.inference.record import Record
 
 RECORD = "model.json"

@@ -13,7 +13,7 @@ from google.protobuf import json_format, text_format
 from tritonclient import grpc as triton
 from tritonclient.utils import InferenceServerException
 
-from barncount.errors import ModelError, OutageError
+from barncount.common.errors import ModelError, OutageError
 from barncount.inference import cells
 from barncount.inference.repository import CONFIG
 from barncount.vision.arrays import Floats, Pixels

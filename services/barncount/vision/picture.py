@@ -15,7 +15,7 @@ import numpy as np
 import pi_heif
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from barncount.errors import UnreadableError
+from barncount.common.errors import UnreadableError
 from barncount.vision.arrays import Pixels, Size
 
 MAX_PIXELS = 100_000_000

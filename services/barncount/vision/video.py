@@ -11,7 +11,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from barncount.errors import UnreadableError
+from barncount.common.errors import UnreadableError
 from barncount.vision.arrays import Pixels
 from barncount.vision.picture import Picture, refuse_oversized
 

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from barncount.errors import ZoneError
+from barncount.common.errors import ZoneError
 from barncount.vision.arrays import Flags, Floats
 
 MAX_CORNERS = 200

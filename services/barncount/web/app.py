@@ -13,8 +13,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from barncount.client import Client
-from barncount.errors import SettingsError
-from barncount.limits import MAX_IMAGE_BYTES
+from barncount.common.errors import SettingsError
+from barncount.common.limits import MAX_IMAGE_BYTES
 from barncount.web import overview, pen, photo, session, setup
 from barncount.web.visit import endpoint
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from barncount.errors import ServiceError
-from barncount.typed_numbers import doubt_about
+from barncount.common.errors import ServiceError
+from barncount.common.typed_numbers import doubt_about
 
 
 def number(form: Mapping[str, str], name: str) -> float | None:

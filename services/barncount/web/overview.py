@@ -6,7 +6,7 @@ from urllib.parse import quote
 from starlette.responses import Response
 
 from barncount.client.export import daily_csv
-from barncount.fields import last_part
+from barncount.common.fields import last_part
 from barncount.v1.aggregation_pb2 import PenInventory
 from barncount.v1.alerts_pb2 import Alert
 from barncount.v1.farms_pb2 import CameraState

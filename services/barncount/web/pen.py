@@ -9,9 +9,9 @@ from typing import cast
 from starlette.responses import Response
 
 from barncount.client.book import KINDS, EntryKind
-from barncount.errors import ServiceError
-from barncount.fields import optional
-from barncount.herd.times import parse_time
+from barncount.common.errors import ServiceError
+from barncount.common.fields import optional
+from barncount.domain.times import parse_time
 from barncount.v1.aggregation_pb2 import FrameCount, PenInventory
 from barncount.vision.picture import Picture, encode_jpeg
 from barncount.web.forms import whole_number

@@ -5,11 +5,11 @@ import time
 
 from starlette.responses import Response
 
-from barncount.fields import last_part, optional
+from barncount.client.wire import box_array, density_array
+from barncount.common.fields import last_part, optional
 from barncount.vision.overlay import caption_of, draw_count
 from barncount.vision.picture import Picture, encode_jpeg
 from barncount.web.visit import Visit, render
-from barncount.wire import box_array, density_array
 
 
 def form(visit: Visit) -> Response:

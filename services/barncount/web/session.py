@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from barncount.errors import ServiceError
+from barncount.common.errors import ServiceError
 from barncount.web.visit import Visit, render
 
 _SIGNED_IN_SECONDS = 30 * 86_400

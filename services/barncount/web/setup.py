@@ -8,8 +8,8 @@ from zoneinfo import available_timezones
 from google.protobuf import json_format
 from starlette.responses import Response
 
-from barncount.errors import ServiceError
-from barncount.herd.names import clean_name, farm_name
+from barncount.common.errors import ServiceError
+from barncount.domain.names import clean_name, farm_name
 from barncount.v1 import farms_pb2 as pb
 from barncount.v1.common_pb2 import SPECIES_CHICKEN, SPECIES_PIG
 from barncount.web.forms import number, whole_number

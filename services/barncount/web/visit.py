@@ -14,12 +14,12 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from barncount import fields
 from barncount.client import Client
-from barncount.errors import BarncountError, ServiceError
-from barncount.herd.names import clean_name, farm_name
-from barncount.herd.times import parse_time
-from barncount.text import age_of
+from barncount.common import fields
+from barncount.common.errors import BarncountError, ServiceError
+from barncount.common.text import age_of
+from barncount.domain.names import clean_name, farm_name
+from barncount.domain.times import parse_time
 from barncount.v1.farms_pb2 import Farm
 from barncount.v1.keys_pb2 import ROLE_MANAGE
 

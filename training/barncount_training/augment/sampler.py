@@ -7,11 +7,11 @@ from numpy.random import Generator
 
 from barncount_training.augment.clutter import add_clutter, draw_litter
 from barncount_training.augment.cutouts import cut_out, paste_animals
-from barncount_training.augment.frames import FrameSampler
 from barncount_training.augment.lighting import denoise, vary_lighting
 from barncount_training.augment.scene import Scene, log_uniform
 from barncount_training.augment.tiles import lay_tile
 from barncount_training.datasets.corpus import Part, draw_example
+from barncount_training.papers.augmentation import FrameSampler
 from barncount_training.recipe import Recipe
 
 _PLAIN_AT_THE_END = 0.4

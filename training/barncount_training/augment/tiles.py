@@ -5,7 +5,7 @@ import numpy as np
 from cachetools import LRUCache, cached
 from numpy.random import Generator
 
-from barncount.errors import DatasetError, UnreadableError
+from barncount.common.errors import DatasetError, UnreadableError
 from barncount.vision.arrays import Floats, Pixels
 from barncount.vision.boxes import centres, sizes
 from barncount.vision.picture import Picture, reduction_for

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
-from barncount.errors import UnreadableError
+from barncount.common.errors import UnreadableError
 from barncount.vision.arrays import Floats
 from barncount.vision.likeness import TWINS, distances, likeness
 from barncount.vision.picture import Picture

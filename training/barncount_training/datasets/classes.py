@@ -5,8 +5,8 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 
-from barncount.errors import DatasetError
-from barncount.species import Species
+from barncount.common.errors import DatasetError
+from barncount.domain.species import Species
 
 _NAMES = {
     "pig": {"pig", "piglet", "hog", "sow", "boar", "swine"},

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from barncount.errors import DatasetError
-from barncount.species import Species
+from barncount.common.errors import DatasetError
+from barncount.domain.species import Species
 from barncount_training.datasets.dataset import UNSPLIT, Reading, read_dataset
 from barncount_training.datasets.example import Example
 from barncount_training.recipe import Recipe, Source

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from barncount.errors import DatasetError
-from barncount.species import Species
+from barncount.common.errors import DatasetError
+from barncount.domain.species import Species
 from barncount_training.datasets.classes import choose_classes, plain, refuse_slips
 from barncount_training.datasets.example import Example
 from barncount_training.datasets.files import Files

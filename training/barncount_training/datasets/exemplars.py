@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from barncount.errors import DatasetError, UnreadableError
+from barncount.common.errors import DatasetError, UnreadableError
 from barncount.vision.arrays import Pixels
 from barncount.vision.boxes import covered_shares
 from barncount.vision.picture import Picture

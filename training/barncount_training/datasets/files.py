@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from barncount.api.inputs import IMAGE_SUFFIXES, SAVED_SUFFIX
-from barncount.errors import DatasetError
+from barncount.common.errors import DatasetError
+from barncount.local.inputs import IMAGE_SUFFIXES, SAVED_SUFFIX
 
 Shape = TypeVar("Shape")
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from barncount.errors import DatasetError, UnreadableError
+from barncount.common.errors import DatasetError, UnreadableError
 from barncount.vision.arrays import Floats, Size
 from barncount.vision.boxes import centres, neighbour_distances, sizes
 from barncount.vision.picture import Picture

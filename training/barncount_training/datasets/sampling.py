@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from barncount.api.inputs import Input, is_video, read_inputs
-from barncount.drafts import write_draft
-from barncount.errors import UnreadableError
+from barncount.common.errors import UnreadableError
 from barncount.inference.counting import count_picture
 from barncount.inference.ensemble import Ensemble
+from barncount.local.inputs import Input, is_video, read_inputs
 from barncount.vision.arrays import Floats
+from barncount.vision.drafts import write_draft
 from barncount.vision.likeness import likeness, most_varied, sharpness
 from barncount.vision.visibility import Visibility
 

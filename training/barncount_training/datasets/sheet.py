@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from barncount.errors import DatasetError
+from barncount.common.errors import DatasetError
 from barncount.vision.arrays import Floats
 
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from barncount.species import Species
+from barncount.domain.species import Species
 from barncount.vision.boxes import covered_shares
 from barncount.vision.picture import Picture
 from barncount_training.datasets.example import Example

@@ -7,11 +7,11 @@ from typing import Self
 import cv2
 import numpy as np
 
-from barncount.api.parallel import map_ahead
-from barncount.errors import DatasetError, UnreadableError
+from barncount.common.errors import DatasetError, UnreadableError
 from barncount.inference.counting import count_picture
 from barncount.inference.ensemble import Ensemble
 from barncount.inference.record import Settings
+from barncount.local.parallel import map_ahead
 from barncount.vision.arrays import Floats
 from barncount.vision.picture import Picture
 from barncount_training.datasets.example import Example

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from barncount.errors import BarncountError, ServiceError
+from barncount.common.errors import BarncountError, ServiceError
 from barncount_training.job.attempt import Attempt
 from barncount_training.job.line import Line
 

@@ -9,15 +9,15 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from barncount.archive import ZipLimits, pack, unpack
-from barncount.background import Loop
-from barncount.errors import DatasetError, ServiceError, SettingsError
+from barncount.client.wire import SPECIES_NAMES
+from barncount.common.archive import ZipLimits, pack, unpack
+from barncount.common.background import Loop
+from barncount.common.errors import DatasetError, ServiceError, SettingsError
 from barncount.inference.engine import load_model
 from barncount.inference.ensemble import Ensemble, Member
 from barncount.inference.repository import Model, read_model
 from barncount.v1 import jobs_pb2 as pb
 from barncount.v1.models_pb2 import Comparison
-from barncount.wire import SPECIES_NAMES
 from barncount_training.datasets.dataset import Reading, read_dataset
 from barncount_training.datasets.example import Example
 from barncount_training.evaluation.predictions import predict

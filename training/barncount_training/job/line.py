@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from barncount.client.connection import Connection
 from barncount.client.streams import Patience, pieces_of_file
-from barncount.errors import ServiceError
+from barncount.common.errors import ServiceError
 from barncount.v1 import jobs_pb2 as pb
 from barncount.v1.jobs_pb2_grpc import JobServiceStub
 from barncount.v1.models_pb2 import Comparison

@@ -3,14 +3,16 @@
 from barncount_training.designs import Design, DfccDesign, YoloDesign, YoloV5Design
 from barncount_training.networks.density import DensityNetwork
 from barncount_training.networks.detector import Detector
-from barncount_training.networks.dfccnet import DfccNet
 from barncount_training.networks.network import Network
-from barncount_training.networks.yolo.v5 import YoloV5
-from barncount_training.networks.yolo.v7 import YoloV7Tiny
 
 
 def build_network(architecture: str, design: Design, pretrained: bool) -> Network:
     """`pretrained` is whether to download ImageNet weights, for a network that starts from them."""
+    # Imported here, as the papers' networks import this package.
+    from barncount_training.papers.dfccnet import DfccNet
+    from barncount_training.papers.yolo.v5 import YoloV5
+    from barncount_training.papers.yolo.v7 import YoloV7Tiny
+
     match design:
         case YoloV5Design():
             return YoloV5(design)

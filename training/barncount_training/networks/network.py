@@ -8,7 +8,7 @@ import torch
 from msgspec.structs import replace
 from torch import Tensor, nn
 
-from barncount.errors import ModelError
+from barncount.common.errors import ModelError
 from barncount.inference.record import Settings
 from barncount_training.augment.scene import Scene
 from barncount_training.datasets.corpus import Part

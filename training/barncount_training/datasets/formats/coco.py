@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from barncount.errors import DatasetError
+from barncount.common.errors import DatasetError
 from barncount_training.datasets.files import Files, shaped, split_in
 from barncount_training.datasets.sheet import Labels, Mark, Sheet, rejecting
 

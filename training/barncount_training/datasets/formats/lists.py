@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-from barncount.api.inputs import IMAGE_SUFFIXES
-from barncount.errors import DatasetError
+from barncount.common.errors import DatasetError
+from barncount.local.inputs import IMAGE_SUFFIXES
 from barncount_training.datasets.files import SPLITS, Files, read_text
 
 _LISTS = {"trainval": "train", **SPLITS}

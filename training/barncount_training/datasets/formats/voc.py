@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from barncount.errors import DatasetError
+from barncount.common.errors import DatasetError
 from barncount_training.datasets.files import Files, read_text
 from barncount_training.datasets.formats.lists import listed_splits
 from barncount_training.datasets.sheet import Labels, Mark, Sheet, rejecting

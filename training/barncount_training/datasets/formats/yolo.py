@@ -6,7 +6,7 @@ import numpy as np
 import yaml
 from msgspec import Struct
 
-from barncount.errors import DatasetError
+from barncount.common.errors import DatasetError
 from barncount_training.datasets.files import Files, read_text, shaped
 from barncount_training.datasets.formats.lists import is_list, listed_splits
 from barncount_training.datasets.sheet import Labels, Mark, Sheet, rejecting

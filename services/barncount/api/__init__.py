@@ -1,8 +1,0 @@
-"""Counting files in this process: the Python API, on which `barncount count` is built."""
-
-from barncount.api.counter import Counter
-from barncount.errors import BarncountError
-from barncount.inference.result import Result
-from barncount.vision.zones import Zone
-
-__all__ = ["BarncountError", "Counter", "Result", "Zone"]

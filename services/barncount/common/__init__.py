@@ -1,0 +1,1 @@
+"""Small helpers that any other package may import."""

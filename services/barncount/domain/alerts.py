@@ -1,0 +1,69 @@
+"""When a count is an alert. docs/alerts.md has how the limits were chosen, and what they notice.
+
+Each rule looks at a span in three parts. It gives True to open, False to resolve, and None in
+between, which is what keeps noise from making an alert flap.
+"""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from barncount.domain.estimate import Estimate
+from barncount.domain.farm import Pen
+
+PARTS = 3
+# The least difference that is tolerated: in animals, and as a share of the herd.
+_UNVERIFIED, _VERIFIED = (2, 0.12), (1, 0.05)
+_EU_BROILER_KG_PER_M2 = 33
+_EU_PIG_M2_UP_TO_KG = {10: 0.15, 20: 0.2, 30: 0.3, 50: 0.4, 85: 0.55, 110: 0.65, math.inf: 1}
+
+
+@dataclass(frozen=True)
+class Bias:
+    by_hand: int
+    by_camera: int
+
+    @property
+    def factor(self) -> float:
+        """What the camera sees of each animal. An empty or unseen herd says nothing of it."""
+        return self.by_camera / self.by_hand if self.by_hand and self.by_camera else 1
+
+
+def count_is_off(
+    counts: Sequence[int], booked: Collection[int], now: int, bias: Bias | None
+) -> bool | None:
+    """`booked` has every count that the book had during the span, and `now` its last."""
+    factor, (least, share) = (bias.factor, _VERIFIED) if bias else (1, _UNVERIFIED)
+    tolerance = max(least, share * now)
+    if (
+        max(counts) < min(booked) * factor - tolerance
+        or min(counts) > max(booked) * factor + tolerance
+    ):
+        return True
+    return (
+        False if all(abs(count - now * factor) <= tolerance / 2 for count in counts[1:]) else None
+    )
+
+
+def capacity(pen: Pen) -> int | None:
+    """The most animals that its floor may hold, where the farm has said enough."""
+    weight, each = pen.mean_weight_kg, [pen.min_m2_per_animal or 0]
+    if weight and pen.max_kg_per_m2:
+        each.append(weight / pen.max_kg_per_m2)
+    elif weight and not pen.min_m2_per_animal:
+        for_a_pig = next(area for limit, area in _EU_PIG_M2_UP_TO_KG.items() if weight <= limit)
+        each.append(for_a_pig if pen.species == "pig" else weight / _EU_BROILER_KG_PER_M2)
+    return (
+        math.floor(round(pen.floor_area_m2 / max(each), 6))
+        if pen.floor_area_m2 and max(each)
+        else None
+    )
+
+
+def is_overstocked(parts: Sequence[Estimate], most: int, bias: Bias | None) -> bool | None:
+    factor = bias.factor if bias else 1
+    if all(round(part.count / factor) > most for part in parts):
+        return True
+    # Far under the limit in two parts, or under it in all three with nearly every frame.
+    clearly = all(part.count / factor <= 0.9 * most for part in parts[1:])
+    return False if clearly or all(round(part.high / factor) <= most for part in parts) else None

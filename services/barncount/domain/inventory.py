@@ -1,0 +1,101 @@
+"""A pen's inventory: its newest complete estimate, and whether that is still fresh."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from barncount.domain.estimate import Estimate, estimate_pen
+from barncount.domain.times import FOREVER, HOUR, MINUTE, Micros
+from barncount.domain.views import ViewRevision, views_of_pen
+
+_MAX_STEPS_BACK = 20
+
+
+class Counts(Protocol):
+    """One pen's usable counts."""
+
+    def newest(self, until: Micros, views: Sequence[ViewRevision] | None = None) -> Micros | None:
+        """The latest capture time at or before `until`."""
+
+    def between(self, after: Micros, until: Micros) -> Sequence[tuple[int, Micros, int]]:
+        """Each count's view id, capture time and animals."""
+
+
+@dataclass(frozen=True)
+class Window:
+    estimate: Estimate
+    end: Micros
+    views: list[ViewRevision]
+    all_seen_at: Micros
+    """The newest frame of the floor that was seen longest ago."""
+    lacking: str
+    """A floor for want of which a newer window was passed over."""
+
+
+@dataclass(frozen=True)
+class Inventory:
+    state: Literal["fresh", "stale", "unknown"]
+    reason: str = ""
+    estimate: Estimate | None = None
+    as_of: Micros | None = None
+
+
+def stale_after(window: Micros) -> Micros:
+    return max(2 * window, 10 * MINUTE)
+
+
+def take_inventory(
+    counts: Counts, revisions: Sequence[ViewRevision], window: Micros, now: Micros
+) -> Inventory:
+    current = [view for view in revisions if view.until == FOREVER]
+    if not current:
+        return Inventory("unknown", "no camera views it")
+    same_species = [view for view in revisions if view.species == current[0].species]
+    found = last_complete(counts, same_species, window, FOREVER)
+    if found is None:
+        seen = counts.newest(FOREVER, current) is not None
+        reason = "its floors were never all seen in one window" if seen else "no usable frame yet"
+        return Inventory("unknown", reason)
+    floors = {view.floor for view in found.views}
+    added = [v.floor for v in current if v.floor not in floors and "" not in (v.floor, *floors)]
+    reason = ""
+    if now - found.end > stale_after(window):
+        reason = "no recent usable frame"
+    elif now - found.all_seen_at > stale_after(window):
+        reason = "no recent usable frame of one floor"
+    if lacking := found.lacking or next(iter(added), ""):
+        reason = f"no recent usable frame of floor {lacking}"
+    return Inventory("stale" if reason else "fresh", reason, found.estimate, found.end)
+
+
+def hour_window(counts: Counts, revisions: Sequence[ViewRevision], hour: Micros) -> Window | None:
+    """`counts` must leave out what came before the hour."""
+    return last_complete(counts, revisions, HOUR, hour + HOUR - 1)
+
+
+def last_complete(
+    counts: Counts, revisions: Sequence[ViewRevision], length: Micros, until: Micros
+) -> Window | None:
+    """The newest window that ends at a usable frame and has a frame of every floor."""
+    end, lacking = counts.newest(until), ""
+    for _ in range(_MAX_STEPS_BACK):
+        if end is None:
+            break
+        animals: dict[int, list[int]] = defaultdict(list)
+        latest: dict[int, Micros] = {}
+        for view_id, captured_at, count in counts.between(end - length, end):
+            animals[view_id].append(count)
+            latest[view_id] = max(captured_at, latest.get(view_id, 0))
+        views = views_of_pen(revisions, end, latest)
+        floors = {view.floor: [v for v in views if v.floor == view.floor] for view in views}
+        seen_at = {f: max(latest.get(v.id, 0) for v in each) for f, each in floors.items()}
+        if estimate := estimate_pen({view: animals[view.id] for view in views}):
+            return Window(estimate, end, views, min(seen_at.values()), lacking)
+        missing = [floor for floor in floors if not seen_at[floor]]
+        lacking = lacking or next(iter(missing), "")
+        # Back to when the missing floors were last seen, or else to the set-up before this one.
+        last_seen = min((counts.newest(end, floors[floor]) or 0 for floor in missing), default=0)
+        edits = (t for view in revisions for t in (view.since, view.until) if t <= end)
+        end = counts.newest(max(last_seen, max(edits, default=0) - 1))
+    return None

@@ -1,1 +1,0 @@
-"""The ingestion service: farms and keys, pushed and pulled frames, and the pictures' expiry."""

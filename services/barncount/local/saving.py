@@ -1,0 +1,39 @@
+"""Write each result as a picture, never over an input or another result."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from barncount.inference.result import Result
+from barncount.local.inputs import SAVED_SUFFIX, Input
+from barncount.vision.overlay import caption_of, draw_count
+from barncount.vision.picture import Picture, encode_jpeg
+from barncount.vision.zones import Zone
+
+
+class Album:
+    def __init__(self, folder: Path, species: str, zones: Sequence[Zone], heat_map: bool) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder, self._species, self._zones = folder, species, zones
+        self._heat_map = heat_map
+        self._uses: Counter[str] = Counter()
+
+    def reserve(self, item: Input) -> Path:
+        """A file name of this input's own. Call it in input order."""
+        stem = Path(item.source or "picture").stem[:80]
+        if item.time is not None:
+            stem += f".{item.time:09.3f}s"
+        name = stem
+        while self._uses[name.casefold()]:
+            self._uses[stem.casefold()] += 1
+            name = f"{stem}~{self._uses[stem.casefold()]}"
+        self._uses[name.casefold()] += 1
+        return self._folder / (name + SAVED_SUFFIX)
+
+    def save(self, path: Path, picture: Picture, result: Result) -> None:
+        caption = caption_of(result.count, self._species, result.reason)
+        counted = () if result.count is None else self._zones
+        zones = [(zone, f"{zone.name}: {result.zones[zone.name]}") for zone in counted]
+        heat = result.activation if self._heat_map else None
+        drawn = draw_count(picture, caption, result.boxes, result.density, zones, heat)
+        path.write_bytes(encode_jpeg(drawn))

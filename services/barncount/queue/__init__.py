@@ -1,1 +1,0 @@
-"""Redis only carries work and news. Wiping it loses nothing."""

@@ -1,0 +1,1 @@
+"""Everything that runs in an installation. It needs the `server` extra."""

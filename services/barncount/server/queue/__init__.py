@@ -1,0 +1,1 @@
+"""Redis carries only work and notifications. Wiping it loses nothing."""

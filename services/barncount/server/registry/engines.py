@@ -1,0 +1,93 @@
+"""Versions made ready to run, in this process or on Triton."""
+
+import logging
+import threading
+import time
+from collections.abc import Collection
+from functools import partial
+from typing import TYPE_CHECKING, Protocol
+
+from barncount.common.errors import ModelError, OutageError
+from barncount.inference.engine import Engine, graph_to_run, load_graph, try_out
+from barncount.inference.repository import CONFIG, GRAPH, INT8_GRAPH
+from barncount.server.registry.registry import ModelRegistry
+from barncount.server.store.models import Version
+
+if TYPE_CHECKING:
+    from barncount.inference.triton import Files, Triton
+
+_log = logging.getLogger(__name__)
+
+
+class Engines(Protocol):
+    def engine(self, version: Version) -> Engine: ...
+
+    def prove(self, version: Version) -> None:
+        """Load it wherever it may run, and try it. Raises `ModelError` or `OutageError`."""
+
+
+class LocalEngines:
+    def __init__(self, registry: ModelRegistry, idle_seconds: float) -> None:
+        self._registry, self._idle_seconds = registry, idle_seconds
+        self._loaded: dict[Version, tuple[Engine, float]] = {}
+        self._lock = threading.Lock()
+
+    def engine(self, version: Version) -> Engine:
+        with self._lock:
+            engine = self._loaded[version][0] if version in self._loaded else self._load(version)
+            self._loaded[version] = engine, time.monotonic()
+            return engine
+
+    def prove(self, version: Version) -> None:
+        try_out(self._load(version))
+
+    def unload_idle(self) -> None:
+        with self._lock:
+            since = time.monotonic() - self._idle_seconds
+            self._loaded = {v: held for v, held in self._loaded.items() if held[1] > since}
+
+    def _load(self, version: Version) -> Engine:
+        path = graph_to_run(has_int8=INT8_GRAPH in version.digests)
+        return load_graph(self._registry.read(version, [path])[path])
+
+
+class TritonEngines:
+    def __init__(self, registry: ModelRegistry, triton: "Triton") -> None:
+        self._registry, self._triton = registry, triton
+        self._unwanted: set[tuple[str, str]] = set()
+
+    def engine(self, version: Version) -> Engine:
+        return partial(self._triton.infer, version.served_as, self._files(version))
+
+    def prove(self, version: Version) -> None:
+        for replica in self._triton.replicas():
+            try_out(partial(replica.infer, version.served_as, self._files(version)))
+
+    def keep(self, wanted: Collection[Version], known: Collection[Version]) -> None:
+        """Bring each replica to the versions wanted. What is not ours is left alone.
+
+        One is unloaded only when it is found unwanted twice, as it may be about to be promoted.
+        """
+        before, self._unwanted = self._unwanted, set()
+        spare = {v.served_as for v in known} - {v.served_as for v in wanted}
+        faults: list[Exception] = []
+        for replica in self._triton.replicas():
+            try:
+                loaded = replica.loaded()
+                for model in loaded & spare:
+                    self._unwanted.add((replica.address, model))
+                    if (replica.address, model) in before:
+                        replica.unload(model)
+                for version in wanted:
+                    try:
+                        if version.served_as not in loaded:
+                            replica.load(version.served_as, self._files(version))
+                    except ModelError as error:
+                        _log.warning("%s can't be loaded: %s", version.record.label, error)
+            except OutageError as error:
+                faults.append(error)
+        if faults:
+            raise faults[0]
+
+    def _files(self, version: Version) -> "Files":
+        return partial(self._registry.read, version, (CONFIG, GRAPH, INT8_GRAPH))

@@ -1,0 +1,1 @@
+"""One package for each service. They don't import one another."""

@@ -1,0 +1,103 @@
+"""A farm, from its message and back."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from barncount.cameras.address import AddressRule, CameraUrl
+from barncount.client.wire import SPECIES, SPECIES_NAMES
+from barncount.common.errors import CameraError, ServiceError
+from barncount.domain import names
+from barncount.domain.farm import (
+    DEFAULT_EVERY_SECONDS,
+    Camera,
+    Change,
+    Farm,
+    Pen,
+    View,
+)
+from barncount.server.store.farms import UNREADABLE_URL
+from barncount.v1 import common_pb2
+from barncount.v1 import farms_pb2 as pb
+
+Item = TypeVar("Item")
+
+
+def read_farm(message: pb.Farm, name: str, rule: AddressRule) -> Farm:
+    pens = _by_name("pen", ((pen.id, _read_pen(pen)) for pen in message.pens))
+    cameras = _by_name("camera", ((c.id, _read_camera(c, rule)) for c in message.cameras))
+    return Farm(name, message.time_zone, pens, cameras)
+
+
+def write_farm(farm: Farm) -> pb.Farm:
+    pens = [_write_pen(name, pen) for name, pen in farm.pens.items()]
+    cameras = [
+        pb.Camera(
+            id=name,
+            origin=_origin(camera.url),
+            every_seconds=camera.every_seconds,
+            views=map(_write_view, camera.views),
+        )
+        for name, camera in farm.cameras.items()
+    ]
+    return pb.Farm(
+        name=names.farm_name(farm.name), time_zone=farm.time_zone, pens=pens, cameras=cameras
+    )
+
+
+def write_change(change: Change) -> pb.Change:
+    action = pb.Change.Action.Value(f"ACTION_{change.action.upper()}")
+    return pb.Change(action=action, resource=change.resource, details=change.details)
+
+
+def _by_name(kind: str, items: Iterable[tuple[str, Item]]) -> dict[str, Item]:
+    found: dict[str, Item] = {}
+    for text, item in items:
+        name = names.clean_name(text, kind)
+        if name in found:
+            raise ServiceError("INVALID_ARGUMENT", f"two {kind}s are named {name}")
+        found[name] = item
+    return found
+
+
+def _read_pen(pen: pb.Pen) -> Pen:
+    if pen.species not in SPECIES_NAMES:
+        raise ServiceError("INVALID_ARGUMENT", f"pen {pen.id} needs a species")
+    given = {field.name: value for field, value in pen.ListFields() if field.name != "id"}
+    given["species"] = SPECIES_NAMES[pen.species]
+    return Pen(**given)
+
+
+def _write_pen(name: str, pen: Pen) -> pb.Pen:
+    settings = {key: value for key, value in vars(pen).items() if key != "species"}
+    return pb.Pen(id=name, species=SPECIES[pen.species], **settings)
+
+
+def _read_camera(camera: pb.Camera, rule: AddressRule) -> Camera:
+    try:
+        if camera.url:
+            rule.check_unresolved(CameraUrl.parse(camera.url))
+    except CameraError as error:
+        raise ServiceError("INVALID_ARGUMENT", f"camera {camera.id}: {error}") from None
+    return Camera(
+        tuple(map(_read_view, camera.views)),
+        camera.url if camera.HasField("url") else None,
+        camera.every_seconds if camera.HasField("every_seconds") else DEFAULT_EVERY_SECONDS,
+    )
+
+
+def _read_view(view: pb.View) -> View:
+    return View(
+        names.clean_name(view.pen, "pen"),
+        tuple((point.x, point.y) for point in view.zone),
+        view.floor and names.clean_name(view.floor, "floor"),
+        view.floor_area_m2 if view.HasField("floor_area_m2") else None,
+    )
+
+
+def _write_view(view: View) -> pb.View:
+    zone = [common_pb2.Point(x=x, y=y) for x, y in view.zone]
+    return pb.View(pen=view.pen, zone=zone, floor=view.floor, floor_area_m2=view.floor_area_m2)
+
+
+def _origin(url: str | None) -> str:
+    return CameraUrl.parse(url).origin if url and url != UNREADABLE_URL else ""

@@ -1,0 +1,115 @@
+"""FarmService. It runs with ingestion, which needs the encryption key anyway."""
+
+from collections.abc import Callable
+
+from barncount.cameras.address import AddressRule
+from barncount.client.wire import timestamp
+from barncount.domain import names
+from barncount.domain.access import Grant
+from barncount.domain.checks import check_farm
+from barncount.domain.farm import Change, Farm, changes, children, merge
+from barncount.domain.times import SECOND
+from barncount.server.rpc.paging import Name, Page
+from barncount.server.rpc.routes import needs
+from barncount.server.services.admin.farm_messages import read_farm, write_change, write_farm
+from barncount.server.store.camera_states import camera_states
+from barncount.server.store.database import Database
+from barncount.server.store.farms import load_farm, lock_farm, save_farm
+from barncount.server.store.lookup import farms_after, find_farm, not_found
+from barncount.server.store.schema import cameras
+from barncount.server.store.vault import Vault
+from barncount.v1 import farms_pb2 as pb
+
+
+class FarmService:
+    descriptor = pb.DESCRIPTOR.services_by_name["FarmService"]
+
+    def __init__(
+        self, database: Database, vault: Vault, rule: AddressRule, on_change: Callable[[], None]
+    ) -> None:
+        self._database, self._vault, self._rule, self._on_change = database, vault, rule, on_change
+
+    @needs("manage")
+    def apply_farm(self, request: pb.ApplyFarmRequest, grant: Grant) -> pb.ApplyFarmResponse:
+        wanted = read_farm(request.farm, grant.farm(request.farm.name), self._rule)
+        farm, made = self._edit(
+            wanted.name, lambda stored: merge(stored, wanted, request.prune), request.validate_only
+        )
+        return pb.ApplyFarmResponse(
+            changes=map(write_change, made),
+            unlisted=sorted(children(farm).keys() - children(wanted).keys()),
+        )
+
+    @needs("read")
+    def get_farm(self, request: pb.GetFarmRequest, grant: Grant) -> pb.GetFarmResponse:
+        name = grant.farm(request.name)
+        with self._database.read() as connection:
+            return pb.GetFarmResponse(farm=write_farm(load_farm(connection, name, self._vault)))
+
+    @needs("read")
+    def list_farms(self, request: pb.ListFarmsRequest, grant: Grant) -> pb.ListFarmsResponse:
+        page = Page(request, Name, "")
+        with self._database.read() as connection:
+            found = farms_after(connection, grant.farms, page.after, page.limit)
+        rows, token = page.cut(found, lambda farm: farm.name)
+        farms = [write_farm(Farm(row.name, row.time_zone)) for row in rows]
+        return pb.ListFarmsResponse(farms=farms, next_page_token=token)
+
+    @needs("manage")
+    def delete_pen(self, request: pb.DeletePenRequest, grant: Grant) -> pb.DeletePenResponse:
+        self._remove(request.name, "pen", grant)
+        return pb.DeletePenResponse()
+
+    @needs("manage")
+    def delete_camera(
+        self, request: pb.DeleteCameraRequest, grant: Grant
+    ) -> pb.DeleteCameraResponse:
+        self._remove(request.name, "camera", grant)
+        return pb.DeleteCameraResponse()
+
+    @needs("read")
+    def list_camera_states(
+        self, request: pb.ListCameraStatesRequest, grant: Grant
+    ) -> pb.ListCameraStatesResponse:
+        name, page = grant.farm(request.farm), Page(request, Name, "")
+        with self._database.read() as connection:
+            own = cameras.c.farm_id == find_farm(connection, name).id
+            found = camera_states(connection, own, cameras.c.name > page.after, limit=page.limit)
+        states, token = page.cut(found, lambda state: state.name)
+        messages = [
+            pb.CameraState(
+                camera=names.camera_name(name, each.name),
+                state=pb.CameraState.State.Value(f"STATE_{each.state.upper()}"),
+                reason=each.reason,
+                last_frame_time=timestamp(each.last_frame),
+                clock_error_seconds=round(each.clock_error / SECOND),
+            )
+            for each in states
+        ]
+        return pb.ListCameraStatesResponse(cameras=messages, next_page_token=token)
+
+    def _remove(self, resource: str, kind: names.Kind, grant: Grant) -> None:
+        farm, name = grant.child(resource, kind)
+
+        def without(stored: Farm | None) -> Farm:
+            if stored is None or names.child_name(farm, kind, name) not in children(stored):
+                raise not_found(names.child_name(farm, kind, name))
+            return stored.without_pen(name) if kind == "pen" else stored.without_camera(name)
+
+        self._edit(farm, without)
+
+    def _edit(
+        self, name: str, edit: Callable[[Farm | None], Farm], validate_only: bool = False
+    ) -> tuple[Farm, list[Change]]:
+        with self._database.write() as connection:
+            existed = lock_farm(connection, name)
+            before = load_farm(connection, name, self._vault)
+            stored = before if existed else None
+            farm = edit(stored)
+            check_farm(farm)
+            if validate_only:
+                connection.rollback()
+            else:
+                save_farm(connection, before, farm, self._vault)
+        self._on_change()
+        return farm, list(changes(stored, farm))

@@ -1,0 +1,59 @@
+"""Inventories, worked out from the counts each time that they are asked for."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection
+
+from barncount.client.wire import SPECIES, estimate_message, timestamp
+from barncount.domain.estimate import Estimate, add_up
+from barncount.domain.inventory import take_inventory
+from barncount.domain.names import farm_name, pen_name
+from barncount.domain.times import SECOND, now
+from barncount.server.store.counts import PenCounts
+from barncount.server.store.lookup import FarmRow, PenRow, pens_of_farm, view_revisions
+from barncount.v1 import aggregation_pb2 as pb
+from barncount.v1.common_pb2 import Species
+
+
+def pen_inventories(connection: Connection, pens: Sequence[PenRow]) -> list[pb.PenInventory]:
+    revisions = view_revisions(connection, "pen", [pen.id for pen in pens])
+    messages, moment = [], now()
+    for pen in pens:
+        counts, window = PenCounts(connection, pen.id), pen.window_seconds * SECOND
+        inventory = take_inventory(counts, revisions[pen.id], window, moment)
+        message = pb.PenInventory(
+            pen=pen_name(pen.farm, pen.name),
+            species=SPECIES[pen.species],
+            state=pb.PenInventory.State.Value(f"STATE_{inventory.state.upper()}"),
+            reason=inventory.reason,
+            as_of=timestamp(inventory.as_of),
+            expected_count=pen.booked,
+            bias=pb.Bias(**vars(pen.bias)) if pen.bias else None,
+        )
+        if inventory.estimate and inventory.as_of:
+            message.estimate.CopyFrom(estimate_message(inventory.estimate, pen.floor_area_m2))
+            message.age.FromMicroseconds(max(0, moment - inventory.as_of))
+        messages.append(message)
+    return messages
+
+
+def farm_inventory(connection: Connection, farm: FarmRow) -> pb.FarmInventory:
+    pens = pen_inventories(connection, pens_of_farm(connection, farm))
+    totals = [
+        _total(species, [pen for pen in pens if pen.species == species])
+        for species in sorted({pen.species for pen in pens})
+    ]
+    return pb.FarmInventory(
+        farm=farm_name(farm.name), time_zone=farm.time_zone, pens=pens, totals=totals
+    )
+
+
+def _total(species: Species.ValueType, pens: Sequence[pb.PenInventory]) -> pb.SpeciesTotal:
+    known = [pen.estimate for pen in pens if pen.HasField("estimate")]
+    parts = [Estimate(e.count, e.low, e.high, e.frames, e.extrapolated) for e in known]
+    return pb.SpeciesTotal(
+        species=species,
+        estimate=estimate_message(add_up(parts)) if parts else None,
+        missing_pens=[pen.pen for pen in pens if pen.state == pb.PenInventory.STATE_UNKNOWN],
+        stale_pens=[pen.pen for pen in pens if pen.state == pb.PenInventory.STATE_STALE],
+    )

@@ -1,0 +1,44 @@
+"""The picture behind a count."""
+
+from barncount.common.errors import ServiceError
+from barncount.domain.times import Micros
+from barncount.server.store.database import Database
+from barncount.server.store.frames import frame_at_or_before
+from barncount.server.store.lookup import find_camera, pens_where, view_revisions
+from barncount.server.store.objects import Objects
+from barncount.server.store.results import animals_by_view, find_outcome, unpack_marks
+from barncount.server.store.schema import pens
+from barncount.vision.overlay import caption_of, draw_count
+from barncount.vision.picture import Picture, encode_jpeg
+from barncount.vision.zones import Zone
+
+
+def find_picture(
+    database: Database, objects: Objects, camera: tuple[str, str], moment: Micros, overlay: bool
+) -> bytes:
+    with database.read() as connection:
+        frame = frame_at_or_before(connection, find_camera(connection, *camera).id, moment)
+    if frame is None or frame.captured_at != moment:
+        raise ServiceError("NOT_FOUND", "the camera has no frame at that time")
+    image = objects.get(frame.key) if frame.has_picture else None
+    if image is None:
+        raise ServiceError("NOT_FOUND", "that frame's picture is no longer kept")
+    if not overlay:
+        return image
+
+    with database.read() as connection:
+        outcome = find_outcome(connection, frame)
+        revisions = view_revisions(connection, "camera", [frame.camera_id])[frame.camera_id]
+        pen_ids = {view.pen_id for view in revisions}
+        names = {pen.id: pen.name for pen in pens_where(connection, pens.c.id.in_(pen_ids))}
+        animals = animals_by_view(connection, frame, pen_ids)
+    if outcome is None or outcome.status == "set_aside":
+        raise ServiceError("FAILED_PRECONDITION", "that frame has no result to draw")
+    zones = [
+        (Zone(names[view.pen_id], view.zone), f"{names[view.pen_id]}: {animals[view.id]}")
+        for view in revisions
+        if view.zone and animals.get(view.id) is not None
+    ]
+    boxes, density = unpack_marks(outcome.marks)
+    caption = caption_of(outcome.count, "chicken" if boxes is None else "pig", outcome.reason)
+    return encode_jpeg(draw_count(Picture.open(image), caption, boxes, density, zones))

@@ -1,0 +1,83 @@
+"""Hours are recomputed from their counts whenever one changes, and days are read from the hours."""
+
+import time
+from bisect import bisect_left
+from collections import defaultdict
+
+from barncount.domain.estimate import estimate_day
+from barncount.domain.inventory import hour_window
+from barncount.domain.times import DAY, FOREVER, HOUR, Micros, day_span, find_zone, hour_start
+from barncount.server.store import hours
+from barncount.server.store.counts import PenCounts
+from barncount.server.store.database import Database
+from barncount.server.store.hours import Rollup
+from barncount.server.store.lookup import PenRow, pens_where, view_revisions
+from barncount.server.store.schema import pens
+
+_HOURS_A_COMMIT = 24
+_LONGEST_DAY = 26
+_REST = 9  # Nobody waits for `refresh_all`, so it leaves frames nine tenths of the time.
+
+
+def refresh_all(database: Database) -> None:
+    with database.read() as connection:
+        changed = hours.changed_pens(connection)
+    for pen_id in changed:
+        started = time.monotonic()
+        refresh(database, pen_id, 0, FOREVER)
+        time.sleep(_REST * (time.monotonic() - started))
+
+
+def refresh(database: Database, pen_id: int, start: Micros, end: Micros) -> None:
+    """Bring a pen's hours up to date, in commits short enough to let frames in between."""
+    with database.read() as connection:
+        if not hours.changed_quarters(connection, pen_id, start, end):
+            return
+    while start < end:
+        with database.write() as connection:
+            hours.lock_pen(connection, pen_id)
+            zone = find_zone(pens_where(connection, pens.c.id == pen_id)[0].time_zone)
+            revisions = view_revisions(connection, "pen", [pen_id])[pen_id]
+            marks: dict[Micros, dict[Micros, int]] = defaultdict(dict)
+            for quarter, version in hours.changed_quarters(connection, pen_id, start, end).items():
+                marks[hour_start(quarter, zone)][quarter] = version
+            due = list(marks)
+            for hour in due[:_HOURS_A_COMMIT]:
+                counts = PenCounts(connection, pen_id, after=hour - 1)
+                rollup = None
+                if window := hour_window(counts, revisions, hour):
+                    rollup = Rollup(hour, window.estimate, counts.models(window.end))
+                hours.replace_hour(connection, pen_id, hour, rollup)
+                hours.clear_marks(connection, pen_id, marks[hour])
+            start = due[_HOURS_A_COMMIT] if len(due) > _HOURS_A_COMMIT else end
+
+
+def list_hours(
+    database: Database, pen: PenRow, start: Micros, end: Micros, limit: int
+) -> list[tuple[Rollup, Micros]]:
+    """The hours that overlap the span, each with its end."""
+    start = start - HOUR + 1
+    refresh(database, pen.id, start, end + HOUR)
+    with database.read() as connection:
+        found = hours.read_hours(connection, pen.id, start, end, limit)
+    return [(hour, hour.start + HOUR) for hour in found]
+
+
+def list_days(
+    database: Database, pen: PenRow, start: Micros, end: Micros, limit: int
+) -> list[tuple[Rollup, Micros]]:
+    zone = find_zone(pen.time_zone)
+    start, end = day_span(start, zone)[0], day_span(min(end - 1, FOREVER - DAY), zone)[1]
+    refresh(database, pen.id, start, end)
+    with database.read() as connection:
+        found = hours.read_hours(connection, pen.id, start, end, limit * _LONGEST_DAY)
+    days: list[tuple[Rollup, Micros]] = []
+    first = 0
+    while first < len(found) and len(days) < limit:
+        midnight, next_midnight = day_span(found[first].start, zone)
+        last = bisect_left(found, next_midnight, first + 1, key=lambda hour: hour.start)
+        parts, first = found[first:last], last
+        models = sorted({model for hour in parts for model in hour.models})
+        day = Rollup(midnight, estimate_day([hour.estimate for hour in parts]), models)
+        days.append((day, next_midnight))
+    return days

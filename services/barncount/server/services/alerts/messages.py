@@ -1,0 +1,18 @@
+"""An alert, as the API and the webhooks give it."""
+
+from barncount.client.wire import timestamp
+from barncount.domain.names import child_name
+from barncount.server.store.alerts import AlertRow
+from barncount.v1.alerts_pb2 import Alert
+
+
+def alert_message(row: AlertRow) -> Alert:
+    return Alert(
+        name=child_name(row.farm, "alert", row.id),
+        kind=Alert.Kind.Value(f"KIND_{row.kind.upper()}"),
+        subject=row.subject,
+        message=row.message,
+        open_time=timestamp(row.opened_at),
+        acknowledge_time=timestamp(row.acknowledged_at),
+        resolve_time=timestamp(row.resolved_at),
+    )

@@ -1,0 +1,101 @@
+"""Look at each farm in turn, and open and resolve its alerts. Replicas share the farms."""
+
+from collections.abc import Callable
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from barncount.domain.alerts import Bias
+from barncount.domain.times import MINUTE, SECOND, Micros, now
+from barncount.server.services.alerts.findings import Finding, PenWatch, camera_findings
+from barncount.server.services.alerts.webhooks import announce
+from barncount.server.store.alerts import AlertRow, alerts_where
+from barncount.server.store.database import Database, lock
+from barncount.server.store.lookup import FarmRow, pens_of_farm
+from barncount.server.store.schema import alerts, farms, pens, watches
+
+_LONGEST_REST, _LOOKS_A_SPAN = 2 * MINUTE, 12
+
+
+def watch_next_farm(database: Database, on_news: Callable[[], None]) -> bool:
+    """Returns whether one was due."""
+    due = (
+        select(farms).join(watches, watches.c.farm_id == farms.c.id).where(watches.c.due_at < now())
+    )
+    with database.read() as connection:
+        if not (row := connection.execute(due.order_by(watches.c.due_at).limit(1)).first()):
+            return False
+        farm = FarmRow(*row)
+        spans = [pen.alert_after_seconds * SECOND for pen in pens_of_farm(connection, farm)]
+    rest = max(SECOND, min([_LONGEST_REST, *(span // _LOOKS_A_SPAN for span in spans)]))
+    with database.write() as connection:
+        turn = update(watches).filter_by(farm_id=farm.id).where(watches.c.due_at < now())
+        is_ours = connection.execute(turn.values(due_at=now() + rest)).rowcount
+    if is_ours and look(database, farm, now()):
+        on_news()
+    return True
+
+
+def look(database: Database, farm: FarmRow, moment: Micros) -> bool:
+    """Returns whether any alert opened or resolved."""
+    findings: list[Finding] = []
+    biases: dict[int, Bias | None] = {}
+    with database.read() as connection:
+        own = pens_of_farm(connection, farm)
+        for pen in own:
+            watch = PenWatch(connection, pen, moment)
+            findings += watch.findings(bias := watch.bias())
+            biases |= {pen.id: bias} if bias != pen.bias else {}
+        findings += camera_findings(connection, farm, own, moment)
+        is_quiet = not _unresolved(connection, farm) and not any(each.holds for each in findings)
+    if is_quiet and not biases:
+        return False
+    with database.write() as connection:
+        lock(connection, f"alerts of {farm.id}")
+        for pen_id, bias in biases.items():
+            store_bias(connection, pen_id, bias)
+        rows, news = _unresolved(connection, farm), False
+        for finding in findings:
+            row = rows.pop((finding.kind, finding.subject), None)
+            news |= _follow(connection, farm, finding, row, moment)
+        for row in rows.values():  # Its pen, camera or limit has been removed.
+            news |= _follow(connection, farm, Finding(row.kind, row.subject, False), row, moment)
+    return news
+
+
+def store_bias(connection: Connection, pen_id: int, bias: Bias | None) -> None:
+    figures = vars(bias) if bias else {"by_hand": None, "by_camera": None}
+    connection.execute(update(pens).filter_by(id=pen_id).values(figures))
+
+
+def _unresolved(connection: Connection, farm: FarmRow) -> dict[tuple[str, str], AlertRow]:
+    rows = alerts_where(connection, alerts.c.farm_id == farm.id, alerts.c.resolved_at.is_(None))
+    return {(row.kind, row.subject): row for row in rows}
+
+
+def _follow(
+    connection: Connection, farm: FarmRow, finding: Finding, row: AlertRow | None, moment: Micros
+) -> bool:
+    if row is None:
+        if not finding.holds:
+            return False
+        new = {name: getattr(finding, name) for name in ("kind", "subject", "message")}
+        made = connection.scalars(
+            insert(alerts).values(farm_id=farm.id, **new).returning(alerts.c.id)
+        ).one()
+        (row,) = alerts_where(connection, alerts.c.id == made)
+    change, is_open = update(alerts).filter_by(id=row.id), row.opened_at is not None
+    if finding.holds and finding.message != row.message:
+        connection.execute(change.values(message=finding.message))
+    if not (is_open or finding.holds):
+        connection.execute(delete(alerts).filter_by(id=row.id))
+        return False
+    since = (row.turning_since or moment) if finding.holds is (not is_open) else None
+    if since is None or moment - since < finding.hold:
+        if since != row.turning_since:
+            connection.execute(change.values(turning_since=since))
+        return False
+    connection.execute(
+        change.values({"resolved_at" if is_open else "opened_at": moment, "turning_since": None})
+    )
+    announce(connection, "resolved" if is_open else "opened", row.id)
+    return True

@@ -1,0 +1,150 @@
+"""Take a batch from the stream, count it, commit the results, and only then acknowledge it."""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import get_args
+
+from redis import Redis
+
+from barncount.common.background import Loop
+from barncount.common.errors import BarncountError, OutageError
+from barncount.server.metrics import FRAMES, STAGE_SECONDS
+from barncount.server.queue import notifications
+from barncount.server.queue.stream import Entry, WorkStream
+from barncount.server.services.counting.frame_counter import FrameCounter
+from barncount.server.store import backlog
+from barncount.server.store.database import Database
+from barncount.server.store.lookup import farm_ids_of, view_revisions
+from barncount.server.store.models import Version
+from barncount.server.store.promotions import Target, promoted
+from barncount.server.store.results import Job, Outcome, Status, record_results
+
+_MAX_ATTEMPTS = 3
+_WAIT_MS = 500
+# One suspect at a time, so that a frame which kills the process takes no other's attempt with it.
+_TRIAL = threading.Lock()
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Batch:
+    entries: list[Entry]
+    reclaimed: bool
+
+
+class Consumer:
+    def __init__(
+        self,
+        database: Database,
+        redis: Redis,
+        counter: FrameCounter,
+        batch_size: int,
+        reclaim_after: float,
+        on_take: Callable[[], None],
+    ) -> None:
+        self._database, self._redis, self._counter = database, redis, counter
+        self._stream = WorkStream(redis, counter.species)
+        self._batch_size, self._reclaim_after, self._on_take = batch_size, reclaim_after, on_take
+        self._name, self._next_reclaim = uuid.uuid4().hex, 0.0
+        self._batch: _Batch | None = None
+        for status in get_args(Status):  # So that the first one shows as an increase.
+            FRAMES.labels(counter.species, status)
+        self.loop = Loop(f"{counter.species} consumer", self._step, rest=0)
+
+    def _step(self) -> bool:
+        # An outage leaves the batch here, to be tried again.
+        batch = self._batch = self._batch or self._take()
+        if batch.entries:
+            jobs = self._jobs(batch.entries)
+            # What another consumer died on may be what killed it.
+            suspects = jobs if batch.reclaimed else self._count_together(jobs)
+            for job, version in suspects:
+                with _TRIAL:
+                    self._count_alone(job, version)
+            self._stream.acknowledge(batch.entries)
+        self._batch = None
+        return True
+
+    def _take(self) -> _Batch:
+        if time.monotonic() > self._next_reclaim:
+            if entries := self._stream.reclaim(self._name, self._batch_size, self._reclaim_after):
+                return _Batch(entries, reclaimed=True)
+            self._next_reclaim = time.monotonic() + self._reclaim_after / 4
+        if entries := self._stream.take(self._name, self._batch_size, _WAIT_MS):
+            self._on_take()
+        return _Batch(entries, reclaimed=False)
+
+    def _jobs(self, entries: Sequence[Entry]) -> list[tuple[Job, Version]]:
+        """Each frame with the views of its time, and the model that serves its camera now."""
+        registry, species = self._counter.registry, self._counter.species
+        registry.built_in()
+        with self._database.read() as connection:
+            frames = backlog.still_waiting(connection, [entry.frame_id for entry in entries])
+            farms = farm_ids_of(connection, {frame.camera_id for frame in frames})
+            revisions = view_revisions(connection, "camera", farms)
+            in_force = promoted(connection, set(farms.values()))
+            versions = {
+                camera: registry.serving(connection, in_force, Target(farm, camera), species)
+                for camera, farm in farms.items()
+            }
+        jobs = [
+            Job(frame, [v for v in revisions[frame.camera_id] if v.covers(frame.captured_at)])
+            for frame in frames
+        ]
+        return [(job, versions[job.frame.camera_id]) for job in jobs]
+
+    def _count_together(self, jobs: list[tuple[Job, Version]]) -> list[tuple[Job, Version]]:
+        """Returns those that failed."""
+        counter = self._counter
+        futures = [(job, counter.pool.submit(partial(counter.count_frame, *job))) for job in jobs]
+        self._record([(job, done.result()) for (job, _), done in futures if not done.exception()])
+        return [job for job, done in futures if done.exception()]
+
+    def _count_alone(self, job: Job, version: Version) -> None:
+        reason = "the counting service died on it"
+        while True:
+            self._counter.require_health()
+            # Charged beforehand, as a crash would leave no one to charge it.
+            attempt = self._charge(job, 1)
+            if attempt is None:
+                return
+            if attempt > _MAX_ATTEMPTS:
+                _log.warning(
+                    "frame %d is set aside: %s", job.frame.id, reason, extra={"frame": job.frame.id}
+                )
+                outcome = self._counter.signed(Outcome("set_aside", reason), version)
+                break
+            try:
+                outcome = self._counter.count_frame(job, version)
+                break
+            except OutageError:
+                self._charge(job, -1)
+                raise
+            except BarncountError as error:
+                reason = str(error)
+            except Exception as error:
+                _log.exception("frame %d failed", job.frame.id, extra={"frame": job.frame.id})
+                reason = f"counting it failed with {type(error).__name__}"
+        self._record([(job, outcome)])
+
+    def _charge(self, job: Job, attempts: int) -> int | None:
+        with self._database.write() as connection:
+            return backlog.add_attempts(connection, job.frame.id, attempts)
+
+    def _record(self, done: list[tuple[Job, Outcome]]) -> None:
+        if not done:
+            return
+        with STAGE_SECONDS.labels("commit").time(), self._database.write() as connection:
+            written = record_results(connection, done)
+        pens = {view.pen_id for job, _ in written for view in job.views}
+        notifications.announce(self._redis, notifications.PENS_CHANGED, pens)
+        for job, outcome in written:
+            FRAMES.labels(self._counter.species, outcome.status).inc()
+            _log.debug(
+                "frame %d is %s", job.frame.id, outcome.status, extra={"frame": job.frame.id}
+            )

@@ -1,0 +1,1 @@
+"""The ingestion service: pushed and pulled frames, and the pictures' expiry."""

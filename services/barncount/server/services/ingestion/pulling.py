@@ -1,0 +1,77 @@
+"""Pull this replica's share of the cameras, each on a thread of its own."""
+
+import logging
+import threading
+import uuid
+from concurrent.futures import Future
+from contextlib import suppress
+
+from barncount.cameras.address import AddressRule
+from barncount.cameras.reading import read_camera
+from barncount.common.background import Loop
+from barncount.common.errors import OutageError
+from barncount.domain.names import camera_name
+from barncount.domain.times import SECOND
+from barncount.server.services.ingestion.intake import Intake
+from barncount.server.store import leases
+from barncount.server.store.database import Database
+from barncount.server.store.leases import PulledCamera
+from barncount.server.store.vault import Vault
+
+_MAX_UNSTORED = 8
+_log = logging.getLogger(__name__)
+
+
+class Puller:
+    def __init__(
+        self, database: Database, intake: Intake, vault: Vault, rule: AddressRule, lease: float
+    ) -> None:
+        self._database, self._intake, self._vault, self._rule = database, intake, vault, rule
+        self._name, self._lease = uuid.uuid4().hex, lease
+        self._running: dict[PulledCamera, threading.Event] = {}
+        self._faults: dict[PulledCamera, str | None] = {}
+        self._reported: dict[PulledCamera, str | None] = {}
+        self.loop = Loop("camera leases", self._follow_leases, rest=min(2, lease / 4))
+
+    def leave(self) -> None:
+        """Hand the cameras over now, and not when the lease runs out."""
+        for stop in self._running.values():
+            stop.set()
+        with suppress(OutageError), self._database.write() as connection:
+            leases.leave(connection, self._name)
+
+    def _follow_leases(self) -> None:
+        with self._database.write() as connection:
+            share = set(leases.take_share(connection, self._name, int(self._lease * SECOND)))
+        for camera in self._running.keys() - share:
+            self._running.pop(camera).set()
+        for camera in share - self._running.keys():
+            stop = self._running[camera] = threading.Event()
+            threading.Thread(target=self._pull, args=(camera, stop), daemon=True).start()
+        for camera in self._faults.copy().keys() - share:
+            del self._faults[camera]
+        faults = self._faults.copy()
+        for camera, fault in faults.items() - self._reported.items():
+            with self._database.write() as connection:
+                leases.report_fault(connection, camera, fault)
+            _log.info("%s: %s", camera_name(camera.farm, camera.name), fault or "online")
+        self._reported = faults
+
+    def _pull(self, camera: PulledCamera, stop: threading.Event) -> None:
+        def note(fault: str | None) -> None:
+            self._faults[camera] = fault
+
+        def stored(receipt: Future[bool]) -> None:
+            room.release()
+            error = receipt.exception()
+            note(f"its frames are not taken: {error}" if error else None)
+
+        url = self._vault.open(camera.sealed_url)
+        if url is None:
+            return note("its url was stored under another encryption key; apply it again")
+        room = threading.Semaphore(_MAX_UNSTORED)
+        # Waiting for the store would leave video in the socket, to be dated too late.
+        for shot in read_camera(url, self._rule, camera.every_seconds, stop, note):
+            if room.acquire(blocking=False):
+                self._intake.submit(camera.farm, camera.name, shot).add_done_callback(stored)
+        return None

@@ -1,0 +1,155 @@
+"""ModelService."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from typing import get_args
+
+from google.protobuf.json_format import ParseDict
+from sqlalchemy import Connection
+
+from barncount.client.wire import SPECIES, timestamp
+from barncount.common.errors import ServiceError
+from barncount.domain import names
+from barncount.domain.access import Grant
+from barncount.domain.species import Species
+from barncount.server.registry.choice import find_target
+from barncount.server.registry.engines import Engines
+from barncount.server.registry.registry import ModelRegistry
+from barncount.server.rpc.paging import Number, Page
+from barncount.server.rpc.routes import needs
+from barncount.server.rpc.streaming import pieces_of
+from barncount.server.store import promotions
+from barncount.server.store.database import Database
+from barncount.server.store.lookup import FarmRow, camera_names, find_farm
+from barncount.server.store.models import Version, find_version, share, versions_where, visible_to
+from barncount.server.store.promotions import Target, promoted
+from barncount.server.store.schema import EVERY, models
+from barncount.v1 import models_pb2 as pb
+
+
+class ModelService:
+    descriptor = pb.DESCRIPTOR.services_by_name["ModelService"]
+
+    def __init__(self, database: Database, registry: ModelRegistry, engines: Engines) -> None:
+        self._database, self._registry, self._engines = database, registry, engines
+
+    @needs("read")
+    def list_models(self, request: pb.ListModelsRequest, grant: Grant) -> pb.ListModelsResponse:
+        name, page = grant.farm(request.farm), Page(request, Number, 0)
+        self._registry.built_in()
+        with self._database.read() as connection:
+            farm = find_farm(connection, name)
+            wanted = visible_to(farm.id), models.c.id > page.after
+            found = versions_where(connection, *wanted, limit=page.limit)
+            serves = self._serves(connection, farm)
+        versions, token = page.cut(found, lambda version: version.id)
+        messages = [_message(version, farm, serves[version.id]) for version in versions]
+        return pb.ListModelsResponse(models=messages, next_page_token=token)
+
+    @needs("manage")
+    def promote_model(
+        self, request: pb.PromoteModelRequest, grant: Grant
+    ) -> pb.PromoteModelResponse:
+        self._registry.built_in()
+        with self._database.read() as connection:
+            target, reference = _target(connection, grant, request.target), request.model
+            owner = target.farm_id
+            if target == Target() and "/" in reference:
+                farm, reference = grant.child(reference, "model")
+                owner = find_farm(connection, farm).id
+            version = find_version(connection, owner, reference)
+        if not version.verdict.get("passed"):
+            raise ServiceError(
+                "FAILED_PRECONDITION",
+                f"{version.record.label} didn't pass its gate: {version.verdict.get('reason')}",
+            )
+        self._engines.prove(version)
+        with self._database.write() as connection:
+            promotions.promote(connection, [target], version)
+            if target == Target():
+                share(connection, version)
+        return pb.PromoteModelResponse(model=version.record.label)
+
+    @needs("manage")
+    def roll_back_model(
+        self, request: pb.RollBackModelRequest, grant: Grant
+    ) -> pb.RollBackModelResponse:
+        self._registry.built_in()
+        with self._database.write() as connection:  # A trial, to learn what must be loaded first.
+            restored = self._roll_back(connection, grant, request.target)
+            connection.rollback()
+        for version in set(restored.values()):
+            self._engines.prove(version)
+        with self._database.write() as connection:
+            if self._roll_back(connection, grant, request.target) != restored:
+                raise ServiceError("ABORTED", "another change came between; look, and try again")
+        return pb.RollBackModelResponse(serving={n: v.record.label for n, v in restored.items()})
+
+    @needs("manage")
+    async def download_model(
+        self, request: pb.DownloadModelRequest, grant: Grant
+    ) -> AsyncIterator[pb.DownloadModelResponse]:
+        def zipped() -> bytes:
+            self._registry.built_in()
+            with self._database.read() as connection:
+                farm = find_farm(connection, grant.farm(request.farm))
+                version = find_version(connection, farm.id, request.model)
+            if version.farm_id not in (EVERY, farm.id):
+                raise ServiceError(
+                    "PERMISSION_DENIED", "it is shared for counting, not for download"
+                )
+            return self._registry.zipped(version)
+
+        for piece in pieces_of(await asyncio.to_thread(zipped)):
+            yield pb.DownloadModelResponse(chunk=piece)
+
+    def _roll_back(self, connection: Connection, grant: Grant, name: str) -> dict[str, Version]:
+        target = _target(connection, grant, name)
+        if not (changed := promotions.roll_back(connection, target)):
+            raise ServiceError("FAILED_PRECONDITION", f"{name} has no promotion to roll back")
+        farm = "" if target == Target() else grant.scope(name, "camera")[0]
+        in_force, cameras = (
+            promoted(connection, [target.farm_id]),
+            camera_names(connection, target.farm_id),
+        )
+        return {
+            _name(each, farm, cameras): self._registry.serving(connection, in_force, each, species)
+            for each, species in changed
+        }
+
+    def _serves(self, connection: Connection, farm: FarmRow) -> dict[int, list[str]]:
+        in_force, cameras = promoted(connection, [farm.id]), camera_names(connection, farm.id)
+        defaults = {
+            (Target(), kind): self._registry.built_in()[kind].id for kind in get_args(Species)
+        }
+        serves = defaultdict(list)
+        for (target, _), model_id in (defaults | in_force).items():
+            serves[model_id].append(_name(target, farm.name, cameras))
+        return serves
+
+
+def _target(connection: Connection, grant: Grant, name: str) -> Target:
+    if name != names.DEFAULT:
+        return find_target(connection, grant, name)
+    if not grant.reaches(None):
+        raise ServiceError("PERMISSION_DENIED", "only a key for all farms can change the default")
+    return Target()
+
+
+def _name(target: Target, farm: str, cameras: dict[int, str]) -> str:
+    if target.camera_id != EVERY:
+        return names.camera_name(farm, cameras[target.camera_id])
+    return names.DEFAULT if target == Target() else names.farm_name(farm)
+
+
+def _message(version: Version, farm: FarmRow, serves: list[str]) -> pb.Model:
+    return pb.Model(
+        label=version.record.label,
+        species=SPECIES[version.record.species],
+        architecture=version.record.architecture,
+        shared=version.shared,
+        verdict=ParseDict(version.verdict, pb.Verdict()) if version.farm_id == farm.id else None,
+        serves=serves,
+        create_time=timestamp(version.created_at),
+    )

@@ -1,0 +1,191 @@
+"""TrainingService."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from typing import Any, get_args
+
+from google.protobuf.json_format import MessageToDict, ParseDict
+from sqlalchemy import Connection
+
+from barncount.client.wire import SPECIES_NAMES, span_of, task_state, timestamp
+from barncount.common.errors import ServiceError
+from barncount.domain.access import Grant
+from barncount.domain.species import Species
+from barncount.domain.times import FOREVER
+from barncount.inference.repository import NAME
+from barncount.server.registry.registry import ModelRegistry
+from barncount.server.rpc.paging import Name, Number, Page
+from barncount.server.rpc.routes import needs
+from barncount.server.rpc.streaming import first_of, off_the_loop, spooled, until_over
+from barncount.server.services.training.datasets import Datasets, dataset_of, find_dataset
+from barncount.server.services.training.doubts import frames_to_label
+from barncount.server.store.database import Database
+from barncount.server.store.lookup import FarmRow, find_camera, find_farm
+from barncount.server.store.models import find_version, versions_by_id
+from barncount.server.store.runs import RUNS, release
+from barncount.server.store.tasks import Task
+from barncount.v1 import training_pb2 as pb
+
+_DEFAULT_MINUTES, _DEFAULT_FRAMES, _MAX_FRAMES, _MAX_SPEC_BYTES = 10, 20, 200, 10_000
+
+
+class TrainingService:
+    descriptor = pb.DESCRIPTOR.services_by_name["TrainingService"]
+
+    def __init__(
+        self,
+        datasets: Datasets,
+        registry: ModelRegistry,
+        max_minutes: float,
+        on_change: Callable[[], None],
+    ) -> None:
+        self._database: Database = datasets.database
+        self._datasets, self._registry = datasets, registry
+        self._max_minutes, self._on_change = max_minutes, on_change
+
+    @needs("read")
+    async def export_frames(
+        self, request: pb.ExportFramesRequest, grant: Grant
+    ) -> AsyncIterator[pb.ExportFramesResponse]:
+        camera, limit = grant.child(request.camera, "camera"), request.limit or _DEFAULT_FRAMES
+        if not 0 < limit <= _MAX_FRAMES:
+            raise ServiceError("INVALID_ARGUMENT", f"the limit must be from 1 to {_MAX_FRAMES}")
+
+        def camera_id() -> int:
+            with self._database.read() as connection:
+                return find_camera(connection, *camera).id
+
+        stores = self._database, self._datasets.objects
+        found = frames_to_label(
+            *stores, await asyncio.to_thread(camera_id), span_of(request), limit
+        )
+        async for frame in off_the_loop(found):
+            yield frame
+
+    @needs("manage")
+    async def upload_dataset(
+        self, requests: AsyncIterator[pb.UploadDatasetRequest], grant: Grant
+    ) -> AsyncIterator[pb.UploadDatasetResponse]:
+        first = await first_of(requests)
+        farm, name = grant.child(first.dataset.name, "dataset")
+        dataset = await asyncio.to_thread(self._datasets.admit, farm, name, first.dataset)
+        async with spooled(first, requests, self._datasets.max_bytes) as archive:
+            stored = await asyncio.to_thread(self._datasets.store, farm, name, dataset, archive)
+        yield pb.UploadDatasetResponse(dataset=stored)
+
+    @needs("read")
+    def list_datasets(
+        self, request: pb.ListDatasetsRequest, grant: Grant
+    ) -> pb.ListDatasetsResponse:
+        page = Page(request, Name, "")
+        found = self._datasets.after(grant.farm(request.farm), page.after, page.limit)
+        datasets, token = page.cut(found, lambda dataset: dataset.name.rpartition("/")[2])
+        return pb.ListDatasetsResponse(datasets=datasets, next_page_token=token)
+
+    @needs("manage")
+    def delete_dataset(
+        self, request: pb.DeleteDatasetRequest, grant: Grant
+    ) -> pb.DeleteDatasetResponse:
+        self._datasets.delete(*grant.child(request.name, "dataset"))
+        return pb.DeleteDatasetResponse()
+
+    @needs("manage")
+    def start_run(self, request: pb.StartRunRequest, grant: Grant) -> pb.StartRunResponse:
+        spec = request.spec
+        spec.minutes = spec.minutes or _DEFAULT_MINUTES
+        farm_name, dataset_name = grant.child(spec.dataset, "dataset")
+        self._check(spec)
+        self._registry.built_in()
+        with self._database.write() as connection:
+            farm = find_farm(connection, farm_name)
+            asked = farm, request.request_id, MessageToDict(spec)
+            if not (run := RUNS.repeated(connection, *asked)):
+                key, dataset = find_dataset(connection, farm, dataset_name)
+                parent = self._parent(connection, farm, spec, SPECIES_NAMES[dataset.species])
+                fresh: dict[str, Any] = {"progress": 0, "leased_until": 0, "promoted_to": []}
+                run = RUNS.create(connection, *asked, dataset_key=key, parent_id=parent, **fresh)
+            message = _message(connection, run)
+        self._on_change()
+        return pb.StartRunResponse(run=message)
+
+    @needs("read")
+    def get_run(self, request: pb.GetRunRequest, grant: Grant) -> pb.GetRunResponse:
+        return pb.GetRunResponse(run=self._read(request.name, grant))
+
+    @needs("read")
+    def list_runs(self, request: pb.ListRunsRequest, grant: Grant) -> pb.ListRunsResponse:
+        name, page = grant.farm(request.farm), Page(request, Number, FOREVER)
+        with self._database.read() as connection:
+            found = RUNS.before(connection, find_farm(connection, name), page.after, page.limit)
+            runs, token = page.cut(found, lambda run: run.id)
+            messages = [_message(connection, run) for run in runs]
+        return pb.ListRunsResponse(runs=messages, next_page_token=token)
+
+    @needs("read")
+    async def watch_run(
+        self, request: pb.WatchRunRequest, grant: Grant
+    ) -> AsyncIterator[pb.WatchRunResponse]:
+        async for run in until_over(lambda: self._read(request.name, grant)):
+            yield pb.WatchRunResponse(run=run)
+
+    @needs("manage")
+    def cancel_run(self, request: pb.CancelRunRequest, grant: Grant) -> pb.CancelRunResponse:
+        with self._database.write() as connection:
+            run = RUNS.find(connection, *grant.numbered(request.name, "run"), for_update=True)
+            if RUNS.may_cancel(run):
+                release(connection, run, "cancelled", "")
+        self._on_change()
+        return pb.CancelRunResponse(run=self._read(request.name, grant))
+
+    @needs("manage")
+    def resume_run(self, request: pb.ResumeRunRequest, grant: Grant) -> pb.ResumeRunResponse:
+        with self._database.write() as connection:
+            run = RUNS.find(connection, *grant.numbered(request.name, "run"), for_update=True)
+            if RUNS.may_resume(connection, run):
+                dataset_of(connection, run.dataset_key)
+                release(connection, run, "queued", "")
+        self._on_change()
+        return pb.ResumeRunResponse(run=self._read(request.name, grant))
+
+    def _check(self, spec: pb.RunSpec) -> None:
+        if not NAME.fullmatch(spec.model_name) or spec.model_name in get_args(Species):
+            problem = "a model's name is up to 63 of a-z, 0-9, '-' and '_', and no starter's"
+        elif not 0 < spec.minutes <= self._max_minutes:
+            problem = f"the minutes must be above 0, and {self._max_minutes:g} at most"
+        elif spec.ByteSize() > _MAX_SPEC_BYTES:
+            problem = f"a run's settings are up to {_MAX_SPEC_BYTES:,} bytes"
+        else:
+            return
+        raise ServiceError("INVALID_ARGUMENT", problem)
+
+    def _parent(
+        self, connection: Connection, farm: FarmRow, spec: pb.RunSpec, species: Species
+    ) -> int | None:
+        """Unless it is named, it depends on the dataset's cameras, and the job chooses it."""
+        if not spec.parent:
+            return None
+        parent = find_version(connection, farm.id, spec.parent)
+        if parent.record.species != species:
+            raise ServiceError("INVALID_ARGUMENT", f"{parent.record.label} counts no {species}s")
+        return parent.id
+
+    def _read(self, name: str, grant: Grant) -> pb.Run:
+        with self._database.read() as connection:
+            return _message(connection, RUNS.find(connection, *grant.numbered(name, "run")))
+
+
+def _message(connection: Connection, run: Task) -> pb.Run:
+    message = pb.Run(
+        name=RUNS.name(run),
+        spec=ParseDict(run.spec, pb.RunSpec()),
+        state=task_state(run.state),
+        message=run.message,
+        progress=run.progress,
+        promoted_to=run.promoted_to,
+        create_time=timestamp(run.created_at),
+    )
+    if run.state == "succeeded":
+        version = versions_by_id(connection, [run.model_id])[run.model_id]
+        message.model = version.record.label
+        ParseDict(version.verdict, message.verdict)
+    return message

@@ -1,0 +1,93 @@
+"""The frames that wait to be counted: live before late, and farms in turn.
+
+A frame's turn follows its farm's last one, or is the turn now being served if the farm has nothing
+waiting. Taking frames in order of turn then serves the farms in rotation, from one index.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, func, insert, select, update
+
+from barncount.domain.species import Species
+from barncount.domain.times import Micros, now
+from barncount.server.store.frames import Frame
+from barncount.server.store.schema import backlog, frames
+
+
+class Lane(NamedTuple):
+    farm_id: int
+    species: Species
+    late: bool
+
+
+_of_kind = (backlog.c.species == bindparam("species"), backlog.c.late == bindparam("late"))
+_in_lane = (backlog.c.farm_id == bindparam("farm_id"), *_of_kind)
+_LENGTH = select(func.count()).where(*_in_lane)
+_TURNS = select(
+    select(func.max(backlog.c.turn) + 1).where(*_in_lane).scalar_subquery(),
+    # A leased frame may be stuck with a dead consumer, and its old turn would jump the queue.
+    select(backlog.c.turn)
+    .where(*_of_kind, backlog.c.leased_until == 0)
+    .order_by(backlog.c.turn)
+    .limit(1)
+    .scalar_subquery(),
+)
+_DUE = (
+    select(backlog.c.frame_id, backlog.c.late)
+    .where(backlog.c.species == bindparam("species"), backlog.c.leased_until < bindparam("now"))
+    .order_by(backlog.c.late, backlog.c.turn, backlog.c.frame_id)
+    .limit(bindparam("limit"))
+)
+_DUE_UNHELD = _DUE.with_for_update(skip_locked=True)
+_among = backlog.c.frame_id.in_(bindparam("ids", expanding=True))
+_LEASE = update(backlog).where(_among).values(leased_until=bindparam("until"))
+_WAITING = select(frames).join(backlog, backlog.c.frame_id == frames.c.id).where(_among)
+
+
+def lane_length(connection: Connection, lane: Lane) -> int:
+    return connection.scalar(_LENGTH, lane._asdict()) or 0
+
+
+def enqueue(connection: Connection, lane: Lane, frame_ids: Sequence[int]) -> None:
+    first = max(turn or 0 for turn in connection.execute(_TURNS, lane._asdict()).one())
+    rows = [
+        {"frame_id": frame_id, "turn": turn, "leased_until": 0, "attempts": 0, **lane._asdict()}
+        for turn, frame_id in enumerate(frame_ids, first)
+    ]
+    connection.execute(insert(backlog), rows)
+
+
+def any_due(connection: Connection, species: Species, late_too: bool) -> bool:
+    first = connection.execute(_DUE, {"species": species, "now": now(), "limit": 1}).first()
+    return first is not None and (late_too or not first.late)
+
+
+def lease(
+    connection: Connection, species: Species, limit: int, late_limit: int, duration: Micros
+) -> list[int]:
+    """The next frames that no one holds, in order, with late ones only up to `late_limit`."""
+    due = {"species": species, "now": now(), "limit": limit}
+    rows = connection.execute(_DUE_UNHELD, due)
+    ids = [row.frame_id for place, row in enumerate(rows) if not row.late or place < late_limit]
+    if ids:
+        connection.execute(_LEASE, {"ids": ids, "until": now() + duration})
+    return ids
+
+
+def end_leases(connection: Connection, species: Species) -> None:
+    held = (backlog.c.species == species) & (backlog.c.leased_until > 0)
+    connection.execute(update(backlog).where(held).values(leased_until=0))
+
+
+def still_waiting(connection: Connection, frame_ids: Sequence[int]) -> list[Frame]:
+    return [Frame(*row) for row in connection.execute(_WAITING, {"ids": list(frame_ids)})]
+
+
+def add_attempts(connection: Connection, frame_id: int, attempts: int) -> int | None:
+    """The frame's attempts so far, or None once it has a result."""
+    statement = update(backlog).filter_by(frame_id=frame_id)
+    total: int | None = connection.scalar(
+        statement.values(attempts=backlog.c.attempts + attempts).returning(backlog.c.attempts)
+    )
+    return total

@@ -1,0 +1,72 @@
+"""A camera's state, from its newest frame and from what its puller reports."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from barncount.domain.inventory import stale_after
+from barncount.domain.times import FOREVER, SECOND, Micros, now
+from barncount.server.store.frames import FROZEN, Frame, frame_at_or_before
+from barncount.server.store.results import newest_outcome
+from barncount.server.store.schema import cameras, pens, views
+
+State: TypeAlias = Literal["waiting", "online", "offline", "frozen", "unusable"]
+
+_WINDOW = (
+    select(func.coalesce(func.max(pens.c.window_seconds), 0))
+    .select_from(views.join(pens))
+    .where(views.c.camera_id == cameras.c.id, views.c.until == FOREVER)
+    .scalar_subquery()
+)
+
+
+@dataclass(frozen=True)
+class CameraState:
+    id: int
+    name: str
+    state: State
+    reason: str
+    last_frame: Micros | None
+    clock_error: Micros
+
+
+def camera_states(
+    connection: Connection, *conditions: ColumnElement[bool], limit: int | None = None
+) -> list[CameraState]:
+    query = select(cameras, _WINDOW.label("window_seconds")).where(~cameras.c.removed, *conditions)
+    states = []
+    for row in connection.execute(query.order_by(cameras.c.name).limit(limit)).all():
+        frame = frame_at_or_before(connection, row.id, FOREVER)
+        patience = stale_after(int(max(row.window_seconds, row.every_seconds) * SECOND))
+        found: tuple[State, str]
+        if not row.window_seconds:
+            found = "waiting", "it views no pen"
+        # A gateway that has gone can't take back its report, but a newer frame does.
+        elif row.fault and (
+            row.sealed_url or not frame or frame.captured_at < (row.reported_at or 0)
+        ):
+            found = "offline", row.fault
+        else:
+            found = _state_by_frame(connection, frame, patience)
+        states.append(
+            CameraState(
+                row.id, row.name, *found, frame.captured_at if frame else None, row.clock_error or 0
+            )
+        )
+    return states
+
+
+def _state_by_frame(
+    connection: Connection, frame: Frame | None, patience: int
+) -> tuple[State, str]:
+    if frame is None:
+        return "waiting", "no frame yet"
+    if now() - frame.captured_at > patience:
+        return "offline", "no recent frame"
+    outcome = newest_outcome(connection, frame.camera_id)
+    if frame.still and (frame.repeated or (outcome and outcome.reason == FROZEN)):
+        return "frozen", FROZEN
+    if outcome and outcome.status != "counted" and outcome.reason != FROZEN:
+        return "unusable", outcome.reason or ""
+    return "online", ""

@@ -1,0 +1,61 @@
+"""Sharing the cameras among the ingestion replicas."""
+
+import math
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, delete, exists, func, select, update
+
+from barncount.domain.times import FOREVER, Micros, now
+from barncount.server.store.database import upsert
+from barncount.server.store.schema import cameras, farms, pullers, views
+
+
+@dataclass(frozen=True)
+class PulledCamera:
+    id: int
+    farm: str
+    name: str
+    sealed_url: str
+    every_seconds: float
+
+
+_pulled = cameras.c.sealed_url.is_not(None) & exists().where(
+    views.c.camera_id == cameras.c.id, views.c.until == FOREVER
+)
+
+
+def take_share(connection: Connection, puller: str, duration: Micros) -> list[PulledCamera]:
+    """Renew this replica's lease, and take or give up cameras until it has an even share."""
+    lease = {"leased_until": now() + duration}
+    renewal = upsert(connection, pullers).values(name=puller, **lease)
+    connection.execute(renewal.on_conflict_do_update(index_elements=["name"], set_=lease))
+    connection.execute(delete(pullers).where(pullers.c.leased_until < now()))
+    replicas = connection.scalar(select(func.count()).select_from(pullers)) or 1
+    total = connection.scalar(select(func.count()).select_from(cameras).where(_pulled)) or 0
+    share = math.ceil(total / replicas)
+
+    candidates = select(cameras.c.id).where(_pulled).order_by(cameras.c.id)
+    held = list(connection.scalars(candidates.where(cameras.c.puller == puller).limit(share)))
+    surplus = (cameras.c.puller == puller) & cameras.c.id.not_in(held)
+    connection.execute(update(cameras).where(surplus).values(puller=None))
+    free = candidates.where(func.coalesce(cameras.c.puller, "").not_in(select(pullers.c.name)))
+    taken = list(
+        connection.scalars(free.limit(share - len(held)).with_for_update(skip_locked=True))
+    )
+    connection.execute(update(cameras).where(cameras.c.id.in_(taken)).values(puller=puller))
+
+    query = select(
+        cameras.c.id, farms.c.name, cameras.c.name, cameras.c.sealed_url, cameras.c.every_seconds
+    )
+    rows = connection.execute(query.join(farms).where(cameras.c.puller == puller, _pulled))
+    return [PulledCamera(*row) for row in rows]
+
+
+def leave(connection: Connection, puller: str) -> None:
+    connection.execute(delete(pullers).filter_by(name=puller))
+
+
+def report_fault(connection: Connection, camera: PulledCamera, fault: str | None) -> None:
+    """Ignored once the camera has another address."""
+    same = update(cameras).filter_by(id=camera.id, sealed_url=camera.sealed_url)
+    connection.execute(same.values(fault=fault))

@@ -1,0 +1,35 @@
+"""Which of a frame's results is shown: its newest active recount, or else the live one."""
+
+from sqlalchemy import ColumnElement, and_, bindparam, exists, or_
+
+from barncount.server.store.schema import LIVE, counts, recounts, results
+
+_NO_LIMIT = 2**62
+
+
+def _takes_part(recount: ColumnElement[int], active: ColumnElement[bool]) -> ColumnElement[bool]:
+    """A comparison leaves out the recounts from `before` on, and may put one of them back."""
+    return or_(
+        active & (recount < bindparam("before", _NO_LIMIT)), recount == bindparam("also", -1)
+    )
+
+
+def _shown(
+    row: ColumnElement[int], frame: ColumnElement[int], *same: ColumnElement[bool]
+) -> ColumnElement[bool]:
+    later = results.alias("later")
+    takes_part = _takes_part(recounts.c.id, recounts.c.active)
+    is_active = exists().where(recounts.c.id == row, takes_part)
+    is_replaced = exists().where(
+        later.c.frame_id == frame, later.c.pass_id > row, recounts.c.id == later.c.pass_id
+    )
+    return and_(or_(row == LIVE, is_active), ~is_replaced.where(takes_part, *same))
+
+
+# A recount of one pen leaves the other pens in its frames as they were.
+SHOWN_COUNTS = _shown(
+    counts.c.pass_id,
+    counts.c.frame_id,
+    recounts.c.pen_id.is_(None) | (recounts.c.pen_id == counts.c.pen_id),
+)
+SHOWN_RESULTS = _shown(results.c.pass_id, results.c.frame_id)

@@ -1,0 +1,130 @@
+"""What counting made of a frame. The first result to be written stands."""
+
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, delete, insert, select
+
+from barncount.domain.views import ViewRevision
+from barncount.server.store.frames import FROZEN, Frame
+from barncount.server.store.hours import mark_changed
+from barncount.server.store.passes import SHOWN_COUNTS, SHOWN_RESULTS
+from barncount.server.store.schema import LIVE, backlog, counts, frames, results
+from barncount.vision.arrays import Floats
+from barncount.vision.zones import Zone
+
+Status = Literal["counted", "unusable", "set_aside"]
+_STORED = ("status", "reason", "count", "marks", "model", "options")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    reason: str | None = None
+    count: int | None = None
+    by_view: dict[int, int | None] = field(default_factory=dict)
+    marks: bytes | None = None
+    model: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Job:
+    frame: Frame
+    views: list[ViewRevision]
+
+    @property
+    def zones(self) -> list[Zone]:
+        return [Zone(str(view.id), view.zone) for view in self.views if view.zone]
+
+    def unseen(self) -> Outcome | None:
+        """The outcome, where it needs no look at the picture."""
+        return Outcome("unusable", FROZEN) if self.frame.still and self.frame.repeated else None
+
+    def outcome(
+        self, count: int | None, reason: str | None, zones: Mapping[str, int | None], marks: bytes
+    ) -> Outcome:
+        if count is None:
+            return Outcome("unusable", reason)
+        if self.frame.still and count:
+            return Outcome("unusable", FROZEN)
+        by_view = {view.id: zones.get(str(view.id), count) for view in self.views}
+        return Outcome("counted", None, count, by_view, marks)
+
+
+def record_results(
+    connection: Connection, done: Sequence[tuple[Job, Outcome]]
+) -> list[tuple[Job, Outcome]]:
+    """Take the frames off the backlog, and return those that had no result yet."""
+    finish = delete(backlog).where(backlog.c.frame_id.in_([job.frame.id for job, _ in done]))
+    ours = set(connection.scalars(finish.returning(backlog.c.frame_id)))
+    done = [(job, outcome) for job, outcome in done if job.frame.id in ours]
+    insert_results(connection, LIVE, done)
+    changed = [(view.pen_id, job.frame.captured_at) for job, _ in done for view in job.views]
+    mark_changed(connection, changed)
+    return done
+
+
+def insert_results(
+    connection: Connection, pass_id: int, done: Sequence[tuple[Job, Outcome]]
+) -> None:
+    result_rows, count_rows = [], []
+    for job, outcome in done:
+        key = {"frame_id": job.frame.id, "pass_id": pass_id}
+        result_rows.append(key | {name: getattr(outcome, name) for name in _STORED})
+        count_rows += [
+            {
+                "pen_id": view.pen_id,
+                "captured_at": job.frame.captured_at,
+                "view_id": view.id,
+                "animals": outcome.by_view.get(view.id),
+                **key,
+            }
+            for view in job.views
+        ]
+    for table, rows in ((results, result_rows), (counts, count_rows)):
+        if rows:
+            connection.execute(insert(table), rows)
+
+
+def find_outcome(connection: Connection, frame: Frame) -> Outcome | None:
+    return _outcome(connection, (results.c.frame_id == frame.id) & SHOWN_RESULTS)
+
+
+def newest_outcome(connection: Connection, camera_id: int) -> Outcome | None:
+    return _outcome(connection, (frames.c.camera_id == camera_id) & (results.c.pass_id == LIVE))
+
+
+def animals_by_view(
+    connection: Connection, frame: Frame, pen_ids: set[int]
+) -> dict[int, int | None]:
+    query = select(counts).filter_by(captured_at=frame.captured_at, frame_id=frame.id)
+    rows = connection.execute(query.where(counts.c.pen_id.in_(pen_ids), SHOWN_COUNTS))
+    return {row.view_id: row.animals for row in rows}
+
+
+def _outcome(connection: Connection, condition: ColumnElement[bool]) -> Outcome | None:
+    query = select(results).join(frames, frames.c.id == results.c.frame_id).where(condition)
+    newest = query.order_by(frames.c.captured_at.desc()).limit(1)
+    row = connection.execute(newest).mappings().first()
+    return Outcome(**{name: row[name] for name in _STORED}) if row else None
+
+
+def pack_marks(boxes: Floats | None, density: Floats | None) -> bytes:
+    arrays: dict[str, Floats] = {}
+    if boxes is not None:
+        arrays["boxes"] = boxes.astype(np.float32)
+    if density is not None:
+        arrays["density"] = density.astype(np.float16)  # It is only ever drawn.
+    packed = io.BytesIO()
+    np.savez_compressed(packed, allow_pickle=False, **arrays)
+    return packed.getvalue()
+
+
+def unpack_marks(marks: bytes | None) -> tuple[Floats | None, Floats | None]:
+    """The boxes and the density map."""
+    arrays = dict(np.load(io.BytesIO(marks))) if marks else {}
+    return arrays.get("boxes"), arrays.get("density")

@@ -1,8 +1,0 @@
-"""Alembic runs this, inside the transaction of `Database.migrate`."""
-
-from alembic import context
-
-from barncount.store.schema import metadata
-
-context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
-context.run_migrations()

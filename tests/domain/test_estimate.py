@@ -1,0 +1,123 @@
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from barncount.domain.estimate import Estimate, estimate_day, estimate_pen
+from barncount.domain.inventory import take_inventory
+from barncount.domain.times import FOREVER, MINUTE, SECOND
+from barncount.domain.views import ViewRevision
+
+WINDOW = 5 * MINUTE
+counts = st.lists(st.integers(0, 400), min_size=1, max_size=40)
+
+
+def view(number, floor="", area=None, pen_area=None, since=0, until=FOREVER, revision=1):
+    return ViewRevision(number, number, 1, revision, "pig", (), floor, area, pen_area, since, until)
+
+
+class Seen:
+    def __init__(self, *runs):
+        """Each run is a view, the first and last minute in which it saw them, and the animals."""
+        self.rows = [
+            (view.id, moment, animals)
+            for view, first, last, animals in runs
+            for moment in range(first * MINUTE, last * MINUTE + 1, 10 * SECOND)
+        ]
+
+    def newest(self, until, views=None):
+        rows = [row for row in self.rows if views is None or row[0] in [v.id for v in views]]
+        return max((moment for _, moment, _ in rows if moment <= until), default=None)
+
+    def between(self, after, until):
+        return [row for row in self.rows if after < row[1] <= until]
+
+    def inventory(self, views, minute):
+        found = take_inventory(self, views, WINDOW, minute * MINUTE)
+        return found.state, found.estimate and found.estimate.count
+
+
+@given(counts)
+def test_an_estimate_is_a_count_within_its_spread_in_any_order(seen):
+    estimate = estimate_pen({view(1): seen})
+    assert min(seen) <= estimate.low <= estimate.count <= estimate.high <= max(seen)
+    assert estimate.count in seen
+    assert estimate.frames == len(seen)
+    assert estimate_pen({view(1): random.Random(0).sample(seen, len(seen))}) == estimate
+
+
+@given(counts, counts)
+def test_one_floor_gives_its_largest_view_and_two_floors_add_up(first, second):
+    alone = [estimate_pen({view(1): seen}).count for seen in (first, second)]
+    assert estimate_pen({view(1, "a"): first, view(2, "a"): second}).count == max(alone)
+    assert estimate_pen({view(1, "a"): first, view(2, "b"): second}).count == sum(alone)
+
+
+def test_hidden_animals_and_a_false_box_do_not_move_it():
+    assert estimate_pen({view(1): [31, 24, 31, 29, 31, 45, 31, 28, 30, 31]}).count == 31
+
+
+def test_a_floor_without_frames_gives_no_estimate_unless_another_view_has_it():
+    assert estimate_pen({view(1, "a"): [9], view(2, "b"): []}) is None
+    assert estimate_pen({view(1, "a"): [9], view(2, "a"): []}).count == 9
+
+
+def test_a_house_is_extrapolated_and_its_views_disagreement_widens_the_spread():
+    west, east = view(1, "west", 10, 1000), view(2, "east", 10, 1000)
+    assert estimate_pen({west: [150], east: [150]}) == Estimate(15_000, 15_000, 15_000, 2, True)
+    assert estimate_pen({west: [100], east: [200]}) == Estimate(15_000, 10_100, 19_900, 2, True)
+    assert estimate_pen({view(1, "", 10, 10): [150]}) == Estimate(150, 150, 150, 1, False)
+
+
+@given(counts, counts, st.floats(0.5, 40), st.floats(0.5, 40))
+def test_an_extrapolated_count_lies_in_its_spread(first, second, one, other):
+    estimate = estimate_pen({view(1, "a", one, 900): first, view(2, "b", other, 900): second})
+    assert estimate.low <= estimate.count <= estimate.high
+
+
+def test_an_hour_with_a_burst_of_frames_does_not_decide_the_day():
+    hours = [Estimate(31, 30, 32, 6)] * 2 + [Estimate(12, 10, 14, 3600)]
+    assert estimate_day(hours) == Estimate(31, 10, 32, 3612)
+
+
+def test_it_follows_five_pigs_leaving_within_one_window():
+    only = view(1)
+    assert Seen((only, 1, 20, 31), (only, 21, 21, 26)).inventory([only], 21) == ("fresh", 31)
+    assert Seen((only, 1, 20, 31), (only, 21, 25, 26)).inventory([only], 25) == ("fresh", 26)
+
+
+A, B = view(1, "a"), view(2, "b")
+LATER_B = view(2, "b", since=30 * MINUTE)
+ENDED_B = view(2, "b", until=30 * MINUTE)
+OLD, NEW = view(1, until=30 * MINUTE), view(3, since=30 * MINUTE, revision=2)
+SUCCESSOR = view(4, since=30 * MINUTE)
+
+
+@pytest.mark.parametrize(
+    ("views", "runs", "minute", "expected"),
+    [
+        pytest.param([A], [], 5, ("unknown", None), id="no frames"),
+        pytest.param([A], [(A, 1, 9, 0)], 9, ("fresh", 0), id="an empty pen"),
+        pytest.param([A], [(A, 1, 9, 7)], 20, ("stale", 7), id="old by the server's clock"),
+        pytest.param([A, B], [(A, 1, 9, 7)], 9, ("unknown", None), id="a floor never seen"),
+        pytest.param([A, B], [(A, 1, 9, 7), (B, 1, 8, 5)], 9, ("fresh", 12), id="both floors"),
+        pytest.param([A, B], [(A, 1, 15, 7), (B, 1, 9, 5)], 15, ("stale", 12), id="a floor down"),
+        pytest.param(
+            [A, B], [(A, 1, 5, 7), (B, 20, 25, 5)], 25, ("unknown", None), id="never together"
+        ),
+        pytest.param([A, LATER_B], [(A, 1, 29, 7)], 30, ("stale", 7), id="a floor just added"),
+        pytest.param([A, LATER_B], [(A, 1, 33, 7)], 33, ("stale", 7), id="a new floor is silent"),
+        pytest.param(
+            [A, LATER_B], [(A, 1, 29, 7), (LATER_B, 1, 29, 5)], 30, ("fresh", 12), id="backfill"
+        ),
+        pytest.param(
+            [A, ENDED_B], [(A, 1, 31, 7), (ENDED_B, 1, 29, 5)], 31, ("fresh", 7), id="a floor gone"
+        ),
+        pytest.param([OLD, NEW], [(OLD, 1, 29, 7), (NEW, 30, 30, 4)], 30, ("fresh", 4), id="edit"),
+        pytest.param([OLD, SUCCESSOR], [(SUCCESSOR, 25, 29, 4)], 30, ("fresh", 4), id="new camera"),
+        pytest.param([OLD], [(OLD, 1, 29, 7)], 31, ("unknown", None), id="no camera left"),
+    ],
+)
+def test_states(views, runs, minute, expected):
+    assert Seen(*runs).inventory(views, minute) == expected

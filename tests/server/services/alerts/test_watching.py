@@ -1,0 +1,175 @@
+"""Alerts over hours of counts, written straight into the database by the test's own clock."""
+
+from dataclasses import replace
+
+import pytest
+
+from barncount.domain.farm import Camera, Farm, Pen, View
+from barncount.domain.times import DAY, HOUR, MINUTE, now
+from barncount.server.services.alerts.watcher import look
+from barncount.server.store import schema
+from barncount.server.store.alerts import alerts_where
+from barncount.server.store.book import add_entry, settle
+from barncount.server.store.frames import Frame, insert_frames
+from barncount.server.store.lookup import find_farm, find_pen, view_revisions
+from barncount.server.store.results import Job, Outcome, insert_results
+from tests.server.store.test_store import save
+
+STEP = 5 * MINUTE
+
+
+class Barn:
+    """A pen for each camera. Its time starts at a midnight in UTC."""
+
+    def __init__(self, database, monkeypatch, **pen):
+        self.database, self.time = database, (now() // DAY + 1) * DAY
+        monkeypatch.setattr("barncount.server.store.camera_states.now", lambda: self.time)
+        pen = Pen("pig", **{"expected_count": 30, "alert_after_seconds": 1800} | pen)
+        self.farm = Farm(
+            "north", "UTC", dict.fromkeys("ab", pen), {n: Camera((View(n),), "") for n in "ab"}
+        )
+        save(database, self.farm)
+
+    def passes(self, minutes, a=30, b=30, model="pig:1"):
+        """Each camera counts that many, or is "dark", or is None for silent."""
+        for _ in range(minutes * MINUTE // STEP):
+            self.time += STEP
+            for camera, count in ((1, a), (2, b)):
+                self.write(camera, self.time, count, model)
+            with self.database.read() as connection:
+                row = find_farm(connection, "north")
+            look(self.database, row, self.time)
+
+    def write(self, camera, moment, count, model="pig:1", pass_id=0):
+        with self.database.write() as connection:
+            frame, views = (
+                Frame(0, camera, moment, moment, b"", 0, moment, False),
+                view_revisions(connection, "camera", [camera])[camera],
+            )
+            outcome = Outcome("counted", None, count, {views[0].id: count}, model=model)
+            if count is not None:
+                (frame_id,) = insert_frames(connection, [frame]).values()
+                job = Job(replace(frame, id=frame_id), views)
+                insert_results(
+                    connection,
+                    pass_id,
+                    [(job, Outcome("unusable", "too dark") if count == "dark" else outcome)],
+                )
+
+    def books(self, kind, animals):
+        with self.database.write() as connection:
+            add_entry(connection, 1, self.time, kind, animals)
+            settle(connection, 1)
+
+    @property
+    def alerts(self):
+        with self.database.read() as connection:
+            rows = alerts_where(connection, schema.alerts.c.opened_at.is_not(None))
+        return [
+            (row.kind, row.subject[-1], "resolved" if row.resolved_at else "open") for row in rows
+        ]
+
+    @property
+    def bias(self):
+        with self.database.read() as connection:
+            return find_pen(connection, "north", "a").bias
+
+
+@pytest.fixture
+def barn(database, monkeypatch):
+    return lambda **pen: Barn(database, monkeypatch, **pen)
+
+
+def test_a_loss_opens_one_alert_through_noise_and_the_book_resolves_it(barn):
+    barn = barn()
+    barn.passes(30)
+    barn.passes(15, a=20)
+    barn.passes(30)
+    assert barn.alerts == []
+    for count in (26, 26, 27, 26, 28, 26):
+        barn.passes(20, a=count)
+    assert barn.alerts == [("count", "a", "open")]
+    barn.books("death", 4)
+    barn.passes(5, a=26)
+    assert barn.alerts == [("count", "a", "resolved")]
+
+
+def test_a_sale_that_is_booked_at_once_is_no_alert(barn):
+    barn = barn()
+    barn.passes(40)
+    barn.books("sale", 20)
+    barn.passes(60, a=10)
+    assert barn.alerts == []
+
+
+def test_a_hand_count_shows_the_bias_and_a_change_from_it_is_an_alert(barn):
+    barn = barn()
+    barn.passes(40, a=27)
+    assert barn.bias is None
+    barn.books("hand_count", 30)
+    barn.passes(40, a=27)
+    assert (barn.bias.by_camera, barn.alerts) == (27, [])
+    barn.passes(40, a=24)
+    assert barn.alerts == [("count", "a", "open")]
+    barn.passes(5, a=24, model="north:1")
+    assert barn.bias is None
+
+
+def test_old_frames_and_recounts_raise_nothing(barn):
+    barn = barn()
+    for step in range(24):
+        barn.write(1, barn.time - 3 * HOUR + step * STEP, 5)
+    barn.passes(5, a=None, b=None)
+    with barn.database.write() as connection:
+        row = dict.fromkeys(
+            (
+                "created_at",
+                "start",
+                "end",
+                "last_frame_id",
+                "frames",
+                "frames_done",
+                "frames_without_picture",
+            ),
+            0,
+        )
+        named = {"farm_id": 1, "request_id": "", "spec": {}, "state": "succeeded", "message": ""}
+        connection.execute(schema.recounts.insert().values(id=1, active=True, **row, **named))
+    for step in range(1, 60):
+        barn.write(1, barn.time + step * MINUTE + 1, 5, pass_id=1)
+    barn.passes(60)
+    assert barn.alerts == []
+
+
+def test_lights_off_is_no_alarm_but_a_dark_day_is(barn):
+    barn = barn(counting_hours="02:00-20:00")
+    barn.passes(115, a="dark", b=0)
+    assert barn.alerts == []
+    barn.passes(30, a="dark")
+    assert barn.alerts == [("camera", "a", "open")]
+    barn.passes(20)
+    assert barn.alerts == [("camera", "a", "resolved")]
+
+
+def test_a_farm_whose_link_is_down_has_one_alert(barn):
+    barn = barn()
+    barn.passes(10)
+    barn.passes(5, a=None)
+    barn.passes(60, a=None, b=None)
+    assert barn.alerts == [("link", "h", "open")]
+    barn.passes(5, a=None)
+    barn.passes(20)
+    assert barn.alerts == [("link", "h", "resolved")]
+
+
+def test_overstocking_follows_the_weight_and_ends_with_the_pen(barn):
+    barn = barn(floor_area_m2=18, mean_weight_kg=85)
+    barn.passes(40)
+    assert barn.alerts == []
+    heavier = replace(barn.farm.pens["a"], mean_weight_kg=86)
+    save(barn.database, replace(barn.farm, pens=barn.farm.pens | {"a": heavier}))
+    barn.passes(5)
+    assert barn.alerts == [("overstocked", "a", "open")]
+    save(barn.database, barn.farm.without_pen("a"))
+    barn.passes(5, a=None)
+    assert barn.alerts == [("overstocked", "a", "resolved")]

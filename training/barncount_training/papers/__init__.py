@@ -1,0 +1,1 @@
+"""The three papers' networks, losses and augmentation."""
