@@ -150,7 +150,9 @@ def test_a_terminal_gets_a_progress_bar_and_a_pipe_gets_the_results(barncount, p
     try:
         while b"Counting" not in shown:
             shown += os.read(screen, 1000)
+        lines = [process.stdout.readline() for _ in range(2)]
     finally:
         process.terminate()
         os.close(screen)
-    assert set(process.communicate()[0].splitlines()) == {"count  source", "    6  pen.jpg"}
+        process.communicate()
+    assert lines == ["count  source\n", "    6  pen.jpg\n"]

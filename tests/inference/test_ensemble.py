@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from barncount import BarncountError, Counter
 from barncount.inference.ensemble import Ensemble, Member
-from barncount.inference.merging import mean_density, merge_pigs, rescored
+from barncount.inference.marks.boxes import merge_pigs, rescored
+from barncount.inference.marks.density import mean_density
 from barncount.inference.record import Record, Settings
 from barncount.vision.boxes import ious
 from barncount.vision.peaks import place_birds

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from barncount.inference.cells import BOX, proposals
+from barncount.inference.marks import Boxes
 from barncount.inference.scale import input_size
 from barncount.inference.tiling import run_tiled
 
@@ -20,7 +21,7 @@ def own_boxes(batch):
 @given(st.integers(1, 60), st.integers(1, 60))
 def test_tiles_join_into_the_cells_of_the_whole(columns, rows):
     pixels = np.random.default_rng(0).integers(0, 255, (32 * rows, 32 * columns, 3), np.uint8)
-    cells = run_tiled(own_boxes, pixels, has_boxes=True)
+    cells = run_tiled(own_boxes, pixels, Boxes)
     y, x = np.mgrid[: 32 * rows : 8, : 32 * columns : 8]
     assert np.array_equal(cells[..., :2], pixels[::8, ::8, :2])
     assert np.array_equal(proposals(cells)[:, :, 1, BOX], np.dstack([x, y, x + 8, y + 8]))

@@ -4,9 +4,9 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
+from barncount.inference.drafts import camera_of, frame_name
 from barncount.server.services.training.doubts import doubts
 from barncount.server.store.results import Outcome
-from barncount.vision.drafts import camera_of, frame_name
 from barncount_training.datasets.dataset import Reading, read_dataset
 from barncount_training.job.holdout import hold_out
 from tests import labels

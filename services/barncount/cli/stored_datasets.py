@@ -37,8 +37,9 @@ def export(
 ) -> None:
     """Take a camera's most doubtful and varied frames, with their predictions to correct."""
     from barncount.client import Client
-    from barncount.client.wire import SPECIES_NAMES, box_array, density_array
-    from barncount.vision.drafts import frame_name, write_draft
+    from barncount.client.results import read_marks
+    from barncount.client.wire import SPECIES_NAMES
+    from barncount.inference.drafts import frame_name, write_draft
     from barncount.vision.picture import Picture
 
     short_name, written = parse_child(camera, "camera")[1], []
@@ -46,9 +47,9 @@ def export(
         first, last = (parse_time(t, client.zone_of(camera)) if t else None for t in (start, end))
         for frame in client.training.export_frames(camera, first, last, limit):
             name = frame_name(short_name, frame.capture_time.ToDatetime(UTC))
-            density = density_array(frame.density) if frame.HasField("density") else None
-            marks = SPECIES_NAMES[frame.species], frame.model, box_array(frame.boxes), density
-            written.append(write_draft(out, name, Picture.open(frame.image).reduced(1), *marks))
+            pixels = Picture.open(frame.image).reduced(1)
+            marks = read_marks(SPECIES_NAMES[frame.species], frame)
+            written.append(write_draft(out, name, pixels, frame.model, marks))
     print(printable(f"Wrote {sum(written)} frames to {out}; {written.count(False)} were there."))
 
 

@@ -47,16 +47,16 @@ class Client:
         plaintext: bool | None = None,
         timeout: float = 30,
     ) -> None:
-        self._connection = Connection(address, api_key, ca_file, plaintext, timeout)
-        self._call, self._pages = self._connection.call, self._connection.pages
-        channel = self._connection.channel
+        self.connection = Connection(address, api_key, ca_file, plaintext, timeout)
+        self._call, self._pages = self.connection.call, self.connection.pages
+        channel = self.connection.channel
         self._farms, self._keys = FarmServiceStub(channel), KeyServiceStub(channel)
         self._pigs, self._chickens = PigServiceStub(channel), ChickenServiceStub(channel)
         self._ingestion = IngestionServiceStub(channel)
         self._aggregation = AggregationServiceStub(channel)
-        self.training, self.models = Training(self._connection), Models(self._connection)
-        self.recounts = Recounts(self._connection)
-        self.book, self.alerts = Book(self._connection), Alerts(self._connection)
+        self.training, self.models = Training(self.connection), Models(self.connection)
+        self.recounts = Recounts(self.connection)
+        self.book, self.alerts = Book(self.connection), Alerts(self.connection)
 
     def __enter__(self) -> Self:
         return self
@@ -65,7 +65,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        self._connection.close()
+        self.connection.close()
 
     def apply_farm(
         self, farm: farms.Farm, *, prune: bool = False, validate_only: bool = False
@@ -145,7 +145,7 @@ class Client:
             )
             for camera, moment, image in frames
         )
-        return streams.send(self._connection, messages, patience)
+        return streams.send(self.connection, messages, patience)
 
     def detect_pigs(
         self, image: bytes, zones: Zones | None = None, *, scope: str = "", model: str = ""
@@ -189,7 +189,7 @@ class Client:
         self, farm: str, *, patience: float = 600
     ) -> Iterator[aggregation.WatchInventoryResponse]:
         """Every pen, and then those that change. After a break it starts with every pen again."""
-        return streams.watch(self._connection, farm, patience)
+        return streams.watch(self.connection, farm, patience)
 
     def frame_counts(
         self, pen: str, start: datetime | None = None, end: datetime | None = None

@@ -1,10 +1,8 @@
 """What the servers and the client must agree on beyond the protos."""
 
-from collections.abc import Iterable
 from ipaddress import ip_address
 from typing import Any, Protocol, cast
 
-import numpy as np
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from barncount.common.errors import ServiceError
@@ -13,9 +11,6 @@ from barncount.domain.estimate import Estimate
 from barncount.domain.species import Species
 from barncount.domain.times import FOREVER, SECOND, Micros
 from barncount.v1 import aggregation_pb2, common_pb2
-from barncount.v1.chickens_pb2 import DensityMap
-from barncount.v1.pigs_pb2 import Box
-from barncount.vision.arrays import Floats
 
 # Twice an image's limit, so that one which is over it is refused alone and its stream goes on.
 MAX_MESSAGE_BYTES = 2 * MAX_IMAGE_BYTES + 2**20
@@ -40,25 +35,6 @@ def task_state(state: str) -> common_pb2.TaskState.ValueType:
 
 def is_over(state: common_pb2.TaskState.ValueType) -> bool:
     return state not in (common_pb2.TASK_STATE_QUEUED, common_pb2.TASK_STATE_RUNNING)
-
-
-def box_messages(boxes: Floats | None) -> list[Box]:
-    rows = [] if boxes is None else boxes.tolist()
-    return [Box(x1=x1, y1=y1, x2=x2, y2=y2, score=score) for x1, y1, x2, y2, score in rows]
-
-
-def box_array(boxes: Iterable[Box]) -> Floats:
-    return np.reshape([(box.x1, box.y1, box.x2, box.y2, box.score) for box in boxes], (-1, 5))
-
-
-def density_message(density: Floats | None) -> DensityMap | None:
-    if density is None:
-        return None
-    return DensityMap(rows=len(density), columns=density.shape[1], birds=density.ravel().tolist())
-
-
-def density_array(density: DensityMap) -> Floats:
-    return np.array(density.birds).reshape(density.rows, density.columns)
 
 
 def estimate_message(estimate: Estimate, area: float | None = None) -> aggregation_pb2.Estimate:

@@ -7,9 +7,10 @@ import numpy as np
 
 from barncount.common.errors import BarncountError
 from barncount.domain.species import Species
-from barncount.inference.cells import BOX, STRIDE, proposals
+from barncount.inference.cells import STRIDE
 from barncount.inference.engine import Engine
-from barncount.inference.record import Record
+from barncount.inference.marks import KINDS, Marks
+from barncount.inference.record import Record, Settings
 from barncount.inference.scale import input_size, run_at_best_scale
 from barncount.inference.tiling import run_tiled
 from barncount.vision.arrays import Floats, Pixels, Size
@@ -50,39 +51,33 @@ class Ensemble:
         return "+".join(member.record.label for member in self.members)
 
     @property
-    def threshold(self) -> float:
-        return self.lead.settings.min_score if self.min_score is None else self.min_score
+    def kind(self) -> type[Marks]:
+        return KINDS[self.species]
 
     def passes(
-        self, resized: Callable[[Size], Pixels], picture: Size
-    ) -> Iterator[tuple[Floats, Record]]:
-        """Each pass's cells, the right way round, and whose they are."""
-        detects = self.species == "pig"
+        self, resized: Callable[[Size], Pixels], picture: Size, scale: int | None = None
+    ) -> Iterator[tuple[Floats, Settings]]:
+        """Each pass's cells, the right way round, with its model's settings."""
         for member in self.members:
 
             def run(size: Size, step: int = 1, engine: Engine = member.engine) -> Floats:
-                return run_tiled(engine, np.ascontiguousarray(resized(size)[:, ::step]), detects)
+                return run_tiled(engine, np.ascontiguousarray(resized(size)[:, ::step]), self.kind)
 
-            cells = run_at_best_scale(run, picture, member.record.settings)
-            yield cells, member.record
+            settings = member.record.settings
+            # The scale is the first model's. Another may want its animals at another size.
+            own_scale = scale if member is self.members[0] else None
+            cells = run_at_best_scale(run, picture, settings, own_scale)
+            yield cells, settings
             if self.tta:
                 width, height = cells.shape[1] * STRIDE, cells.shape[0] * STRIDE
-                yield _mirrored(run((width, height), -1), detects), member.record
-                yield run(input_size(picture, width * height * _ZOOM**2)), member.record
+                yield self.kind.mirror_cells(run((width, height), -1)), settings
+                yield run(input_size(picture, width * height * _ZOOM**2)), settings
 
 
 def check_options(species: Species, models: int, min_score: float | None) -> None:
     if models > MAX_MODELS:
         raise BarncountError(f"an ensemble has up to {MAX_MODELS} models, not {models}")
-    if min_score is not None and species != "pig":
+    if min_score is not None and KINDS[species].calibration != "min_score":
         raise BarncountError("a minimum score is for pigs; a density map has no scores")
     if min_score is not None and not 0 <= min_score <= 1:
         raise BarncountError(f"the minimum score must be from 0 to 1, not {min_score}")
-
-
-def _mirrored(cells: Floats, has_boxes: bool) -> Floats:
-    cells = cells[:, ::-1].copy()
-    if has_boxes:
-        boxes = proposals(cells)[..., BOX]
-        boxes[..., [0, 2]] = cells.shape[1] * STRIDE - boxes[..., [2, 0]]
-    return cells

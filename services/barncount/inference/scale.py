@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from barncount.vision.arrays import Floats, Size
 _LIKELY, _CLEAR = 0.35, 0.7
 _MIN_CLEAR_ANIMALS = 0.2
 # A closer look finds more small animals. A third and yet larger pass needs a clear reason.
-_SLACK_BY_CORRECTION = (1, 1.15)
+_SLACK = 1.15
 _SEARCH_ZOOM = 2.5
 _MIN_CHANGE = 1.25
 _MIN_PIXELS = 96 * 96
@@ -35,12 +36,26 @@ def typical_size(cells: Floats) -> float | None:
     return float(np.quantile(sizes, 0.5, weights=1 / sizes, method="inverted_cdf"))
 
 
-def run_at_best_scale(run: Callable[[Size], Floats], picture: Size, settings: Settings) -> Floats:
-    size = input_size(picture, settings.first_pixels)
-    cells = run(size)
+def scale_of(cells: Floats, settings: Settings) -> int | None:
+    """The area that was counted, where it is one that suits the animals."""
+    if not (settings.animal_size and settings.accepted_sizes) or typical_size(cells) is None:
+        return None
+    return int(cells.shape[0] * cells.shape[1] * STRIDE**2)
+
+
+def run_at_best_scale(
+    run: Callable[[Size], Floats], picture: Size, settings: Settings, scale: int | None = None
+) -> Floats:
+    """`scale` is the area to try first. A model of a fixed size ignores it."""
     if not (settings.animal_size and settings.accepted_sizes):
-        return cells
+        return run(input_size(picture, settings.first_pixels))
+    size = input_size(picture, settings.first_pixels)
+    if scale:
+        size = _size_of_scale(picture, min(max(scale, _MIN_PIXELS), settings.max_pixels))
+    cells = run(size)
     typical = typical_size(cells)
+    if typical is None and scale:  # The animals have gone, or are of quite another size.
+        return run_at_best_scale(run, picture, settings)
     if typical is None:  # An empty floor, or animals too small to show.
         size = input_size(picture, settings.first_pixels * _SEARCH_ZOOM**2)
         closer = run(size)
@@ -49,7 +64,8 @@ def run_at_best_scale(run: Callable[[Size], Floats], picture: Size, settings: Se
             return cells
         cells = closer
     smallest, largest = settings.accepted_sizes
-    for slack in _SLACK_BY_CORRECTION:
+    # A given scale has been corrected before, so it too is left only for a clear reason.
+    for slack in (_SLACK, _SLACK) if scale else (1, _SLACK):
         if typical is None or smallest / slack <= typical <= largest:
             break
         pixels = size[0] * size[1] * (settings.animal_size / typical) ** 2
@@ -60,6 +76,14 @@ def run_at_best_scale(run: Callable[[Size], Floats], picture: Size, settings: Se
         cells = run(size)
         typical = typical_size(cells)
     return cells
+
+
+def _size_of_scale(picture: Size, scale: int) -> Size:
+    """The very size that gave this scale, if any did. Rounding it again could give another."""
+    width, height = input_size(picture, scale)
+    steps = (0, -SIDE_MULTIPLE, SIDE_MULTIPLE)
+    near = ((width + x, height + y) for x, y in product(steps, steps))
+    return next((size for size in near if size[0] * size[1] == scale), (width, height))
 
 
 def _whole_steps(length: float) -> int:

@@ -5,15 +5,16 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from barncount.inference.cells import BOX, SIDE_MULTIPLE, STRIDE, proposals
+from barncount.inference.cells import SIDE_MULTIPLE, STRIDE
 from barncount.inference.engine import Engine
+from barncount.inference.marks import Marks
 from barncount.vision.arrays import Floats, Pixels
 
 _WHOLE_UP_TO = 600_000
 _TILE, _MARGIN = 640, 64
 
 
-def run_tiled(engine: Engine, pixels: Pixels, has_boxes: bool) -> Floats:
+def run_tiled(engine: Engine, pixels: Pixels, kind: type[Marks]) -> Floats:
     """The cells of the whole input. Each comes from the one tile that has it in its core."""
     height, width = pixels.shape[:2]
     if height * width <= _WHOLE_UP_TO:
@@ -26,10 +27,7 @@ def run_tiled(engine: Engine, pixels: Pixels, has_boxes: bool) -> Floats:
         tile = np.ascontiguousarray(pixels[y : bottom + _MARGIN, x : right + _MARGIN])
         rows = slice((top - y) // STRIDE, (bottom - y) // STRIDE)
         columns = slice((left - x) // STRIDE, (right - x) // STRIDE)
-        core = engine(tile[None])[0, rows, columns].copy()
-        if has_boxes:
-            proposals(core)[..., BOX] += (x, y, x, y)
-        cores.append(core)
+        cores.append(kind.shift_cells(engine(tile[None])[0, rows, columns], x, y))
     return np.vstack(
         [np.hstack(cores[i : i + len(across)]) for i in range(0, len(cores), len(across))]
     )

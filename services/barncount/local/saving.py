@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from barncount.inference.overlay import caption_of, draw_count
 from barncount.inference.result import Result
 from barncount.local.inputs import SAVED_SUFFIX, Input
-from barncount.vision.overlay import caption_of, draw_count
 from barncount.vision.picture import Picture, encode_jpeg
 from barncount.vision.zones import Zone
 
@@ -35,5 +35,5 @@ class Album:
         counted = () if result.count is None else self._zones
         zones = [(zone, f"{zone.name}: {result.zones[zone.name]}") for zone in counted]
         heat = result.activation if self._heat_map else None
-        drawn = draw_count(picture, caption, result.boxes, result.density, zones, heat)
+        drawn = draw_count(picture, caption, result.marks, zones, heat)
         path.write_bytes(encode_jpeg(drawn))

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from barncount.v1 import common_pb2 as barncount_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x62\x61rncount/v1/chickens.proto\x12\x0c\x62\x61rncount.v1\x1a\x19\x62\x61rncount/v1/common.proto\"\x9a\x01\n\x14\x43ountChickensRequest\x12\r\n\x05image\x18\x01 \x01(\x0c\x12!\n\x05zones\x18\x02 \x03(\x0b\x32\x12.barncount.v1.Zone\x12\r\n\x05scope\x18\x03 \x01(\t\x12+\n\x07options\x18\x04 \x01(\x0b\x32\x1a.barncount.v1.CountOptions\x12\x14\n\x0clow_priority\x18\x05 \x01(\x08\"n\n\x15\x43ountChickensResponse\x12*\n\x06result\x18\x01 \x01(\x0b\x32\x1a.barncount.v1.PictureCount\x12)\n\x07\x64\x65nsity\x18\x02 \x01(\x0b\x32\x18.barncount.v1.DensityMap\":\n\nDensityMap\x12\x0c\n\x04rows\x18\x01 \x01(\x05\x12\x0f\n\x07\x63olumns\x18\x02 \x01(\x05\x12\r\n\x05\x62irds\x18\x03 \x03(\x02\x32j\n\x0e\x43hickenService\x12X\n\rCountChickens\x12\".barncount.v1.CountChickensRequest\x1a#.barncount.v1.CountChickensResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x62\x61rncount/v1/chickens.proto\x12\x0c\x62\x61rncount.v1\x1a\x19\x62\x61rncount/v1/common.proto\"\xa9\x01\n\x14\x43ountChickensRequest\x12\r\n\x05image\x18\x01 \x01(\x0c\x12!\n\x05zones\x18\x02 \x03(\x0b\x32\x12.barncount.v1.Zone\x12\r\n\x05scope\x18\x03 \x01(\t\x12+\n\x07options\x18\x04 \x01(\x0b\x32\x1a.barncount.v1.CountOptions\x12\x14\n\x0clow_priority\x18\x05 \x01(\x08\x12\r\n\x05scale\x18\x06 \x01(\r\"n\n\x15\x43ountChickensResponse\x12*\n\x06result\x18\x01 \x01(\x0b\x32\x1a.barncount.v1.PictureCount\x12)\n\x07\x64\x65nsity\x18\x02 \x01(\x0b\x32\x18.barncount.v1.DensityMap\":\n\nDensityMap\x12\x0c\n\x04rows\x18\x01 \x01(\x05\x12\x0f\n\x07\x63olumns\x18\x02 \x01(\x05\x12\r\n\x05\x62irds\x18\x03 \x03(\x02\x32j\n\x0e\x43hickenService\x12X\n\rCountChickens\x12\".barncount.v1.CountChickensRequest\x1a#.barncount.v1.CountChickensResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,11 +33,11 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'barncount.v1.chickens_pb2',
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_COUNTCHICKENSREQUEST']._serialized_start=73
-  _globals['_COUNTCHICKENSREQUEST']._serialized_end=227
-  _globals['_COUNTCHICKENSRESPONSE']._serialized_start=229
-  _globals['_COUNTCHICKENSRESPONSE']._serialized_end=339
-  _globals['_DENSITYMAP']._serialized_start=341
-  _globals['_DENSITYMAP']._serialized_end=399
-  _globals['_CHICKENSERVICE']._serialized_start=401
-  _globals['_CHICKENSERVICE']._serialized_end=507
+  _globals['_COUNTCHICKENSREQUEST']._serialized_end=242
+  _globals['_COUNTCHICKENSRESPONSE']._serialized_start=244
+  _globals['_COUNTCHICKENSRESPONSE']._serialized_end=354
+  _globals['_DENSITYMAP']._serialized_start=356
+  _globals['_DENSITYMAP']._serialized_end=414
+  _globals['_CHICKENSERVICE']._serialized_start=416
+  _globals['_CHICKENSERVICE']._serialized_end=522
 # @@protoc_insertion_point(module_scope)

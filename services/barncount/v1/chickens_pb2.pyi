@@ -28,12 +28,17 @@ class CountChickensRequest(_message.Message):
     SCOPE_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     LOW_PRIORITY_FIELD_NUMBER: _builtins.int
+    SCALE_FIELD_NUMBER: _builtins.int
     image: _builtins.bytes
     """The bytes of an image file, up to 32 MB."""
     scope: _builtins.str
     """A farm or camera, whose models are used. Without one, only shared models are."""
     low_priority: _builtins.bool
     """Wait until no camera's frame and no other call is waiting."""
+    scale: _builtins.int
+    """The scale in the result of an earlier picture from the same camera. It saves searching for
+    the animals' size. Without one, the search starts afresh.
+    """
     @_builtins.property
     def zones(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Zone]:
         """Up to 64."""
@@ -48,10 +53,11 @@ class CountChickensRequest(_message.Message):
         scope: _builtins.str = ...,
         options: _common_pb2.CountOptions | None = ...,
         low_priority: _builtins.bool = ...,
+        scale: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["image", b"image", "low_priority", b"low_priority", "options", b"options", "scope", b"scope", "zones", b"zones"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image", b"image", "low_priority", b"low_priority", "options", b"options", "scale", b"scale", "scope", b"scope", "zones", b"zones"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

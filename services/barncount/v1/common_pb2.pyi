@@ -218,6 +218,8 @@ class PictureCount(_message.Message):
     WIDTH_FIELD_NUMBER: _builtins.int
     HEIGHT_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    FRACTIONAL_COUNT_FIELD_NUMBER: _builtins.int
+    SCALE_FIELD_NUMBER: _builtins.int
     status: Global___FrameStatus.ValueType
     reason: _builtins.str
     """Why there is no count."""
@@ -227,6 +229,12 @@ class PictureCount(_message.Message):
     height: _builtins.int
     model: _builtins.str
     """NAME:VERSION, or several joined by "+"."""
+    fractional_count: _builtins.float
+    """The count before rounding."""
+    scale: _builtins.int
+    """The area in pixels at which the picture was counted. Unset where no animal showed clearly, or
+    the model has a fixed size.
+    """
     @_builtins.property
     def zones(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """Empty where there is no count."""
@@ -241,13 +249,24 @@ class PictureCount(_message.Message):
         width: _builtins.int = ...,
         height: _builtins.int = ...,
         model: _builtins.str = ...,
+        fractional_count: _builtins.float | None = ...,
+        scale: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "count", b"count"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_fractional_count", b"_fractional_count", "_scale", b"_scale", "count", b"count", "fractional_count", b"fractional_count", "scale", b"scale"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "count", b"count", "height", b"height", "model", b"model", "reason", b"reason", "status", b"status", "width", b"width", "zones", b"zones"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_fractional_count", b"_fractional_count", "_scale", b"_scale", "count", b"count", "fractional_count", b"fractional_count", "height", b"height", "model", b"model", "reason", b"reason", "scale", b"scale", "status", b"status", "width", b"width", "zones", b"zones"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__count: _TypeAlias = _typing.Literal["count"]  # noqa: Y015
     _WhichOneofArgType__count: _TypeAlias = _typing.Literal["_count", b"_count"]  # noqa: Y015
+    _WhichOneofReturnType__fractional_count: _TypeAlias = _typing.Literal["fractional_count"]  # noqa: Y015
+    _WhichOneofArgType__fractional_count: _TypeAlias = _typing.Literal["_fractional_count", b"_fractional_count"]  # noqa: Y015
+    _WhichOneofReturnType__scale: _TypeAlias = _typing.Literal["scale"]  # noqa: Y015
+    _WhichOneofArgType__scale: _TypeAlias = _typing.Literal["_scale", b"_scale"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__count) -> _WhichOneofReturnType__count | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__fractional_count) -> _WhichOneofReturnType__fractional_count | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__scale) -> _WhichOneofReturnType__scale | None: ...
 
 Global___PictureCount: _TypeAlias = PictureCount  # noqa: Y015

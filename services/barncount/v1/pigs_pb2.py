@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from barncount.v1 import common_pb2 as barncount_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x61rncount/v1/pigs.proto\x12\x0c\x62\x61rncount.v1\x1a\x19\x62\x61rncount/v1/common.proto\"\x97\x01\n\x11\x44\x65tectPigsRequest\x12\r\n\x05image\x18\x01 \x01(\x0c\x12!\n\x05zones\x18\x02 \x03(\x0b\x32\x12.barncount.v1.Zone\x12\r\n\x05scope\x18\x03 \x01(\t\x12+\n\x07options\x18\x04 \x01(\x0b\x32\x1a.barncount.v1.CountOptions\x12\x14\n\x0clow_priority\x18\x05 \x01(\x08\"b\n\x12\x44\x65tectPigsResponse\x12*\n\x06result\x18\x01 \x01(\x0b\x32\x1a.barncount.v1.PictureCount\x12 \n\x05\x62oxes\x18\x02 \x03(\x0b\x32\x11.barncount.v1.Box\"D\n\x03\x42ox\x12\n\n\x02x1\x18\x01 \x01(\x02\x12\n\n\x02y1\x18\x02 \x01(\x02\x12\n\n\x02x2\x18\x03 \x01(\x02\x12\n\n\x02y2\x18\x04 \x01(\x02\x12\r\n\x05score\x18\x05 \x01(\x02\x32]\n\nPigService\x12O\n\nDetectPigs\x12\x1f.barncount.v1.DetectPigsRequest\x1a .barncount.v1.DetectPigsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x61rncount/v1/pigs.proto\x12\x0c\x62\x61rncount.v1\x1a\x19\x62\x61rncount/v1/common.proto\"\xa6\x01\n\x11\x44\x65tectPigsRequest\x12\r\n\x05image\x18\x01 \x01(\x0c\x12!\n\x05zones\x18\x02 \x03(\x0b\x32\x12.barncount.v1.Zone\x12\r\n\x05scope\x18\x03 \x01(\t\x12+\n\x07options\x18\x04 \x01(\x0b\x32\x1a.barncount.v1.CountOptions\x12\x14\n\x0clow_priority\x18\x05 \x01(\x08\x12\r\n\x05scale\x18\x06 \x01(\r\"b\n\x12\x44\x65tectPigsResponse\x12*\n\x06result\x18\x01 \x01(\x0b\x32\x1a.barncount.v1.PictureCount\x12 \n\x05\x62oxes\x18\x02 \x03(\x0b\x32\x11.barncount.v1.Box\"D\n\x03\x42ox\x12\n\n\x02x1\x18\x01 \x01(\x02\x12\n\n\x02y1\x18\x02 \x01(\x02\x12\n\n\x02x2\x18\x03 \x01(\x02\x12\n\n\x02y2\x18\x04 \x01(\x02\x12\r\n\x05score\x18\x05 \x01(\x02\x32]\n\nPigService\x12O\n\nDetectPigs\x12\x1f.barncount.v1.DetectPigsRequest\x1a .barncount.v1.DetectPigsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,11 +33,11 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'barncount.v1.pigs_pb2', _gl
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_DETECTPIGSREQUEST']._serialized_start=69
-  _globals['_DETECTPIGSREQUEST']._serialized_end=220
-  _globals['_DETECTPIGSRESPONSE']._serialized_start=222
-  _globals['_DETECTPIGSRESPONSE']._serialized_end=320
-  _globals['_BOX']._serialized_start=322
-  _globals['_BOX']._serialized_end=390
-  _globals['_PIGSERVICE']._serialized_start=392
-  _globals['_PIGSERVICE']._serialized_end=485
+  _globals['_DETECTPIGSREQUEST']._serialized_end=235
+  _globals['_DETECTPIGSRESPONSE']._serialized_start=237
+  _globals['_DETECTPIGSRESPONSE']._serialized_end=335
+  _globals['_BOX']._serialized_start=337
+  _globals['_BOX']._serialized_end=405
+  _globals['_PIGSERVICE']._serialized_start=407
+  _globals['_PIGSERVICE']._serialized_end=500
 # @@protoc_insertion_point(module_scope)

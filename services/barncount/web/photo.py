@@ -5,9 +5,10 @@ import time
 
 from starlette.responses import Response
 
-from barncount.client.wire import box_array, density_array
-from barncount.common.fields import last_part, optional
-from barncount.vision.overlay import caption_of, draw_count
+from barncount.client.results import count_remotely
+from barncount.common.fields import last_part
+from barncount.domain.species import Species
+from barncount.inference.overlay import caption_of, draw_count
 from barncount.vision.picture import Picture, encode_jpeg
 from barncount.web.visit import Visit, render
 
@@ -18,22 +19,12 @@ def form(visit: Visit) -> Response:
 
 def count(visit: Visit) -> Response:
     scope = visit.farm.name if visit.query.get("farm") else ""
-    species, started = (
-        "chicken" if visit.query.get("species") == "chicken" else "pig",
-        time.perf_counter(),
-    )
-    if species == "pig":
-        pigs = visit.client.detect_pigs(visit.body, scope=scope)
-        result, boxes, density = pigs.result, box_array(pigs.boxes), None
-    else:
-        birds = visit.client.count_chickens(visit.body, scope=scope)
-        result, boxes = birds.result, None
-        density = density_array(birds.density) if birds.HasField("density") else None
-    seconds, caption = (
-        time.perf_counter() - started,
-        caption_of(optional(result, "count"), species, result.reason),
-    )
-    drawn = encode_jpeg(draw_count(Picture.open(visit.body), caption, boxes, density, ()))
+    species: Species = "chicken" if visit.query.get("species") == "chicken" else "pig"
+    started = time.perf_counter()
+    result = count_remotely(visit.client.connection, species, image=visit.body, scope=scope)
+    seconds = time.perf_counter() - started
+    caption = caption_of(result.count, species, result.reason)
+    drawn = encode_jpeg(draw_count(Picture.open(visit.body), caption, result.marks))
     return render(
         "counted",
         caption=caption,

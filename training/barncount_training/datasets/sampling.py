@@ -11,10 +11,10 @@ import numpy as np
 
 from barncount.common.errors import UnreadableError
 from barncount.inference.counting import count_picture
+from barncount.inference.drafts import write_draft
 from barncount.inference.ensemble import Ensemble
 from barncount.local.inputs import Input, is_video, read_inputs
 from barncount.vision.arrays import Floats
-from barncount.vision.drafts import write_draft
 from barncount.vision.likeness import likeness, most_varied, sharpness
 from barncount.vision.visibility import Visibility
 
@@ -60,8 +60,7 @@ def sample_frames(
         if (item.source, item.time) in wanted:
             picture = item.open()
             found = count_picture(picture, ensemble)
-            marks = (ensemble.species, ensemble.label, found.boxes, found.density)
-            is_new = write_draft(folder, _name(item), picture.reduced(1), *marks)
+            is_new = write_draft(folder, _name(item), picture.reduced(1), found.model, found.marks)
             tally.written, tally.existing = tally.written + is_new, tally.existing + (not is_new)
         on_progress(0.5 + item.progress / 2)
     return tally

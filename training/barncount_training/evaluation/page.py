@@ -10,8 +10,8 @@ import numpy as np
 
 from barncount.inference.counting import count_picture
 from barncount.inference.ensemble import Ensemble
+from barncount.inference.overlay import caption_of, draw_count
 from barncount.vision.boxes import centres
-from barncount.vision.overlay import caption_of, draw_count
 from barncount.vision.picture import Picture, encode_jpeg
 from barncount_training.evaluation.predictions import Prediction
 from barncount_training.evaluation.report import Report
@@ -114,7 +114,7 @@ def _figure(prediction: Prediction, ensemble: Ensemble) -> str:
     picture = Picture.open(example.path)
     result = count_picture(picture, ensemble)  # Again, so that no run holds every density map.
     caption = caption_of(result.count, ensemble.species, result.reason)
-    drawn = draw_count(picture, caption, result.boxes, result.density, ())
+    drawn = draw_count(picture, caption, result.marks)
     for point in (centres(example.boxes) * drawn.shape[1] / example.size[0]).astype(np.int32):
         cv2.circle(drawn, point.tolist(), max(drawn.shape) // 240, _LABEL_COLOUR, -1, cv2.LINE_AA)
     jpeg = base64.b64encode(encode_jpeg(drawn)).decode()

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from barncount.domain.promotion import MIN_FRAMES
-from barncount.vision.drafts import camera_of
+from barncount.inference.drafts import camera_of
 from barncount_training.datasets.dataset import UNSPLIT, Dataset
 from barncount_training.datasets.example import Example
 from barncount_training.datasets.files import natural_order

@@ -1,11 +1,9 @@
 """What counting made of a frame. The first result to be written stands."""
 
-import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-import numpy as np
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from barncount.domain.views import ViewRevision
@@ -13,7 +11,6 @@ from barncount.server.store.frames import FROZEN, Frame
 from barncount.server.store.hours import mark_changed
 from barncount.server.store.passes import SHOWN_COUNTS, SHOWN_RESULTS
 from barncount.server.store.schema import LIVE, backlog, counts, frames, results
-from barncount.vision.arrays import Floats
 from barncount.vision.zones import Zone
 
 Status = Literal["counted", "unusable", "set_aside"]
@@ -111,20 +108,3 @@ def _outcome(connection: Connection, condition: ColumnElement[bool]) -> Outcome 
     newest = query.order_by(frames.c.captured_at.desc()).limit(1)
     row = connection.execute(newest).mappings().first()
     return Outcome(**{name: row[name] for name in _STORED}) if row else None
-
-
-def pack_marks(boxes: Floats | None, density: Floats | None) -> bytes:
-    arrays: dict[str, Floats] = {}
-    if boxes is not None:
-        arrays["boxes"] = boxes.astype(np.float32)
-    if density is not None:
-        arrays["density"] = density.astype(np.float16)  # It is only ever drawn.
-    packed = io.BytesIO()
-    np.savez_compressed(packed, allow_pickle=False, **arrays)
-    return packed.getvalue()
-
-
-def unpack_marks(marks: bytes | None) -> tuple[Floats | None, Floats | None]:
-    """The boxes and the density map."""
-    arrays = dict(np.load(io.BytesIO(marks))) if marks else {}
-    return arrays.get("boxes"), arrays.get("density")

@@ -2,13 +2,14 @@
 
 from barncount.common.errors import ServiceError
 from barncount.domain.times import Micros
+from barncount.inference.marks import unpack
+from barncount.inference.overlay import caption_of, draw_count
 from barncount.server.store.database import Database
 from barncount.server.store.frames import frame_at_or_before
 from barncount.server.store.lookup import find_camera, pens_where, view_revisions
 from barncount.server.store.objects import Objects
-from barncount.server.store.results import animals_by_view, find_outcome, unpack_marks
+from barncount.server.store.results import animals_by_view, find_outcome
 from barncount.server.store.schema import pens
-from barncount.vision.overlay import caption_of, draw_count
 from barncount.vision.picture import Picture, encode_jpeg
 from barncount.vision.zones import Zone
 
@@ -39,6 +40,6 @@ def find_picture(
         for view in revisions
         if view.zone and animals.get(view.id) is not None
     ]
-    boxes, density = unpack_marks(outcome.marks)
-    caption = caption_of(outcome.count, "chicken" if boxes is None else "pig", outcome.reason)
-    return encode_jpeg(draw_count(Picture.open(image), caption, boxes, density, zones))
+    marks = unpack(outcome.marks) if outcome.marks else None
+    caption = caption_of(outcome.count, marks.species if marks else "animal", outcome.reason)
+    return encode_jpeg(draw_count(Picture.open(image), caption, marks, zones))

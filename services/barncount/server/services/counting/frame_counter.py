@@ -10,13 +10,14 @@ from barncount.inference.cells import STRIDE
 from barncount.inference.counting import count_picture
 from barncount.inference.engine import try_out
 from barncount.inference.ensemble import Ensemble, Member
+from barncount.inference.marks import KINDS
 from barncount.server.metrics import STAGE_SECONDS
 from barncount.server.registry.engines import Engines
 from barncount.server.registry.registry import ModelRegistry
 from barncount.server.services.counting.pool import Pool
 from barncount.server.store.models import Version
 from barncount.server.store.objects import Objects, require_marked
-from barncount.server.store.results import Job, Outcome, pack_marks
+from barncount.server.store.results import Job, Outcome
 from barncount.vision.picture import Picture
 
 
@@ -45,7 +46,7 @@ class FrameCounter:
             return self.signed(job.unseen() or self._look(job, version), version)
 
     def signed(self, outcome: Outcome, version: Version) -> Outcome:
-        name = "min_score" if self.species == "pig" else "gain"
+        name = KINDS[self.species].calibration
         options = {name: getattr(version.record.settings, name), **outcome.options}
         return replace(outcome, model=version.record.label, options=options)
 
@@ -66,7 +67,7 @@ class FrameCounter:
         if image is None:
             raise UnreadableError("its picture is missing from the object store")
         result = count_picture(Picture.open(image), self.ensemble([version]), job.zones)
-        marks = pack_marks(result.boxes, result.density)
+        marks = result.marks.pack() if result.marks else b""
         outcome = job.outcome(result.count, result.reason, result.zones, marks)
         if not outcome.count or result.activation is None:  # An empty pen gives no scale.
             return outcome

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import nullcontext
 
-from barncount.client.wire import STATUSES, box_messages, density_message
+from barncount.client.results import result_fields
 from barncount.common.errors import ZoneError
 from barncount.common.limits import refuse_large_image
 from barncount.domain.access import Grant
@@ -16,7 +16,7 @@ from barncount.server.services.counting.frame_counter import FrameCounter
 from barncount.server.store.database import Database
 from barncount.server.store.models import Version
 from barncount.server.store.promotions import Target, promoted
-from barncount.v1 import chickens_pb2, common_pb2, pigs_pb2
+from barncount.v1 import chickens_pb2, pigs_pb2
 from barncount.vision.picture import Picture
 from barncount.vision.zones import Zone
 
@@ -40,7 +40,9 @@ class _CountingService:
                 Zone(z.name, [(point.x, point.y) for point in z.corners]) for z in request.zones
             ]
             ensemble = self._counter.ensemble(versions, options.tta, min_score_of(options))
-            return count_picture(Picture.open(request.image), ensemble, zones)
+            return count_picture(
+                Picture.open(request.image), ensemble, zones, request.scale or None
+            )
 
         async with nullcontext() if request.low_priority else self._turns:
             return await asyncio.wrap_future(self._counter.pool.submit(count, request.low_priority))
@@ -63,10 +65,7 @@ class PigService(_CountingService):
     async def detect_pigs(
         self, request: pigs_pb2.DetectPigsRequest, grant: Grant
     ) -> pigs_pb2.DetectPigsResponse:
-        result = await self._count(request, grant)
-        return pigs_pb2.DetectPigsResponse(
-            result=_summary(result), boxes=box_messages(result.boxes)
-        )
+        return pigs_pb2.DetectPigsResponse(**result_fields(await self._count(request, grant)))
 
 
 class ChickenService(_CountingService):
@@ -77,17 +76,4 @@ class ChickenService(_CountingService):
         self, request: chickens_pb2.CountChickensRequest, grant: Grant
     ) -> chickens_pb2.CountChickensResponse:
         result = await self._count(request, grant)
-        density = density_message(result.density)
-        return chickens_pb2.CountChickensResponse(result=_summary(result), density=density)
-
-
-def _summary(result: Result) -> common_pb2.PictureCount:
-    return common_pb2.PictureCount(
-        status=STATUSES["unusable" if result.count is None else "counted"],
-        reason=result.reason or "",
-        count=result.count,
-        zones={name: count for name, count in result.zones.items() if count is not None},
-        width=result.width or 0,
-        height=result.height or 0,
-        model=result.model,
-    )
+        return chickens_pb2.CountChickensResponse(**result_fields(result))

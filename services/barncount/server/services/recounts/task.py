@@ -13,7 +13,7 @@ from google.protobuf.json_format import MessageToDict, ParseDict
 from redis import Redis
 
 from barncount.client.connection import Connection
-from barncount.client.wire import box_array, density_array
+from barncount.client.results import count_remotely
 from barncount.common.errors import OutageError, ServiceError
 from barncount.domain.names import farm_name
 from barncount.domain.species import Species
@@ -25,13 +25,9 @@ from barncount.server.store.database import Database
 from barncount.server.store.models import versions_by_id
 from barncount.server.store.objects import Objects, require_marked
 from barncount.server.store.recounts import RECOUNTS
-from barncount.server.store.results import Job, Outcome, pack_marks
+from barncount.server.store.results import Job, Outcome
 from barncount.server.store.schema import chunks as table
-from barncount.v1.chickens_pb2 import CountChickensRequest
-from barncount.v1.chickens_pb2_grpc import ChickenServiceStub
 from barncount.v1.common_pb2 import CountOptions, Point, Zone
-from barncount.v1.pigs_pb2 import DetectPigsRequest
-from barncount.v1.pigs_pb2_grpc import PigServiceStub
 
 _TIMEOUT_SECONDS = 300
 _NO_FAULT_OF_THE_CHUNK = ("UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED")
@@ -115,20 +111,13 @@ class Recounter:
             "options": options,
         }
         try:
-            if job.views[0].species == "pig":
-                detect = PigServiceStub(service.channel).DetectPigs
-                pigs = service.call(detect, DetectPigsRequest(low_priority=True, **request))
-                result, marks = pigs.result, pack_marks(box_array(pigs.boxes), None)
-            else:
-                count = ChickenServiceStub(service.channel).CountChickens
-                birds = service.call(count, CountChickensRequest(low_priority=True, **request))
-                result, marks = birds.result, pack_marks(None, density_array(birds.density))
+            result = count_remotely(service, job.views[0].species, low_priority=True, **request)
         except ServiceError as error:
             if error.code != "INVALID_ARGUMENT":
                 raise
             return Outcome("set_aside", str(error))
-        animals = result.count if result.HasField("count") else None
-        return job.outcome(animals, result.reason, dict(result.zones), marks)
+        marks = result.marks.pack() if result.marks else b""
+        return job.outcome(result.count, result.reason, result.zones, marks)
 
     def _renew(self, chunk: Chunk) -> None:
         with self._database.write() as connection:

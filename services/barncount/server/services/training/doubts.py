@@ -7,13 +7,15 @@ from contextlib import suppress
 import numpy as np
 from sqlalchemy import Connection, select
 
-from barncount.client.wire import SPECIES, box_messages, density_message, timestamp
+from barncount.client.results import marks_field
+from barncount.client.wire import SPECIES, timestamp
 from barncount.common.errors import UnreadableError
 from barncount.domain.times import Micros
+from barncount.inference.marks import unpack
 from barncount.server.store.database import Database
 from barncount.server.store.frames import Frame
 from barncount.server.store.objects import Objects
-from barncount.server.store.results import Outcome, find_outcome, unpack_marks
+from barncount.server.store.results import Outcome, find_outcome
 from barncount.server.store.schema import frames
 from barncount.v1.training_pb2 import ExportFramesResponse
 from barncount.vision.likeness import likeness, most_varied
@@ -43,15 +45,14 @@ def frames_to_label(
     looked_at = list(likenesses)
     for choice in most_varied(np.array(list(likenesses.values())), worth[looked_at], limit):
         frame, outcome = counted[looked_at[choice]]
-        boxes, density = unpack_marks(outcome.marks)
-        if image := objects.get(frame.key):
+        if outcome.marks and (image := objects.get(frame.key)):
+            marks = unpack(outcome.marks)
             yield ExportFramesResponse(
                 capture_time=timestamp(frame.captured_at),
                 image=image,
-                species=SPECIES["chicken" if boxes is None else "pig"],
+                species=SPECIES[marks.species],
                 model=outcome.model,
-                boxes=box_messages(boxes),
-                density=density_message(density),
+                **marks_field(marks),
             )
 
 
@@ -60,8 +61,7 @@ def doubts(outcomes: Sequence[Outcome]) -> list[float]:
     counts, found = [outcome.count or 0 for outcome in outcomes], []
     for index, outcome in enumerate(outcomes):
         usual = statistics.median(counts[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS + 1])
-        boxes, _ = unpack_marks(outcome.marks)
-        unsure = 0 if boxes is None else float((1 - boxes[:, 4]).sum())
+        unsure = unpack(outcome.marks).doubt if outcome.marks else 0
         found.append(min(1, (abs(counts[index] - usual) + unsure) / max(usual, 1)))
     return found
 

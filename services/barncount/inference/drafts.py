@@ -7,10 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import unquote
 
-import numpy as np
-
-from barncount.vision.arrays import Floats, Pixels
-from barncount.vision.peaks import place_birds
+from barncount.inference.marks import Marks
+from barncount.vision.arrays import Pixels
 from barncount.vision.picture import encode_jpeg
 
 
@@ -25,35 +23,25 @@ def camera_of(picture: Path) -> str | None:
     return unicodedata.normalize("NFC", unquote(named[1])) if named else None
 
 
-def write_draft(
-    folder: Path,
-    name: str,
-    pixels: Pixels,
-    species: str,
-    model: str,
-    boxes: Floats | None,
-    density: Floats | None,
-) -> bool:
+def write_draft(folder: Path, name: str, pixels: Pixels, model: str, marks: Marks | None) -> bool:
     """Returns False, and writes nothing, where labels of that name exist: they may be corrected."""
     picture, labels = folder / f"{name}.jpg", folder / f"{name}.json"
     if picture.exists() or labels.exists():
         return False
     height, width = pixels.shape[:2]
-    if density is not None:
-        kind, marks = "point", (place_birds(density) * (width, height))[:, None]
-    else:
-        kind, marks = "rectangle", np.reshape([] if boxes is None else boxes[:, :4], (-1, 2, 2))
-    shapes: list[object] = [
-        {
-            "label": species,
-            "points": [[round(value, 1) for value in point] for point in mark.tolist()],
-            "group_id": None,
-            "description": f"model-labelled by {model}",
-            "shape_type": kind,
-            "flags": {},
-        }
-        for mark in marks
-    ]
+    shapes: list[object] = []
+    if marks:
+        shapes = [
+            {
+                "label": marks.species,
+                "points": [[round(value, 1) for value in point] for point in shape.tolist()],
+                "group_id": None,
+                "description": f"model-labelled by {model}",
+                "shape_type": marks.labelme_shape,
+                "flags": {},
+            }
+            for shape in marks.shapes((width, height))
+        ]
     content = {
         "version": "5.5.0",
         "flags": {},

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from barncount.inference.marks import Marks
 from barncount.vision.arrays import Floats, Pixels
 from barncount.vision.picture import Picture
 from barncount.vision.zones import Zone
 
 _WIDTHS = (960, 1920)
-_BOX, _ZONE, _HEAT = (60, 255, 120), (255, 210, 40), (255, 30, 140)
+_ZONE = (255, 210, 40)
 _FONT = cv2.FontFace("uni")
 
 
@@ -23,9 +24,8 @@ def caption_of(count: int | None, species: str, reason: str | None) -> str:
 def draw_count(
     picture: Picture,
     caption: str,
-    boxes: Floats | None,
-    density: Floats | None,
-    zones: Sequence[tuple[Zone, str]],
+    marks: Marks | None,
+    zones: Sequence[tuple[Zone, str]] = (),
     activation: Floats | None = None,
 ) -> Pixels:
     """The picture at a size that reads well, with boxes or density, captioned zones and a title."""
@@ -35,24 +35,14 @@ def draw_count(
     unit = max(size) // 480
     if activation is not None:
         canvas = _heat_map(canvas, activation)
-    elif density is not None:
-        canvas = _tint(canvas, density)
-    if boxes is not None:
-        for x1, y1, x2, y2 in (boxes[:, :4] * scale).round().astype(int).tolist():
-            cv2.rectangle(canvas, (x1, y1), (x2, y2), _BOX, max(2, unit // 2))
+    if marks:
+        canvas = marks.draw(canvas, scale, on_heat_map=activation is not None)
     for zone, text in zones:
         corners = np.multiply(zone.corners, size).round().astype(np.int32)
         cv2.polylines(canvas, [corners], True, _ZONE, unit, cv2.LINE_AA)
         _label(canvas, text, corners.mean(axis=0), 9 * unit, _ZONE)
     _label(canvas, caption, np.zeros(2), 11 * unit, (255, 255, 255))
     return canvas
-
-
-def _tint(canvas: Pixels, density: Floats) -> Pixels:
-    # The root keeps large, near birds visible beside small, far ones.
-    heat = np.sqrt(density / max(float(density.max()), 0.05)).astype(np.float32)
-    alpha = 0.8 * cv2.resize(heat, canvas.shape[1::-1])
-    return cv2.blendLinear(np.full_like(canvas, _HEAT), canvas, alpha, 1 - alpha)
 
 
 def _heat_map(canvas: Pixels, activation: Floats) -> Pixels:

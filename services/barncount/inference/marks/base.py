@@ -1,0 +1,65 @@
+"""All that differs between the kinds of model output. Other code doesn't ask which it has."""
+
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from barncount.domain.species import Species
+from barncount.inference.record import Settings
+from barncount.vision.arrays import Floats, Pixels, Size
+
+
+@dataclass(frozen=True, eq=False)
+class Marks(ABC):
+    species: ClassVar[Species]
+    name: ClassVar[str]
+    """The name of its array in stored results."""
+    stored_type: ClassVar[type[np.floating]]
+    calibration: ClassVar[str]
+    """The setting that raises or lowers its count."""
+    labelme_shape: ClassVar[str]
+
+    values: Floats
+
+    @classmethod
+    @abstractmethod
+    def decode(
+        cls, passes: Iterable[tuple[Floats, Settings]], picture: Size, min_score: float | None
+    ) -> Self:
+        """Merge the cells of one or more passes. The first pass's settings lead."""
+
+    @staticmethod
+    @abstractmethod
+    def shift_cells(cells: Floats, x: int, y: int) -> Floats:
+        """A copy of a tile's cells, for a tile that starts at that pixel of the input."""
+
+    @staticmethod
+    @abstractmethod
+    def mirror_cells(cells: Floats) -> Floats:
+        """A copy with left and right swapped."""
+
+    @abstractmethod
+    def spread(self, picture: Size) -> tuple[Floats, Floats]:
+        """Points as fractions of the picture, and how much of an animal is at each."""
+
+    @abstractmethod
+    def shapes(self, picture: Size) -> Floats:
+        """For each animal, the (x, y) pixels that make its Labelme shape."""
+
+    @abstractmethod
+    def draw(self, canvas: Pixels, zoom: float, on_heat_map: bool) -> Pixels:
+        """`canvas` is the picture, `zoom` times as large, and may be drawn on."""
+
+    @property
+    def doubt(self) -> float:
+        """How many of its animals the model expects to be false, where it can tell."""
+        return 0
+
+    def pack(self) -> bytes:
+        packed, arrays = io.BytesIO(), {self.name: self.values.astype(self.stored_type)}
+        np.savez_compressed(packed, allow_pickle=False, **arrays)
+        return packed.getvalue()

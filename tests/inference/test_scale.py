@@ -1,0 +1,44 @@
+import pytest
+
+from barncount.inference.counting import count_picture
+from barncount.inference.ensemble import Ensemble, Member
+from barncount.inference.loading import load_ensemble
+from barncount.vision.picture import Picture
+from tests import scenes
+
+SMALL_PIGS = scenes.pen("pig", 6, 4, (960, 576), length=50)[0]
+
+
+@pytest.fixture(scope="module")
+def count():
+    """Gives the result, and how many pixels the network was shown for it."""
+    (member,) = load_ensemble("pig").members
+
+    def count(pixels, scale=None):
+        shown = []
+
+        def engine(batch):
+            shown.append(batch[..., 0].size)
+            return member.engine(batch)
+
+        ensemble = Ensemble((Member(engine, member.record),))
+        return count_picture(Picture.from_pixels(pixels), ensemble, scale=scale), sum(shown)
+
+    return count
+
+
+def test_a_known_scale_gives_the_same_count_for_less_work(count):
+    searched, work = count(SMALL_PIGS)
+    known, less_work = count(SMALL_PIGS, searched.scale)
+    assert (known.count, known.scale) == (searched.count, searched.scale)
+    assert less_work < work
+
+
+@pytest.mark.parametrize("scale", [1, 10**9])
+def test_a_wrong_scale_is_corrected(count, scale):
+    assert count(SMALL_PIGS, scale)[0].count == 24
+
+
+def test_an_empty_floor_has_no_scale(count):
+    result, _ = count(scenes.floor(), 200_000)
+    assert (result.count, result.fractional_count, result.scale) == (0, 0, None)
