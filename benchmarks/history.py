@@ -27,7 +27,7 @@ def add_counts(database: Database, first: int, number: int, end: int) -> None:
     """Spread over the same 90 days as those before, for each pen."""
     span = {"first": first, "last": first + number - 1}
     step, start = DAYS * DAY // number, end - DAYS * DAY + first
-    counts = f"pen_id, {start} + (n - {first}) * {step}, views.id, 0, {FRAME}, 28 + n % 4"
+    counts = f"pen_id, {start} + (n - {first}) * {step}, views.id, 0, {FRAME}, 28 + n % 4, NULL"
     results = f"{FRAME}, 0, 'counted', NULL, 30, 'pig:1', '{{}}', NULL"
     with database.write() as connection:
         connection.execute(text("INSERT INTO counts " + EACH.format(counts)), span)

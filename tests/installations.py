@@ -2,7 +2,10 @@
 
 import base64
 import itertools
+import json
+import sqlite3
 import sys
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import cache
 
@@ -40,6 +43,16 @@ class Up(Server):
 
     def client(self, key=None):
         return Client(self.address, key or self.client_env["BARNCOUNT_API_KEY"], timeout=120)
+
+    def results(self, farm, recounted=False):
+        """The options stored with each of the farm's results, in order of capture."""
+        query = (
+            "SELECT options FROM results JOIN frames ON frames.id = frame_id "
+            "JOIN cameras ON cameras.id = camera_id JOIN farms ON farms.id = farm_id "
+            "WHERE 'farms/' || farms.name = ? AND (pass_id > 0) = ? ORDER BY captured_at"
+        )
+        with closing(sqlite3.connect(self.data / "barncount.db")) as database:
+            return [json.loads(row[0]) for row in database.execute(query, (farm, recounted))]
 
 
 class Serve(Server):

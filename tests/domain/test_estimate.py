@@ -70,6 +70,11 @@ def test_a_house_is_extrapolated_and_its_views_disagreement_widens_the_spread():
     assert estimate_pen({view(1, "", 10, 10): [150]}) == Estimate(150, 150, 150, 1, False)
 
 
+def test_fractions_are_added_and_extrapolated_before_they_are_rounded():
+    assert estimate_pen({view(n, str(n)): [10.4] for n in range(5)}).count == 52
+    assert estimate_pen({view(1, "", 10, 1000): [10.4]}) == Estimate(1040, 1040, 1040, 1, True)
+
+
 @given(counts, counts, st.floats(0.5, 40), st.floats(0.5, 40))
 def test_an_extrapolated_count_lies_in_its_spread(first, second, one, other):
     estimate = estimate_pen({view(1, "a", one, 900): first, view(2, "b", other, 900): second})

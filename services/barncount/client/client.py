@@ -1,6 +1,6 @@
 """Every call of the API as a method. Lists come as iterators, which fetch their pages."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self
@@ -13,6 +13,7 @@ from barncount.client.connection import Connection, stamp
 from barncount.client.models import Models
 from barncount.client.recounts import Recounts
 from barncount.client.training import Training
+from barncount.client.wire import Zones, zone_messages
 from barncount.common.limits import refuse_large_image
 from barncount.domain.access import Role
 from barncount.v1 import aggregation_pb2 as aggregation
@@ -27,7 +28,6 @@ from barncount.v1.ingestion_pb2_grpc import IngestionServiceStub
 from barncount.v1.keys_pb2_grpc import KeyServiceStub
 from barncount.v1.pigs_pb2_grpc import PigServiceStub
 
-Zones = Mapping[str, Sequence[tuple[float, float]]]
 _LARGE_PAGE = 1000
 
 
@@ -154,7 +154,7 @@ class Client:
         refuse_large_image(len(image))
         request = pigs_pb2.DetectPigsRequest(
             image=image,
-            zones=_zones(zones),
+            zones=zone_messages(zones),
             scope=scope,
             options=common_pb2.CountOptions(model=model),
         )
@@ -166,7 +166,7 @@ class Client:
         refuse_large_image(len(image))
         request = chickens_pb2.CountChickensRequest(
             image=image,
-            zones=_zones(zones),
+            zones=zone_messages(zones),
             scope=scope,
             options=common_pb2.CountOptions(model=model),
         )
@@ -222,10 +222,3 @@ class Client:
             camera=camera, capture_time=stamp(capture_time), overlay=overlay
         )
         return self._call(self._aggregation.GetPicture, request).image
-
-
-def _zones(zones: Zones | None) -> list[common_pb2.Zone]:
-    return [
-        common_pb2.Zone(name=name, corners=[common_pb2.Point(x=x, y=y) for x, y in corners])
-        for name, corners in (zones or {}).items()
-    ]

@@ -1,5 +1,6 @@
 """What the servers and the client must agree on beyond the protos."""
 
+from collections.abc import Mapping, Sequence
 from ipaddress import ip_address
 from typing import Any, Protocol, cast
 
@@ -11,6 +12,8 @@ from barncount.domain.estimate import Estimate
 from barncount.domain.species import Species
 from barncount.domain.times import FOREVER, SECOND, Micros
 from barncount.v1 import aggregation_pb2, common_pb2
+
+Zones = Mapping[str, Sequence[tuple[float, float]]]
 
 # Twice an image's limit, so that one which is over it is refused alone and its stream goes on.
 MAX_MESSAGE_BYTES = 2 * MAX_IMAGE_BYTES + 2**20
@@ -35,6 +38,13 @@ def task_state(state: str) -> common_pb2.TaskState.ValueType:
 
 def is_over(state: common_pb2.TaskState.ValueType) -> bool:
     return state not in (common_pb2.TASK_STATE_QUEUED, common_pb2.TASK_STATE_RUNNING)
+
+
+def zone_messages(zones: Zones | None) -> list[common_pb2.Zone]:
+    return [
+        common_pb2.Zone(name=name, corners=[common_pb2.Point(x=x, y=y) for x, y in corners])
+        for name, corners in (zones or {}).items()
+    ]
 
 
 def estimate_message(estimate: Estimate, area: float | None = None) -> aggregation_pb2.Estimate:

@@ -2,13 +2,15 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 from barncount.domain.views import ViewRevision
 
 TYPICAL, LOW, HIGH = 0.7, 0.1, 0.9
 _WHOLE = 0.99
+_Count = TypeVar("_Count", int, float)
 
 
 @dataclass(frozen=True)
@@ -20,33 +22,40 @@ class Estimate:
     extrapolated: bool = False
 
 
-def quantile(counts: Sequence[int], share: float) -> int:
+class _Spread(NamedTuple):
+    typical: float
+    low: float
+    high: float
+
+
+def quantile(counts: Sequence[_Count], share: float) -> _Count:
     """By nearest rank, so that it is a count that some frame gave."""
     return sorted(counts)[max(0, math.ceil(round(share * len(counts), 6)) - 1)]
 
 
-def estimate_pen(seen: Mapping[ViewRevision, Sequence[int]]) -> Estimate | None:
-    """`seen` has every view of the pen with its counts. None where a floor has none."""
-    by_floor: dict[str, list[Estimate]] = defaultdict(list)
+def estimate_pen(seen: Mapping[ViewRevision, Sequence[float]]) -> Estimate | None:
+    """`seen` has every view of the pen with its counts. None where a floor has none.
+
+    It rounds once, at the end: in a view of a hundredth of a house, 0.4 birds stand for 40.
+    """
+    by_floor: dict[str, list[_Spread]] = defaultdict(list)
     for view, counts in seen.items():
         by_floor[view.floor] += [_of_view(counts)] if counts else []
     if not by_floor or not all(by_floor.values()):
         return None
-    floors = {floor: _largest(views) for floor, views in by_floor.items()}
-    in_view = add_up(list(floors.values()))
+    floors = {floor: _combine(max, views) for floor, views in by_floor.items()}
+    count, low, high = _combine(sum, floors.values())
     areas = {view.floor: view.floor_area_m2 for view in seen if view.floor_area_m2}
-    pen_area = max(view.pen_area_m2 or 0 for view in seen)
-    if len(areas) < len(floors) or sum(areas.values()) >= pen_area * _WHOLE:
-        return in_view
-    # What no camera sees may be as thin as the thinnest view, or as crowded as the fullest.
-    unseen = pen_area - sum(areas.values())
-    return Estimate(
-        count=round(in_view.count * pen_area / sum(areas.values())),
-        low=in_view.low + math.floor(unseen * min(floors[f].low / areas[f] for f in floors)),
-        high=in_view.high + math.ceil(unseen * max(floors[f].high / areas[f] for f in floors)),
-        frames=in_view.frames,
-        extrapolated=True,
-    )
+    pen_area, seen_area = max(view.pen_area_m2 or 0 for view in seen), sum(areas.values())
+    extrapolated = len(areas) == len(floors) and seen_area < pen_area * _WHOLE
+    if extrapolated:
+        # What no camera sees may be as thin as the thinnest view, or as crowded as the fullest.
+        unseen = pen_area - seen_area
+        count = count * pen_area / seen_area
+        low = min(count, low + unseen * min(floors[f].low / areas[f] for f in floors))
+        high = max(count, high + unseen * max(floors[f].high / areas[f] for f in floors))
+    frames = sum(map(len, seen.values()))
+    return Estimate(round(count), round(low), round(high), frames, extrapolated)
 
 
 def estimate_day(hours: Sequence[Estimate]) -> Estimate:
@@ -70,15 +79,9 @@ def add_up(parts: Sequence[Estimate]) -> Estimate:
     )
 
 
-def _of_view(counts: Sequence[int]) -> Estimate:
-    typical, low, high = (quantile(counts, share) for share in (TYPICAL, LOW, HIGH))
-    return Estimate(typical, low, high, len(counts))
+def _of_view(counts: Sequence[float]) -> _Spread:
+    return _Spread(*(quantile(counts, share) for share in (TYPICAL, LOW, HIGH)))
 
 
-def _largest(views: Sequence[Estimate]) -> Estimate:
-    return Estimate(
-        count=max(view.count for view in views),
-        low=max(view.low for view in views),
-        high=max(view.high for view in views),
-        frames=sum(view.frames for view in views),
-    )
+def _combine(how: Callable[[Iterable[float]], float], parts: Iterable[_Spread]) -> _Spread:
+    return _Spread(*map(how, zip(*parts, strict=True)))

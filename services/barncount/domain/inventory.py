@@ -18,8 +18,8 @@ class Counts(Protocol):
     def newest(self, until: Micros, views: Sequence[ViewRevision] | None = None) -> Micros | None:
         """The latest capture time at or before `until`."""
 
-    def between(self, after: Micros, until: Micros) -> Sequence[tuple[int, Micros, int]]:
-        """Each count's view id, capture time and animals."""
+    def between(self, after: Micros, until: Micros) -> Sequence[tuple[int, Micros, float]]:
+        """Each count's view id, capture time and animals before rounding."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def last_complete(
     for _ in range(_MAX_STEPS_BACK):
         if end is None:
             break
-        animals: dict[int, list[int]] = defaultdict(list)
+        animals: dict[int, list[float]] = defaultdict(list)
         latest: dict[int, Micros] = {}
         for view_id, captured_at, count in counts.between(end - length, end):
             animals[view_id].append(count)

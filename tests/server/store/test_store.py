@@ -21,7 +21,7 @@ from barncount.server.store.frames import Frame, insert_frames
 from barncount.server.store.lookup import find_farm, view_revisions
 from barncount.server.store.objects import mark, require_marked
 from barncount.server.store.recounts import RECOUNTS
-from barncount.server.store.results import Job, Outcome, find_outcome, record_results
+from barncount.server.store.results import Job, Outcome, Share, find_outcome, record_results
 from barncount.server.store.vault import Vault
 from tests.installations import BARNCOUNT, encryption_key
 
@@ -45,7 +45,9 @@ def add_job(database, captured_at, arrived_at):
 
 
 def record(database, job, count):
-    outcome = Outcome("counted", None, count, {job.views[0].id: count}, b"marks")
+    outcome = Outcome(
+        "counted", None, round(count), {job.views[0].id: Share(round(count), count)}, b"marks"
+    )
     with database.write() as connection:
         record_results(connection, [(job, outcome)])
 
@@ -74,6 +76,23 @@ def test_a_database_of_revision_1_opens_whole(database_url):
             (pen,) = farm_inventory(connection, find_farm(connection, "north")).pens
             assert (pen.estimate.count, pen.expected_count) == (30, 31)
             assert [entry.balance for entry in entries_of(connection, 1)] == [31]
+
+
+def test_an_inventory_mixes_counts_of_revision_3_with_fractional_ones(database_url):
+    def birds():
+        with database.read() as connection:
+            return farm_inventory(connection, find_farm(connection, "north")).pens[0].estimate.count
+
+    with closing(Database(database_url)) as database:
+        database.migrate("3")
+        views = {"cam": Camera((View("house", floor_area_m2=10),), "")}
+        save(database, Farm("north", "UTC", {"house": Pen("chicken", 1000)}, views))
+        with database.write() as connection:
+            connection.execute(text("INSERT INTO counts VALUES (1, 5, 1, 0, 9, 30)"))
+        database.migrate()
+        assert birds() == 3000
+        record(database, add_job(database, 6, now()), 30.4)
+        assert birds() == 3040
 
 
 def test_services_can_migrate_at_once(database_url):

@@ -5,9 +5,10 @@ from typing import Literal, TypeAlias
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
+from barncount.domain.frozen import FROZEN
 from barncount.domain.inventory import stale_after
 from barncount.domain.times import FOREVER, SECOND, Micros, now
-from barncount.server.store.frames import FROZEN, Frame, frame_at_or_before
+from barncount.server.store.frames import Frame, frame_at_or_before
 from barncount.server.store.results import newest_outcome
 from barncount.server.store.schema import cameras, pens, views
 
@@ -65,7 +66,7 @@ def _state_by_frame(
     if now() - frame.captured_at > patience:
         return "offline", "no recent frame"
     outcome = newest_outcome(connection, frame.camera_id)
-    if frame.still and (frame.repeated or (outcome and outcome.reason == FROZEN)):
+    if frame.is_frozen(shows_animals=outcome is not None and outcome.reason == FROZEN):
         return "frozen", FROZEN
     if outcome and outcome.status != "counted" and outcome.reason != FROZEN:
         return "unusable", outcome.reason or ""

@@ -25,6 +25,7 @@ class Chunk:
     id: int
     recount: Task
     jobs: list[Job]
+    """One camera's frames, in order of capture."""
     model_ids: list[int]
     pen_ids: set[int]
     """Those whose history it replaces, which may have lost their view since."""
@@ -70,7 +71,8 @@ def claim(connection: Connection, chunk_id: int, lease: Micros) -> Chunk | None:
     stretch = connection.execute(select(stretches).filter_by(id=row.stretch_id)).one()
     revisions = view_revisions(connection, "camera", [stretch.camera_id])[stretch.camera_id]
     views = [view for view in revisions if view.id in stretch.view_ids]
-    found = connection.execute(select(frames).where(frames.c.id.in_(row.frame_ids)))
+    own = select(frames).where(frames.c.id.in_(row.frame_ids))
+    found = connection.execute(own.order_by("captured_at"))
     jobs = [Job(Frame(*frame), views) for frame in found]
     then = [v for v in revisions if any(v.covers(job.frame.captured_at) for job in jobs)]
     pen_ids = {recount.pen_id} if recount.pen_id else {view.pen_id for view in views + then}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, select, tuple_
+from sqlalchemy import Connection, bindparam, func, select, tuple_
 
 from barncount.domain.times import Micros
 from barncount.domain.views import ViewRevision
@@ -20,7 +20,8 @@ _of_pen = counts.c.pen_id == bindparam("pen")
 _newest = select(counts.c.captured_at).where(*_usable).order_by(counts.c.captured_at.desc())
 _NEWEST = _newest.where(_of_pen).limit(1)
 _NEWEST_OF_VIEW = _newest.where(counts.c.view_id == bindparam("view")).limit(1)
-_BETWEEN = select(counts.c.view_id, counts.c.captured_at, counts.c.animals).where(_of_pen, *_usable)
+_unrounded = func.coalesce(counts.c.fractional, counts.c.animals)
+_BETWEEN = select(counts.c.view_id, counts.c.captured_at, _unrounded).where(_of_pen, *_usable)
 _with_results = counts.join(
     results, (results.c.frame_id == counts.c.frame_id) & (results.c.pass_id == counts.c.pass_id)
 )
@@ -41,7 +42,7 @@ class FrameCount:
 
 
 class PenCounts:
-    """The `Counts` of herd.inventory, leaving out those at or before `after`.
+    """The `Counts` of domain.inventory, leaving out those at or before `after`.
 
     `passes` has the parameters of store.passes, where they are not those that history shows.
     """
@@ -59,7 +60,7 @@ class PenCounts:
             times = [self._connection.scalar(_NEWEST_OF_VIEW, span | {"view": v.id}) for v in views]
         return max((time for time in times if time is not None), default=None)
 
-    def between(self, after: Micros, until: Micros) -> Sequence[tuple[int, Micros, int]]:
+    def between(self, after: Micros, until: Micros) -> Sequence[tuple[int, Micros, float]]:
         rows = self._connection.execute(_BETWEEN, self._span(after, until))
         return [(view_id, captured_at, animals) for view_id, captured_at, animals in rows]
 

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, select
 
-from barncount.domain.times import MINUTE, Micros, to_datetime
+from barncount.domain.frozen import is_frozen
+from barncount.domain.times import Micros, to_datetime
 from barncount.server.store.database import upsert
 from barncount.server.store.schema import frames
 
 PICTURES = "pictures"
-FROZEN = "frozen: the camera keeps sending the same picture"
-_FROZEN_AFTER = MINUTE
 
 _AT_OR_BEFORE = (
     select(frames)
@@ -38,10 +37,8 @@ class Frame:
         name = f"{self.captured_at}-{self.digest.hex()}"
         return f"{PICTURES}/{day_folder(self.arrived_at)}/{self.camera_id}/{name}"
 
-    @property
-    def still(self) -> bool:
-        """An empty pen is still too. It is frozen if it is also `repeated` or shows animals."""
-        return self.captured_at - self.still_since >= _FROZEN_AFTER
+    def is_frozen(self, shows_animals: bool) -> bool:
+        return is_frozen(self.captured_at - self.still_since, self.repeated, shows_animals)
 
 
 def day_folder(arrived_at: Micros) -> str:

@@ -1,20 +1,26 @@
 """What counting made of a frame. The first result to be written stands."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from barncount.domain.views import ViewRevision
-from barncount.server.store.frames import FROZEN, Frame
+from barncount.server.store.frames import Frame
 from barncount.server.store.hours import mark_changed
 from barncount.server.store.passes import SHOWN_COUNTS, SHOWN_RESULTS
 from barncount.server.store.schema import LIVE, backlog, counts, frames, results
-from barncount.vision.zones import Zone
 
 Status = Literal["counted", "unusable", "set_aside"]
 _STORED = ("status", "reason", "count", "marks", "model", "options")
+
+
+class Share(NamedTuple):
+    """One view's part of a frame's count."""
+
+    animals: int | None
+    fractional: float | None
 
 
 @dataclass(frozen=True)
@@ -22,34 +28,18 @@ class Outcome:
     status: Status
     reason: str | None = None
     count: int | None = None
-    by_view: dict[int, int | None] = field(default_factory=dict)
+    by_view: dict[int, Share] = field(default_factory=dict)
     marks: bytes | None = None
     model: str = ""
     options: dict[str, Any] = field(default_factory=dict)
+    scale: int | None = None
+    """The scale to pass on to the camera's next frame."""
 
 
 @dataclass(frozen=True)
 class Job:
     frame: Frame
     views: list[ViewRevision]
-
-    @property
-    def zones(self) -> list[Zone]:
-        return [Zone(str(view.id), view.zone) for view in self.views if view.zone]
-
-    def unseen(self) -> Outcome | None:
-        """The outcome, where it needs no look at the picture."""
-        return Outcome("unusable", FROZEN) if self.frame.still and self.frame.repeated else None
-
-    def outcome(
-        self, count: int | None, reason: str | None, zones: Mapping[str, int | None], marks: bytes
-    ) -> Outcome:
-        if count is None:
-            return Outcome("unusable", reason)
-        if self.frame.still and count:
-            return Outcome("unusable", FROZEN)
-        by_view = {view.id: zones.get(str(view.id), count) for view in self.views}
-        return Outcome("counted", None, count, by_view, marks)
 
 
 def record_results(
@@ -77,7 +67,7 @@ def insert_results(
                 "pen_id": view.pen_id,
                 "captured_at": job.frame.captured_at,
                 "view_id": view.id,
-                "animals": outcome.by_view.get(view.id),
+                **outcome.by_view.get(view.id, Share(None, None))._asdict(),
                 **key,
             }
             for view in job.views

@@ -109,6 +109,17 @@ cameras = Table(
     UniqueConstraint("farm_id", "name", name="cameras_name"),
 )
 
+# The scale of a camera's animals, as its newest counted frame left it.
+camera_memories = Table(
+    "camera_memories",
+    metadata,
+    _key("camera_id"),
+    _required("captured_at", BigInteger),
+    _required("model_id", BigInteger),
+    Column("scale", Integer),
+    _required("searched_at", BigInteger),
+)
+
 # The ingestion replicas. Each holds the cameras that name it until its lease runs out.
 pullers = Table(
     "pullers",
@@ -191,6 +202,8 @@ counts = Table(
     _key("pass_id"),
     _required("frame_id", BigInteger),
     Column("animals", Integer),
+    # `animals` before rounding. It is null in rows from before revision 4.
+    Column("fractional", Double),
     _index_where("counts_of_view", "animals IS NOT NULL", "view_id", "captured_at"),
     sqlite_with_rowid=False,
 )

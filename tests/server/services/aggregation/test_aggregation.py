@@ -53,7 +53,7 @@ def test_a_frame_is_counted_with_the_view_of_its_capture_time(client):
     assert client.pen_inventory(f"{farm}/pens/pen").estimate.count == 4
 
 
-def test_a_chicken_house_is_extrapolated_from_its_views(client):
+def test_a_chicken_house_is_extrapolated_from_its_views(client, counters):
     views = [
         {"pen": "house", "zone": points(zone), "floor": floor, "floor_area_m2": area}
         for zone, floor, area in ((LEFT, "a", 1), (RIGHT, "b", 3))
@@ -61,10 +61,11 @@ def test_a_chicken_house_is_extrapolated_from_its_views(client):
     house = {"species": "SPECIES_CHICKEN", "floor_area_m2": 400}
     farm = new_farm(client, pens={"house": house}, cameras={"cam": views})
     client.send_frame(f"{farm}/cameras/cam", ago(), picture(16, "chicken"))
-    in_view = sum(row.count for row in counted(client, f"{farm}/pens/house", 2))
+    counted(client, f"{farm}/pens/house", 2)
+    birds = round(100 * counters["chicken"].count(picture(16, "chicken")).fractional_count)
     inventory = client.farm_inventory(farm)
     estimate = inventory.pens[0].estimate
-    assert (estimate.count, estimate.animals_per_m2) == (100 * in_view, in_view / 4)
+    assert (estimate.count, estimate.animals_per_m2) == (birds, round(birds / 400, 3))
     assert 0 < estimate.low < 0.8 * estimate.count < 1.5 * estimate.count < estimate.high
     assert inventory.totals[0].estimate.extrapolated
 

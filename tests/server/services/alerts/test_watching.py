@@ -12,7 +12,7 @@ from barncount.server.store.alerts import alerts_where
 from barncount.server.store.book import add_entry, settle
 from barncount.server.store.frames import Frame, insert_frames
 from barncount.server.store.lookup import find_farm, find_pen, view_revisions
-from barncount.server.store.results import Job, Outcome, insert_results
+from barncount.server.store.results import Job, Outcome, Share, insert_results
 from tests.server.store.test_store import save
 
 STEP = 5 * MINUTE
@@ -46,7 +46,9 @@ class Barn:
                 Frame(0, camera, moment, moment, b"", 0, moment, False),
                 view_revisions(connection, "camera", [camera])[camera],
             )
-            outcome = Outcome("counted", None, count, {views[0].id: count}, model=model)
+            outcome = Outcome(
+                "counted", None, count, {views[0].id: Share(count, count)}, model=model
+            )
             if count is not None:
                 (frame_id,) = insert_frames(connection, [frame]).values()
                 job = Job(replace(frame, id=frame_id), views)

@@ -89,6 +89,23 @@ def test_a_frame_shows_its_newest_active_recount_and_days_name_their_models(clie
     assert history(client, farm)[0] == [0, 2, 2]
 
 
+def test_a_recount_records_the_threshold_as_live_counting_does(client, up, farm):
+    done(client, farm)
+    live, recounted = (up.results(farm, recounted=each) for each in (False, True))
+    assert recounted == live
+    assert all("min_score" in options for options in recounted)
+
+
+def test_a_recount_searches_for_the_scale_once_in_ten_minutes(client, up):
+    farm, minutes = new_farm(client), (0, 1, 9, 10, 11)
+    frames = [(NOON + timedelta(minutes=minute), picture()) for minute in minutes]
+    send_all(client, f"{farm}/cameras/cam", frames)
+    done(client, farm)
+    results = up.results(farm, recounted=True)
+    found = results[0]["pixels"]
+    assert [options.get("scale") for options in results] == [None, found, found, None, found]
+
+
 def test_a_pens_recount_leaves_its_neighbour_and_a_cameras_can_change_pens(client, farm):
     client.apply_farm(two_pens(farm, LEFT, [(0.75, 0), (1, 0), (1, 1), (0.75, 1)]))
     done(client, f"{farm}/pens/left", current_views=True)

@@ -14,10 +14,12 @@ from redis import Redis
 from barncount.common.background import Loop
 from barncount.common.errors import BarncountError, OutageError
 from barncount.server.metrics import FRAMES, STAGE_SECONDS
+from barncount.server.outcomes import Method
 from barncount.server.queue import notifications
 from barncount.server.queue.stream import Entry, WorkStream
 from barncount.server.services.counting.frame_counter import FrameCounter
 from barncount.server.store import backlog
+from barncount.server.store.camera_memories import Memory, recall, remember
 from barncount.server.store.database import Database
 from barncount.server.store.lookup import farm_ids_of, view_revisions
 from barncount.server.store.models import Version
@@ -35,6 +37,13 @@ _log = logging.getLogger(__name__)
 class _Batch:
     entries: list[Entry]
     reclaimed: bool
+
+
+@dataclass(frozen=True)
+class _Work:
+    job: Job
+    version: Version
+    memory: Memory
 
 
 class Consumer:
@@ -60,12 +69,12 @@ class Consumer:
         # An outage leaves the batch here, to be tried again.
         batch = self._batch = self._batch or self._take()
         if batch.entries:
-            jobs = self._jobs(batch.entries)
-            # What another consumer died on may be what killed it.
-            suspects = jobs if batch.reclaimed else self._count_together(jobs)
-            for job, version in suspects:
+            works = self._prepare(batch.entries)
+            # A reclaimed batch may hold the frame that killed its consumer, so each is tried alone.
+            suspects = works if batch.reclaimed else self._count_together(works)
+            for work in suspects:
                 with _TRIAL:
-                    self._count_alone(job, version)
+                    self._count_alone(work)
             self._stream.acknowledge(batch.entries)
         self._batch = None
         return True
@@ -79,7 +88,7 @@ class Consumer:
             self._on_take()
         return _Batch(entries, reclaimed=False)
 
-    def _jobs(self, entries: Sequence[Entry]) -> list[tuple[Job, Version]]:
+    def _prepare(self, entries: Sequence[Entry]) -> list[_Work]:
         """Each frame with the views of its time, and the model that serves its camera now."""
         registry, species = self._counter.registry, self._counter.species
         registry.built_in()
@@ -87,6 +96,7 @@ class Consumer:
             frames = backlog.still_waiting(connection, [entry.frame_id for entry in entries])
             farms = farm_ids_of(connection, {frame.camera_id for frame in frames})
             revisions = view_revisions(connection, "camera", farms)
+            memories = recall(connection, farms)
             in_force = promoted(connection, set(farms.values()))
             versions = {
                 camera: registry.serving(connection, in_force, Target(farm, camera), species)
@@ -96,17 +106,20 @@ class Consumer:
             Job(frame, [v for v in revisions[frame.camera_id] if v.covers(frame.captured_at)])
             for frame in frames
         ]
-        return [(job, versions[job.frame.camera_id]) for job in jobs]
+        return [_Work(j, versions[j.frame.camera_id], memories[j.frame.camera_id]) for j in jobs]
 
-    def _count_together(self, jobs: list[tuple[Job, Version]]) -> list[tuple[Job, Version]]:
+    def _count(self, work: _Work) -> Outcome:
+        scale = work.memory.scale_for(work.job.frame, work.version.id)
+        return self._counter.count_frame(work.job, work.version, scale)
+
+    def _count_together(self, works: list[_Work]) -> list[_Work]:
         """Returns those that failed."""
-        counter = self._counter
-        futures = [(job, counter.pool.submit(partial(counter.count_frame, *job))) for job in jobs]
-        self._record([(job, done.result()) for (job, _), done in futures if not done.exception()])
-        return [job for job, done in futures if done.exception()]
+        futures = [(work, self._counter.pool.submit(partial(self._count, work))) for work in works]
+        self._record([(work, done.result()) for work, done in futures if not done.exception()])
+        return [work for work, done in futures if done.exception()]
 
-    def _count_alone(self, job: Job, version: Version) -> None:
-        reason = "the counting service died on it"
+    def _count_alone(self, work: _Work) -> None:
+        job, reason = work.job, "the counting service died on it"
         while True:
             self._counter.require_health()
             # Charged beforehand, as a crash would leave no one to charge it.
@@ -117,10 +130,10 @@ class Consumer:
                 _log.warning(
                     "frame %d is set aside: %s", job.frame.id, reason, extra={"frame": job.frame.id}
                 )
-                outcome = self._counter.signed(Outcome("set_aside", reason), version)
+                outcome = Method([work.version.record]).without_count("set_aside", reason)
                 break
             try:
-                outcome = self._counter.count_frame(job, version)
+                outcome = self._count(work)
                 break
             except OutageError:
                 self._charge(job, -1)
@@ -130,17 +143,19 @@ class Consumer:
             except Exception as error:
                 _log.exception("frame %d failed", job.frame.id, extra={"frame": job.frame.id})
                 reason = f"counting it failed with {type(error).__name__}"
-        self._record([(job, outcome)])
+        self._record([(work, outcome)])
 
     def _charge(self, job: Job, attempts: int) -> int | None:
         with self._database.write() as connection:
             return backlog.add_attempts(connection, job.frame.id, attempts)
 
-    def _record(self, done: list[tuple[Job, Outcome]]) -> None:
+    def _record(self, done: list[tuple[_Work, Outcome]]) -> None:
         if not done:
             return
         with STAGE_SECONDS.labels("commit").time(), self._database.write() as connection:
-            written = record_results(connection, done)
+            written = record_results(connection, [(work.job, outcome) for work, outcome in done])
+            memories = (w.memory.after(w.job.frame, w.version.id, out.scale) for w, out in done)
+            remember(connection, memories)
         pens = {view.pen_id for job, _ in written for view in job.views}
         notifications.announce(self._redis, notifications.PENS_CHANGED, pens)
         for job, outcome in written:

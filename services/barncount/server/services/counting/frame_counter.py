@@ -1,17 +1,16 @@
 """One species' models and the threads that run them, for cameras' frames and single pictures."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from barncount.common.errors import ModelError, OutageError, UnreadableError
+from barncount.common.errors import ModelError, OutageError
 from barncount.domain.species import Species
 from barncount.domain.times import SECOND, now
-from barncount.inference.cells import STRIDE
 from barncount.inference.counting import count_picture
 from barncount.inference.engine import try_out
 from barncount.inference.ensemble import Ensemble, Member
-from barncount.inference.marks import KINDS
+from barncount.inference.result import Result
 from barncount.server.metrics import STAGE_SECONDS
+from barncount.server.outcomes import Method, count_frame
 from barncount.server.registry.engines import Engines
 from barncount.server.registry.registry import ModelRegistry
 from barncount.server.services.counting.pool import Pool
@@ -19,6 +18,7 @@ from barncount.server.store.models import Version
 from barncount.server.store.objects import Objects, require_marked
 from barncount.server.store.results import Job, Outcome
 from barncount.vision.picture import Picture
+from barncount.vision.zones import Zone
 
 
 class FrameCounter:
@@ -40,15 +40,13 @@ class FrameCounter:
         members = (Member(self._engines.engine(each), each.record) for each in versions)
         return Ensemble(tuple(members), tta, min_score)
 
-    def count_frame(self, job: Job, version: Version) -> Outcome:
+    def count_frame(self, job: Job, version: Version, scale: int | None) -> Outcome:
+        def count(image: bytes, zones: Sequence[Zone], scale: int | None) -> Result:
+            return count_picture(Picture.open(image), self.ensemble([version]), zones, scale)
+
         STAGE_SECONDS.labels("wait").observe(max(0, now() - job.frame.arrived_at) / SECOND)
         with STAGE_SECONDS.labels("count").time():
-            return self.signed(job.unseen() or self._look(job, version), version)
-
-    def signed(self, outcome: Outcome, version: Version) -> Outcome:
-        name = KINDS[self.species].calibration
-        options = {name: getattr(version.record.settings, name), **outcome.options}
-        return replace(outcome, model=version.record.label, options=options)
+            return count_frame(job, self._objects, Method([version.record]), count, scale)
 
     def require_health(self) -> None:
         """Raises `OutageError` unless a frame that fails now has only itself or its model to blame.
@@ -61,14 +59,3 @@ class FrameCounter:
             try_out(self._engines.engine(version))
         except ModelError as error:
             raise OutageError(f"the model {version.record.label} fails on every picture") from error
-
-    def _look(self, job: Job, version: Version) -> Outcome:
-        image = self._objects.get(job.frame.key)
-        if image is None:
-            raise UnreadableError("its picture is missing from the object store")
-        result = count_picture(Picture.open(image), self.ensemble([version]), job.zones)
-        marks = result.marks.pack() if result.marks else b""
-        outcome = job.outcome(result.count, result.reason, result.zones, marks)
-        if not outcome.count or result.activation is None:  # An empty pen gives no scale.
-            return outcome
-        return replace(outcome, options={"pixels": result.activation.size * STRIDE**2})

@@ -1,0 +1,78 @@
+"""From a stored frame to its outcome, for live counting and recounts alike."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+from barncount.common.errors import UnreadableError
+from barncount.domain.frozen import FROZEN
+from barncount.inference.marks import KINDS, Marks
+from barncount.inference.record import Record
+from barncount.inference.result import Result
+from barncount.server.store.objects import Objects
+from barncount.server.store.results import Job, Outcome, Share, Status
+from barncount.vision.zones import Zone
+
+CountImage: TypeAlias = Callable[[bytes, Sequence[Zone], int | None], Result]
+"""Takes an image file's bytes, the zones, and the scale at which to look first."""
+
+
+class MissingPictureError(UnreadableError):
+    pass
+
+
+@dataclass(frozen=True)
+class Method:
+    """How frames are counted. Each outcome records it, so that the count can be made again."""
+
+    records: Sequence[Record]
+    tta: bool = False
+    min_score: float | None = None
+
+    def without_count(self, status: Status, reason: str | None) -> Outcome:
+        lead = self.records[0]
+        name = KINDS[lead.species].calibration
+        value = getattr(lead.settings, name) if self.min_score is None else self.min_score
+        options: dict[str, Any] = {name: value} | ({"tta": True} if self.tta else {})
+        label = "+".join(record.label for record in self.records)
+        return Outcome(status, reason, model=label, options=options)
+
+
+def count_frame(
+    job: Job, objects: Objects, method: Method, count: CountImage, scale: int | None
+) -> Outcome:
+    if job.frame.is_frozen(shows_animals=False):
+        return method.without_count("unusable", FROZEN)
+    image = objects.get(job.frame.key)
+    if image is None:
+        raise MissingPictureError("its picture is missing from the object store")
+    zones = {view.id: Zone(str(view.id), view.zone) for view in job.views if view.zone}
+    result = count(image, list(zones.values()), scale)
+    if result.marks is None:
+        return method.without_count("unusable", result.reason)
+    if job.frame.is_frozen(shows_animals=bool(result.count)):
+        return method.without_count("unusable", FROZEN)
+
+    outcome = method.without_count("counted", None)
+    options = outcome.options | ({"scale": scale} if scale else {})
+    if result.count:  # Gateways reduce pictures to this, and an empty pen is no guide to it.
+        options["pixels"] = result.scale or method.records[0].settings.first_pixels
+    return replace(
+        outcome,
+        count=result.count,
+        by_view={view.id: _share(result, result.marks, zones.get(view.id)) for view in job.views},
+        marks=result.marks.pack(),
+        options=options,
+        scale=result.scale,
+    )
+
+
+def _share(result: Result, marks: Marks, zone: Zone | None) -> Share:
+    # Or a trace of an animal in an empty house would be multiplied by the house's area.
+    if not (result.count and result.fractional_count):
+        return Share(0, 0)
+    if zone is None:
+        return Share(result.count, result.fractional_count)
+    points, animals = marks.spread((result.width or 1, result.height or 1))
+    part = animals[zone.contains(points)].sum() / animals.sum()
+    return Share(result.zones[zone.name] or 0, float(result.fractional_count * part))

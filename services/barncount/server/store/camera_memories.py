@@ -1,0 +1,56 @@
+"""What counting remembers of each camera, so that the counting services themselves keep nothing."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from sqlalchemy import Connection, select
+
+from barncount.domain.times import MINUTE, Micros
+from barncount.server.store.database import upsert
+from barncount.server.store.frames import Frame
+from barncount.server.store.schema import camera_memories
+
+SCALE_LASTS = 10 * MINUTE
+"""In capture time. The animals' size is then searched afresh, as they grow or are replaced."""
+
+
+@dataclass(frozen=True)
+class Memory:
+    camera_id: int
+    captured_at: Micros = -1
+    """Of the newest frame that was counted."""
+    model_id: int = 0
+    scale: int | None = None
+    searched_at: Micros = 0
+    """The capture time of the last frame that was counted without a scale."""
+
+    def scale_for(self, frame: Frame, model_id: int) -> int | None:
+        is_recent = abs(frame.captured_at - self.searched_at) < SCALE_LASTS
+        return self.scale if is_recent and model_id == self.model_id else None
+
+    def after(self, frame: Frame, model_id: int, scale: int | None) -> Self:
+        """Once that frame has been counted with `scale_for`, and has given `scale`."""
+        searched_at = self.searched_at if self.scale_for(frame, model_id) else frame.captured_at
+        return type(self)(self.camera_id, frame.captured_at, model_id, scale, searched_at)
+
+
+def recall(connection: Connection, camera_ids: Collection[int]) -> dict[int, Memory]:
+    query = select(camera_memories).where(camera_memories.c.camera_id.in_(camera_ids))
+    stored = {row.camera_id: Memory(*row) for row in connection.execute(query)}
+    return {camera: stored.get(camera, Memory(camera)) for camera in camera_ids}
+
+
+def remember(connection: Connection, memories: Iterable[Memory]) -> None:
+    """Each camera keeps the memory of its newest frame, in whatever order they are counted."""
+    # Sorted by camera too, so that two writers lock their rows in the same order.
+    ordered = sorted(memories, key=lambda memory: (memory.camera_id, memory.captured_at))
+    newest = {memory.camera_id: vars(memory) for memory in ordered}
+    new = upsert(connection, camera_memories)
+    statement = new.on_conflict_do_update(
+        index_elements=["camera_id"],
+        set_=dict(new.excluded.items()),
+        where=camera_memories.c.captured_at < new.excluded.captured_at,
+    )
+    if newest:
+        connection.execute(statement, list(newest.values()))

@@ -1,0 +1,19 @@
+"""Each camera's scale, and counts before rounding. Older counts have only their whole number."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "4"
+down_revision = "3"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "camera_memories",
+        sa.Column("camera_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("captured_at", sa.BigInteger(), nullable=False),
+        sa.Column("model_id", sa.BigInteger(), nullable=False),
+        sa.Column("scale", sa.Integer(), nullable=True),
+        sa.Column("searched_at", sa.BigInteger(), nullable=False),
+    )
+    op.add_column("counts", sa.Column("fractional", sa.Double(), nullable=True))
