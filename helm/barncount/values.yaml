@@ -5,7 +5,7 @@ image:
   registry: ""  # Where docker/build pushed barncount and barncount-training.
   tag: ""  # By default the chart's appVersion.
   pullPolicy: IfNotPresent
-  pullSecrets: []  # Names.
+  pullSecrets: []  # Names. The training Jobs' namespace needs them too.
 
 # Its keys are database-url, redis-url and encryption-key.
 existingSecret: ""
@@ -65,6 +65,8 @@ gpu:
 
 training:
   runner: kubernetes  # Or celery.
+  # An existing namespace for the Jobs. By default the chart makes one, NAMESPACE-RELEASE-jobs.
+  namespace: ""
   gpus: 1
   cpu: "2"
   memory: 8Gi

@@ -28,3 +28,13 @@ def render(*values):
     return {
         (r["kind"], r["metadata"]["name"].removeprefix("barn-barncount-")): r for r in resources
     }
+
+
+def pod_of(resource):
+    return resource["spec"] if resource["kind"] == "Pod" else resource["spec"]["template"]["spec"]
+
+
+def settings_of(resource):
+    """Its first container's plain variables, without the prefix."""
+    variables = pod_of(resource)["containers"][0].get("env", [])
+    return {each["name"].removeprefix("BARNCOUNT_"): each.get("value") for each in variables}

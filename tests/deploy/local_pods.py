@@ -1,12 +1,12 @@
 """The rendered chart's pods as local processes, each on a loopback address of its own."""
 
-import base64
 import itertools
 import os
 import re
 import sys
 from pathlib import Path
 
+from barncount.server.app.trial_secrets import new_secrets
 from tests.servers import TOOLS, Postgres, Server, Triton, free_port
 
 
@@ -16,11 +16,14 @@ class LocalPods:
         network, numbers = "127.{}.{}".format(*divmod(free_port(), 256)), itertools.count(1)
         names = (name for kind, name in resources if kind in ("Deployment", "StatefulSet", "Pod"))
         self.hosts = {name: f"{network}.{next(numbers)}" for name in names}
-        self.hosts["inner"] = self.hosts["entry"]
+        for (kind, name), resource in resources.items():
+            if kind == "Service":
+                component = resource["spec"]["selector"]["app.kubernetes.io/component"]
+                self.hosts[name] = self.hosts[component]
+        self._secrets = new_secrets("default", "barn-barncount")
 
     def secret(self, name, key):
-        data = self._resources["Secret", name.removeprefix("barn-barncount-")]["data"]
-        return base64.b64decode(data[key]).decode()
+        return self._secrets[f"barn-barncount-{name.removeprefix('barn-barncount-')}"][key]
 
     def server(self, kind, name, containers="containers"):
         resource, folder = self._resources[kind, name], self._folder / f"{name}-{containers}"
@@ -33,7 +36,8 @@ class LocalPods:
                 "|".join(rf"(?<![\w/]){path}\b" for path in paths), rf"{folder}\g<0>", text
             )
             text = re.sub(r"0\.0\.0\.0|127\.0\.0\.1", self.hosts[name], text).replace("$$", "$")
-            return re.sub(r"barn-barncount-([a-z]+)", lambda found: self.hosts[found[1]], text)
+            service = r"barn-barncount-([a-z-]+)(\.default\.svc)?"
+            return re.sub(service, lambda found: self.hosts[found[1]], text)
 
         self._mount(pod, container, folder, local)
         environment = {each["name"]: local(self._value(each)) for each in container.get("env", [])}
@@ -50,7 +54,7 @@ class LocalPods:
             self.hosts[name],
         )
         if name == "entry" and not os.geteuid():  # As root, it would switch to another user.
-            server.command[-1] += " -g 'user root;'"
+            server.command[-1] = server.command[-1].rstrip() + " -g 'user root;'"
         if name == "triton":  # The test's build of it must be told where its backends are.
             ours = Triton(folder)
             ours.command = [
@@ -84,5 +88,5 @@ class LocalPods:
                 ].items():
                     (place / key).write_text(local(text))
             if name := volume.get("secret", {}).get("secretName"):
-                for key in self._resources["Secret", name.removeprefix("barn-barncount-")]["data"]:
-                    (place / key).write_text(self.secret(name, key))
+                for key, text in self._secrets[name].items():
+                    (place / key).write_text(text)

@@ -1,12 +1,15 @@
 """The chart against a real API server, in namespaces that enforce `restricted`."""
 
+import os
+import subprocess
+import sys
 from functools import partial
 
 import pytest
 import yaml
 
 from barncount.server.services.training.kubernetes_jobs import Jobs, JobSettings
-from tests.deploy.chart import CHART, PRODUCTION, TRIAL, helm, render
+from tests.deploy.chart import CHART, PRODUCTION, TRIAL, helm, render, settings_of
 from tests.kubernetes_servers import start_kubernetes
 from tests.servers import eventually
 
@@ -24,11 +27,44 @@ def installed(kubernetes, namespace, values):
     return run
 
 
+def token_of(kubernetes, namespace, account):
+    path = f"/api/v1/namespaces/{namespace}/serviceaccounts/barn-barncount-{account}/token"
+    return kubernetes.ask("POST", path, {"spec": {}}).json()["status"]["token"]
+
+
+def rights(kubernetes, token, namespace):
+    review = "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews"
+    answer = kubernetes.ask("POST", review, {"spec": {"namespace": namespace}}, token).json()
+    return {
+        (resource, verb)
+        for rule in answer["status"]["resourceRules"]
+        for resource in rule["resources"]
+        for verb in rule["verbs"]
+        if not resource.startswith("selfsubject")
+    }
+
+
+def run_jobs(kubernetes, namespace):
+    """As a kubelet would, each with its own account."""
+    for job in kubernetes.items(f"/apis/batch/v1/namespaces/{namespace}/jobs"):
+        account = job["spec"]["template"]["spec"]["serviceAccountName"]
+        token = token_of(kubernetes, namespace, account.removeprefix("barn-barncount-"))
+        assert rights(kubernetes, token, namespace) == {("secrets", "create")}
+        (container,) = job["spec"]["template"]["spec"]["containers"]
+        environment = os.environ | {"KUBECONFIG": str(kubernetes.write_kubeconfig("job", token))}
+        command = [sys.executable, *container["command"][1:], *container["args"]]
+        subprocess.run(command, env=environment, check=True)
+
+
 @pytest.mark.parametrize(("namespace", "values"), [("trial", TRIAL), ("production", PRODUCTION)])
 def test_it_installs_upgrades_and_rolls_back_and_keeps_its_data(kubernetes, namespace, values):
     run, core = installed(kubernetes, namespace, values), f"/api/v1/namespaces/{namespace}"
     resources = render(*values)
-    workloads = {name for kind, name in resources if kind in ("Deployment", "StatefulSet")}
+    workloads = {
+        each["spec"]["template"]["metadata"]["labels"]["app.kubernetes.io/component"]
+        for (kind, _), each in resources.items()
+        if kind in ("Deployment", "StatefulSet", "Job")
+    }
 
     def admitted():
         pods = kubernetes.items(f"{core}/pods")
@@ -50,9 +86,11 @@ def test_it_installs_upgrades_and_rolls_back_and_keeps_its_data(kubernetes, name
     assert kubernetes.ask(
         "POST", f"{core}/pods?dryRun=All", render(*values, "-n", namespace)["Pod", "test"]
     ).is_success
+    run_jobs(kubernetes, namespace)
     before = kept()
     assert (len(before[0]), before[1]) == ((2, 2) if namespace == "trial" else (0, 0))
     run("upgrade", "barn", CHART, *values, "--set=image.tag=next")
+    run_jobs(kubernetes, namespace)
     assert (tag(), kept()) == ("next", before)
     run("rollback", "barn")
     assert (tag(), kept()) == (
@@ -63,30 +101,54 @@ def test_it_installs_upgrades_and_rolls_back_and_keeps_its_data(kubernetes, name
     assert kept() == before
 
 
-def test_the_training_services_account_manages_jobs_and_nothing_else(kubernetes, tmp_path):
-    installed(kubernetes, "jobs", PRODUCTION)
-    account = "/api/v1/namespaces/jobs/serviceaccounts/barn-barncount-training"
-    token = kubernetes.ask("POST", f"{account}/token", {"spec": {}}).json()["status"]["token"]
-    review = "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews"
-    rules = kubernetes.ask("POST", review, {"spec": {"namespace": "jobs"}}, token).json()["status"]
-    resources = {name for rule in rules["resourceRules"] for name in rule["resources"]}
-    assert {name for name in resources if not name.startswith("selfsubject")} == {"jobs"}
+def test_the_training_services_account_manages_jobs_only_where_no_secret_is(kubernetes, tmp_path):
+    installed(kubernetes, "own", PRODUCTION)
+    resources, token = render(*PRODUCTION, "-n", "own"), token_of(kubernetes, "own", "training")
+    given = settings_of(resources["Deployment", "training"])
+    namespace = given["JOB_NAMESPACE"]
+    assert rights(kubernetes, token, "own") == set()
+    assert {resource for resource, _ in rights(kubernetes, token, namespace)} == {"jobs"}
+    assert kubernetes.items(f"/api/v1/namespaces/{namespace}/secrets") == []
+    labels = kubernetes.ask("GET", f"/api/v1/namespaces/{namespace}").json()["metadata"]["labels"]
+    assert labels["pod-security.kubernetes.io/enforce"] == "restricted"
 
-    (tmp_path / "job.yaml").write_text(render(*PRODUCTION)["ConfigMap", "job"]["data"]["job.yaml"])
-    settings = JobSettings(
-        "registry.example/barncount-training", "jobs", 1, 60, {}, tmp_path / "job.yaml"
-    )
+    (tmp_path / "job.yaml").write_text(resources["ConfigMap", "job"]["data"]["job.yaml"])
+    settings = JobSettings(given["JOB_IMAGE"], namespace, 1, 60, {}, tmp_path / "job.yaml")
     jobs = Jobs(settings, kubernetes.write_kubeconfig("training", token))
     name = jobs.create(1, "key", 10)
-    (pod,) = eventually(
-        lambda: kubernetes.items(f"/api/v1/namespaces/jobs/pods?labelSelector=job-name={name}")
-    )
+    (pod,) = eventually(lambda: kubernetes.items(f"/api/v1/namespaces/{namespace}/pods"))
     assert pod["spec"]["imagePullSecrets"] == [{"name": "pull"}]
     assert pod["spec"]["tolerations"][0]["key"] == "nvidia.com/gpu"
     assert pod["spec"]["volumes"] == [{"name": "scratch", "emptyDir": {}}]
     assert "secretKeyRef" not in str(pod["spec"])
     assert jobs.fault(name) is None
     jobs.delete(name)
+
+
+@pytest.mark.parametrize(("chosen", "namespace"), [("", "own-barn-jobs"), ("ours", "ours")])
+def test_a_job_finds_the_training_service_across_namespaces(chosen, namespace):
+    resources = render(*PRODUCTION, "-n", "own", f"--set=training.namespace={chosen}")
+    assert (("Namespace", namespace) in resources) == (not chosen)
+    address = settings_of(resources["Deployment", "training"])["TRAINING_ADDRESS"]
+    assert address == "barn-barncount-training.own.svc:50051"
+    way_out, way_in = (resources["NetworkPolicy", name] for name in ("training-job", "from-jobs"))
+    assert way_out["metadata"]["namespace"] == namespace
+    (service,), (job,) = way_out["spec"]["egress"][1]["to"], way_in["spec"]["ingress"][0]["from"]
+    for peer, name in ((service, "own"), (job, namespace)):
+        assert peer["namespaceSelector"]["matchLabels"] == {"kubernetes.io/metadata.name": name}
+
+
+@pytest.mark.parametrize("service", ["pigs", "chickens"])
+def test_a_recount_is_given_the_address_of_every_counting_pod(service):
+    resources = render(*PRODUCTION)
+    address = settings_of(resources["Deployment", "recounts-worker"])[f"{service.upper()}_ADDRESS"]
+    spec = resources["Service", address.partition(":")[0].removeprefix("barn-barncount-")]["spec"]
+    assert spec.get("clusterIP") == "None"
+    assert spec["selector"] == resources["Deployment", service]["spec"]["selector"]["matchLabels"]
+
+
+def test_the_trial_renders_the_same_each_time():
+    assert render(*TRIAL) == render(*TRIAL)
 
 
 def test_production_renders_the_same_each_time_and_has_no_secret_or_hook_of_its_own():

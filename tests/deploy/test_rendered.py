@@ -4,7 +4,8 @@ import json
 import re
 import ssl
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from pathlib import Path
 from types import SimpleNamespace
 
 import grpc
@@ -40,9 +41,9 @@ def release(tmp_path_factory):
     }
     # The certificate is for a port forward to 127.0.0.1.
     config, entry_port = servers["entry"].folder / "etc/barncount-entry/nginx.conf", free_port()
-    config.write_text(
-        config.read_text().replace("http2 on;", f"http2 on; listen 127.0.0.1:{entry_port} ssl;")
-    )
+    text = config.read_text().replace("http2 on;", f"http2 on; listen 127.0.0.1:{entry_port} ssl;")
+    config.write_text(re.sub(r"(worker_shutdown_timeout) \w+", r"\1 1s", text))
+    servers["entry"].command[-1] = re.sub(r"sleep \d+", "sleep 1", servers["entry"].command[-1])
     prepare = pods.server("Deployment", "pigs", "initContainers")
     too_early = finished(prepare)
     with ExitStack() as stack:
@@ -149,6 +150,23 @@ def test_the_web_page_is_behind_the_same_entry(release):
     ) as web:
         assert "Secure" in web.post("/sign-in", data={"key": release.key}).headers["set-cookie"]
         assert "no usable frame yet" in web.get("/farm?farm=shown").text
+
+
+def test_a_renewed_certificate_replaces_the_entrys_workers_and_a_watch_goes_on(release):
+    entry, farm = release.servers["entry"], new_farm(release.client)
+
+    def children():
+        pid = entry.process.pid
+        return set(Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+
+    with closing(release.client.watch_inventory(farm)) as watch:
+        next(watch)
+        old = {pid for pid in children() if "worker" in Path(f"/proc/{pid}/cmdline").read_text()}
+        assert len(old) == 2
+        with (entry.folder / "etc/barncount-tls/tls.crt").open("a") as certificate:
+            certificate.write("\n")
+        eventually(lambda: not old & children())
+        assert [each.pen for each in next(watch).pens] == [f"{farm}/pens/pen"]
 
 
 def test_promtool_tests_each_rule_and_the_runbook_covers_it():

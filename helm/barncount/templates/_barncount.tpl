@@ -32,9 +32,10 @@
 {{- $ := first . -}}
 {{- $all := dict "HOST" "0.0.0.0" "PLAINTEXT" "true" "LOG_FORMAT" "json" "THREADS" $.Values.countingThreads -}}
 {{- $_ := set $all "TRITON_ADDRESS" (printf "%s:8001" (include "barncount.name" (list $ "triton"))) -}}
-{{- range list "pigs" "chickens" "training" }}
-{{- $_ := set $all (printf "%s_ADDRESS" (upper .)) (printf "%s:50051" (include "barncount.name" (list $ .))) }}
+{{- range list "pigs" "chickens" }}
+{{- $_ := set $all (printf "%s_ADDRESS" (upper .)) (printf "%s-pods:50051" (include "barncount.name" (list $ .))) }}
 {{- end }}
+{{- $_ := set $all "TRAINING_ADDRESS" (printf "%s.%s.svc:50051" (include "barncount.name" (list $ "training")) $.Release.Namespace) }}
 {{- range $name, $value := merge (deepCopy $.Values.settings) (last .) $all }}
 - {name: BARNCOUNT_{{ $name }}, value: {{ quote $value }}}
 {{- end }}

@@ -12,10 +12,37 @@ app.kubernetes.io/component: {{ index . 1 }}
 {{- end }}
 
 {{- define "barncount.metadata" -}}
+{{ include "barncount.metadataIn" (append . (first .).Release.Namespace) }}
+{{- end }}
+
+{{/* The last item is the namespace. */}}
+{{- define "barncount.metadataIn" -}}
 name: {{ include "barncount.name" . }}
-namespace: {{ (first .).Release.Namespace | quote }}
+namespace: {{ last . | quote }}
 labels:
   {{- include "barncount.selector" . | nindent 2 }}
+{{- end }}
+
+{{/* It takes the root context. */}}
+{{- define "barncount.jobNamespace" -}}
+{{ .Values.training.namespace | default (printf "%s-jobs" (printf "%s-%s" .Release.Namespace .Release.Name | replace "." "-" | trunc 58)) }}
+{{- end }}
+
+{{/* Gives the component's account, in the namespace that is the third item, the rule that is the fourth. */}}
+{{- define "barncount.rights" -}}
+{{- $name := include "barncount.name" . -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "barncount.metadataIn" (initial .) | nindent 2 }}
+rules: [{{ last . }}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "barncount.metadataIn" (initial .) | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+subjects: [{kind: ServiceAccount, name: {{ $name }}, namespace: {{ (first .).Release.Namespace | quote }}}]
 {{- end }}
 
 {{- define "barncount.image" -}}
@@ -42,7 +69,7 @@ labels:
 
 {{/* What every pod's spec has. The third item is its user's id. */}}
 {{- define "barncount.pod" -}}
-automountServiceAccountToken: {{ and (eq (index . 1) "training") (eq (first .).Values.training.runner "kubernetes") }}
+automountServiceAccountToken: {{ or (eq (index . 1) "trial-secrets") (and (eq (index . 1) "training") (eq (first .).Values.training.runner "kubernetes")) }}
 enableServiceLinks: false
 {{- with (first .).Values.image.pullSecrets }}
 imagePullSecrets: [{{ range . }}{name: {{ quote . }}}, {{ end }}]

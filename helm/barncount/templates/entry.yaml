@@ -13,8 +13,19 @@ data:
       containers:
         - name: nginx
           image: {{ .Values.entry.image }}
-          # It reloads each hour, to take up a renewed certificate.
-          command: [sh, -c, 'while sleep 3600; do kill -HUP $$$$; done & exec nginx -e stderr -c /etc/barncount-entry/nginx.conf']
+          # It reloads when its certificate is renewed.
+          command:
+            - sh
+            - -c
+            - |
+              digest() { cksum </etc/barncount-tls/tls.crt; }
+              loaded=`digest`
+              while sleep 60; do
+                found=`digest`
+                [ "$found" = "$loaded" ] || kill -HUP $$$$
+                loaded=$found
+              done &
+              exec nginx -e stderr -c /etc/barncount-entry/nginx.conf
           env: [{name: CONFIG_DIGEST, value: {{ sha256sum $config | quote }}}]
           ports: [{name: main, containerPort: 8443}, {name: inner, containerPort: 50051}]
           readinessProbe: {tcpSocket: {port: main}}

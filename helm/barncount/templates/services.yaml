@@ -44,6 +44,19 @@
         {{- end }}
 ---
 {{ include "barncount.exposed" (concat $self (list 50051 dict)) }}
+{{- if has $name (list "pigs" "chickens") }}
+---
+# Headless, so that a recount sees every replica. nginx needs the other, as it resolves a name once.
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "barncount.metadata" (list $ (print $name "-pods")) | nindent 2 }}
+spec:
+  clusterIP: None
+  selector:
+    {{- include "barncount.selector" $self | nindent 4 }}
+  ports: [{name: main, port: 50051, targetPort: main}]
+{{- end }}
 {{- end }}
 ---
 apiVersion: v1

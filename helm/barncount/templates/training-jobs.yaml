@@ -1,7 +1,7 @@
 {{- define "barncount.jobSettings" -}}
 RUNNER: kubernetes
 JOB_IMAGE: {{ include "barncount.image" (list . "barncount-training") | quote }}
-JOB_NAMESPACE: {{ quote .Release.Namespace }}
+JOB_NAMESPACE: {{ include "barncount.jobNamespace" . | quote }}
 JOB_GPUS: {{ quote .Values.training.gpus }}
 JOB_OVERRIDES: /etc/barncount-job/job.yaml
 JOBS_AT_ONCE: {{ quote .Values.training.jobsAtOnce }}
@@ -9,6 +9,17 @@ JOBS_AT_ONCE: {{ quote .Values.training.jobsAtOnce }}
 
 {{- if eq .Values.training.runner "kubernetes" }}
 {{- $self := list $ "training" }}
+{{- $namespace := include "barncount.jobNamespace" . }}
+{{- if not .Values.training.namespace }}
+# Whoever may create a Job may mount any Secret in its namespace, and any folder of a node unless
+# the namespace forbids that.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: {{ quote $namespace }}
+  labels: {pod-security.kubernetes.io/enforce: restricted}
+---
+{{- end }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -33,7 +44,7 @@ data:
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  {{- include "barncount.metadata" (list $ "training-job") | nindent 2 }}
+  {{- include "barncount.metadataIn" (list $ "training-job" $namespace) | nindent 2 }}
 automountServiceAccountToken: false
 ---
 apiVersion: v1
@@ -42,18 +53,5 @@ metadata:
   {{- include "barncount.metadata" $self | nindent 2 }}
   annotations: {{ toJson .Values.serviceAccountAnnotations }}
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  {{- include "barncount.metadata" $self | nindent 2 }}
-rules:
-  - {apiGroups: [batch], resources: [jobs], verbs: [create, get, delete]}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  {{- include "barncount.metadata" $self | nindent 2 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ include "barncount.name" $self }}}
-subjects:
-  - {kind: ServiceAccount, name: {{ include "barncount.name" $self }}, namespace: {{ quote .Release.Namespace }}}
+{{ include "barncount.rights" (concat $self (list $namespace "{apiGroups: [batch], resources: [jobs], verbs: [create, get, delete]}")) }}
 {{- end }}

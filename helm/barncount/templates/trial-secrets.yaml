@@ -1,43 +1,42 @@
-{{- /* Made once, read back at each upgrade, and kept with the volumes that they open. */}}
+{{- /* A Job makes the Secrets, since a template would make new ones wherever it is rendered
+without a cluster. Helm doesn't own them, so they are kept with the volumes that they open. */}}
+{{- define "barncount.trialSecretsPod" -}}
+{{- $self := list . "trial-secrets" -}}
+{{ include "barncount.pod" (append $self 10001) }}
+serviceAccountName: {{ include "barncount.name" $self }}
+restartPolicy: OnFailure
+containers:
+  - name: secrets
+    image: {{ include "barncount.image" (list . "barncount") }}
+    imagePullPolicy: {{ .Values.image.pullPolicy }}
+    command: [python, -m, barncount.server.app.trial_secrets]
+    args: [{{ quote .Release.Namespace }}, {{ include "barncount.name" (list . "") | trimSuffix "-" }}]
+    {{- include "barncount.container" (dict "cpu" "100m" "memory" "256Mi") | nindent 4 }}
+{{- end }}
+
 {{- if .Values.trial.enabled }}
-{{- $self := list $ "trial" }}
-{{- $data := (lookup "v1" "Secret" .Release.Namespace (include "barncount.name" $self)).data }}
-{{- if not $data }}
-{{- $database := randAlphaNum 32 }}
-{{- $redis := randAlphaNum 32 }}
-{{- $data = dict
-  "database-password" (b64enc $database)
-  "database-url" (printf "postgresql://barncount:%s@%s/barncount" $database (include "barncount.name" (list $ "postgres")) | b64enc)
-  "redis.conf" (printf "requirepass %s\nsave \"\"\n" $redis | b64enc)
-  "redis-url" (printf "redis://:%s@%s" $redis (include "barncount.name" (list $ "redis")) | b64enc)
-  "access-key-id" (randAlphaNum 20 | b64enc)
-  "secret-access-key" (randAlphaNum 40 | b64enc)
-  "encryption-key" (randBytes 32 | b64enc)
-}}
-{{- end }}
-apiVersion: v1
-kind: Secret
+{{- $self := list $ "trial-secrets" }}
+{{- $pod := include "barncount.trialSecretsPod" . }}
+apiVersion: batch/v1
+kind: Job
 metadata:
-  {{- include "barncount.metadata" $self | nindent 2 }}
-  annotations: {helm.sh/resource-policy: keep}
-data: {{ toJson $data }}
-{{- if not .Values.entry.tlsSecret }}
-{{- $self = list $ "trial-tls" }}
-{{- $data = (lookup "v1" "Secret" .Release.Namespace (include "barncount.name" $self)).data }}
-{{- if not $data }}
-{{- $entry := include "barncount.name" (list $ "entry") }}
-{{- $authority := genCA "barncount trial" 3650 }}
-{{- $names := list "localhost" $entry (printf "%s.%s.svc" $entry .Release.Namespace) }}
-{{- $signed := genSignedCert "barncount" (list "127.0.0.1") $names 825 $authority }}
-{{- $data = dict "ca.crt" (b64enc $authority.Cert) "tls.crt" (b64enc $signed.Cert) "tls.key" (b64enc $signed.Key) }}
-{{- end }}
+  # A Job's pod can't be changed, so another pod needs another name.
+  name: {{ include "barncount.name" $self }}-{{ print $pod .Values.podLabels .Values.podAnnotations | sha256sum | trunc 8 }}
+  namespace: {{ quote .Release.Namespace }}
+spec:
+  template:
+    metadata:
+      labels:
+        {{- include "barncount.selector" $self | nindent 8 }}
+        {{- with .Values.podLabels }}{{ toYaml . | nindent 8 }}{{ end }}
+      annotations: {{ toJson .Values.podAnnotations }}
+    spec:
+      {{- $pod | nindent 6 }}
 ---
 apiVersion: v1
-kind: Secret
-type: kubernetes.io/tls
+kind: ServiceAccount
 metadata:
   {{- include "barncount.metadata" $self | nindent 2 }}
-  annotations: {helm.sh/resource-policy: keep}
-data: {{ toJson $data }}
-{{- end }}
+---
+{{ include "barncount.rights" (concat $self (list .Release.Namespace "{apiGroups: [''], resources: [secrets], verbs: [create]}")) }}
 {{- end }}
