@@ -51,8 +51,11 @@ class Up(Server):
             "JOIN cameras ON cameras.id = camera_id JOIN farms ON farms.id = farm_id "
             "WHERE 'farms/' || farms.name = ? AND (pass_id > 0) = ? ORDER BY captured_at"
         )
+        return [json.loads(options) for (options,) in self.sql(query, farm, recounted)]
+
+    def sql(self, query, *values):
         with closing(sqlite3.connect(self.data / "barncount.db")) as database:
-            return [json.loads(row[0]) for row in database.execute(query, (farm, recounted))]
+            return database.execute(query, values).fetchall()
 
 
 class Serve(Server):

@@ -72,5 +72,5 @@ def test_a_redirect_takes_the_login_only_where_it_is_safe():
     assert url.redirected("c") == CameraUrl.parse("https://me:pw@cam.test/a/c")
     assert url.redirected("https://other.test/").login is None
     assert url.redirected("http://cam.test/").login is None
-    with pytest.raises(CameraError, match="no camera"):
+    with pytest.raises(CameraError, match="not a camera"):
         url.redirected("file:///x")

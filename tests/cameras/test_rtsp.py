@@ -55,7 +55,7 @@ def test_a_frozen_stream_looks_the_same(tmp_path, pull):
     still = scenes.write_video(tmp_path / "still.mp4", FRAMES[:1] * 70, rate=14)
     with Rtsp(tmp_path) as server, server.publisher("pen", still):
         shots = pull(server.url("pen"), shots=4, every=0.6)
-    assert len({shot.look for shot in shots}) == 1
+    assert len({shot.fingerprint for shot in shots}) == 1
 
 
 def test_it_comes_back_after_a_stall_and_a_kill_with_no_old_frame(tmp_path, video, monkeypatch):

@@ -19,14 +19,14 @@ def test_it_logs_in_and_logs_nothing_of_it(webcam, pull, path, caplog):
     caplog.set_level(logging.DEBUG)
     shots = pull(webcam.url(path), shots=2)
     assert [Picture.open(shot.image).size for shot in shots] == [(640, 384)] * 2
-    assert shots[0].look != shots[1].look
+    assert shots[0].fingerprint != shots[1].fingerprint
     assert path not in caplog.text
 
 
 def test_a_frozen_picture_looks_the_same_under_its_ticking_clock(webcam, pull):
     first, second = pull(webcam.url("frozen"), shots=2)
     assert first.image != second.image
-    assert first.look == second.look
+    assert first.fingerprint == second.fingerprint
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_a_frozen_picture_looks_the_same_under_its_ticking_clock(webcam, pull):
     [
         ("basic", "refuses the user name or password"),
         ("digest", "refuses the user name or password"),
-        ("page", "no picture"),
+        ("page", "not a picture"),
         ("endless", "over 32 MB"),
         ("redirect", "too often"),
     ],

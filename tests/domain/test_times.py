@@ -29,7 +29,7 @@ def test_a_time_without_an_offset_is_the_farms(text):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("2026-10-25T02:30", "twice"), ("2026-03-29T02:30", "skipped"), ("01/02/2026", "no time")],
+    [("2026-10-25T02:30", "twice"), ("2026-03-29T02:30", "skipped"), ("01/02/2026", "not a time")],
 )
 def test_an_ambiguous_time_is_refused(text, cause):
     with pytest.raises(ServiceError, match=cause):

@@ -1,4 +1,6 @@
+import shutil
 import sqlite3
+import tempfile
 import time
 from contextlib import closing
 from datetime import UTC
@@ -37,14 +39,21 @@ def gateway(folder, up, farm, cameras, address=None, *options, command=BARNCOUNT
 
 
 def spooled(server):
-    """The capture times in the spool of a gateway that isn't running."""
-    with closing(sqlite3.connect(server.folder / "spool/spool.db")) as spool:
-        return [wall for (wall,) in spool.execute("SELECT wall FROM frames ORDER BY id")]
+    """The capture times in a gateway's spool. It reads a copy, as the gateway locks the file."""
+    with tempfile.TemporaryDirectory() as copy:
+        shutil.copytree(server.folder / "spool", copy, dirs_exist_ok=True)
+        with closing(sqlite3.connect(f"{copy}/spool.db")) as spool:
+            return [wall for (wall,) in spool.execute("SELECT wall FROM frames ORDER BY id")]
 
 
 def test_every_frame_outlasts_an_outage_and_a_kill_and_live_ones_go_first(up, tmp_path):
     farm, client = new_farm(up.admin), up.admin
     frames = [scenes.pen(size=(1280, 768), length=220, seed=n)[0] for n in range(7)]
+    torn = {"ignoring": [sqlite3.DatabaseError]}  # A copy that was made during a write.
+
+    def history():
+        return [micros(row.capture_time) for row in client.frame_counts(f"{farm}/pens/pen")]
+
     with (
         Rtsp(tmp_path / "rtsp") as rtsp,
         rtsp.publisher("pen", scenes.write_video(tmp_path / "pen.mp4", frames)),
@@ -54,33 +63,26 @@ def test_every_frame_outlasts_an_outage_and_a_kill_and_live_ones_go_first(up, tm
         try:
             forwarder.start()
             counted(client, f"{farm}/pens/pen", 2)
-            link.loses_answers = True  # A frame arrives, and the gateway doesn't learn of it.
-            time.sleep(1.5)
+            link.loses_answers = True
+            # Until a frame has arrived, and the gateway is left waiting for the answer.
+            eventually(
+                lambda: len(held := spooled(forwarder)) > 2 and {*held} & {*history()}, **torn
+            )
             link.cut()
             link.loses_answers = False
-            time.sleep(6)
+            eventually(lambda: len(spooled(forwarder)) > 5, **torn)
             forwarder.stop()
             waiting = spooled(forwarder)
             forwarder.start()
-            eventually(lambda: forwarder.log.count("forwarding 1 cameras") > 1)
-            time.sleep(4)
+            eventually(lambda: spooled(forwarder)[-1] > waiting[-1], **torn)
             link.is_up = True
-
-            def history():
-                return [micros(row.capture_time) for row in client.frame_counts(f"{farm}/pens/pen")]
-
             eventually(lambda: set(waiting) <= set(history()))
         finally:
             forwarder.stop()
-    assert len(waiting) > 3
     assert [moment for moment in history() if waiting[0] <= moment <= waiting[-1]] == waiting
-    with closing(sqlite3.connect(up.data / "barncount.db")) as database:
-        arrivals = [
-            moment for (moment,) in database.execute("SELECT captured_at FROM frames ORDER BY id")
-        ]
-    assert next(n for n, moment in enumerate(arrivals) if moment > waiting[-1]) < arrivals.index(
-        waiting[-1]
-    )
+    arrivals = [moment for (moment,) in up.sql("SELECT captured_at FROM frames ORDER BY id")]
+    first_live = next(n for n, moment in enumerate(arrivals) if moment > waiting[-1])
+    assert first_live < arrivals.index(waiting[-1])
     assert {row.count for row in client.frame_counts(f"{farm}/pens/pen")} == {6}
     newest = client.pen_inventory(f"{farm}/pens/pen").as_of.ToDatetime(UTC)
     assert Picture.open(client.picture(f"{farm}/cameras/cam", newest)).size[0] < 1280

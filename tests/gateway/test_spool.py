@@ -25,12 +25,14 @@ def test_a_full_spool_keeps_each_cameras_frames_evenly_spaced(tmp_path_factory, 
     folder = tmp_path_factory.mktemp("spool")
     with closing(Spool(folder, 40 * 24_096)) as spool:
         for number, camera in itertools.product(range(frames), "ab"):
-            spool.add(camera, Shot(now(), bytes(20_000), look=number))
+            spool.add(camera, Shot(now(), bytes(20_000), fingerprint=number))
         sent = list(drain(spool))
     assert (len(sent), spool.thinned) == (40, 2 * frames - 40)
-    assert [(each.shot.look, each.shot.backfill) for each in sent[:2]] == [(frames - 1, False)] * 2
+    assert [(each.shot.fingerprint, each.shot.backfill) for each in sent[:2]] == [
+        (frames - 1, False)
+    ] * 2
     for camera in "ab":
-        kept = sorted(each.shot.look for each in sent if each.camera == camera)
+        kept = sorted(each.shot.fingerprint for each in sent if each.camera == camera)
         assert (
             max(later - earlier for earlier, later in itertools.pairwise([-1, *kept])) <= frames / 9
         )

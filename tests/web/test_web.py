@@ -56,7 +56,7 @@ def page(browser, request, up):
         assert faults == []
 
 
-def look(page, name):
+def check_layout(page, name):
     width = page.viewport_size["width"]
     assert page.evaluate("document.documentElement.scrollWidth") <= width, name
     if folder := os.environ.get("BARNCOUNT_SCREENSHOTS"):
@@ -67,15 +67,34 @@ def press(page, name):
     page.get_by_role("button", name=name).click()
 
 
-def test_from_signing_in_to_a_count_and_its_export(page, up, client):
-    farm = f"farm {page.viewport_size['width']}"
+def sign_in(page, client, role, farm):
+    page.goto(f"/sign-in#key={client.create_key(role, [farm]).secret}")
+
+
+@pytest.fixture
+def counted_farm(client):
+    """Its one pen has four pigs, in its book and in five frames."""
+    pens, cameras = {NAME: {"expected_count": 4}}, {"cam": [{"pen": NAME}]}
+    farm = new_farm(client, pens=pens, cameras=cameras)
+    send_all(client, f"{farm}/cameras/cam", [(ago(), picture(4)) for _ in range(5)])
+    counted(client, f"{farm}/pens/{NAME}", 5)
+    return farm
+
+
+def test_only_a_known_key_signs_in(page, client):
     page.goto("/")
     page.get_by_label("Key").fill("bck_guessed")
     press(page, "Sign in")
     expect(page.get_by_role("alert")).to_contain_text("unknown")
-    look(page, "sign-in")
-    page.get_by_label("Key").fill(client.create_key("manage", [f"farms/{farm}"]).secret)
+    check_layout(page, "sign-in")
+    page.get_by_label("Key").fill(client.create_key("read", [new_farm(client)]).secret)
     press(page, "Sign in")
+    expect(page.locator(".card h2")).to_have_text("pen")
+
+
+def test_a_farm_is_set_up_from_its_name_to_its_first_count(page, client):
+    farm = f"farm {page.viewport_size['width']}"
+    sign_in(page, client, "manage", f"farms/{farm}")
     page.get_by_role("link", name="Add a farm").click()
     page.get_by_role("textbox", name="Name").fill(farm)
     press(page, "Add the farm")
@@ -88,7 +107,7 @@ def test_from_signing_in_to_a_count_and_its_export(page, up, client):
         page.get_by_label("Address").fill("ftp://camera")
         press(page, "Add the camera")
         expect(page.get_by_role("alert")).to_contain_text("must start with")
-        look(page, "setup")
+        check_layout(page, "setup")
         page.get_by_label("Address").fill(webcam.url("digest"))
         press(page, "Add the camera")
         expect(page.locator(".drawing img")).to_have_js_property("naturalWidth", 640)
@@ -96,38 +115,50 @@ def test_from_signing_in_to_a_count_and_its_export(page, up, client):
         box = canvas.bounding_box()
         for x, y in ((0.01, 0.01), (0.66, 0.01), (0.66, 0.99), (0.01, 0.99)):
             canvas.click(position={"x": x * box["width"], "y": y * box["height"]})
-        look(page, "zones")
+        check_layout(page, "zones")
         press(page, "Save the zones")
         expect(page.locator(".count")).to_contain_text("in the book")
         (view,) = client.get_farm(f"farms/{farm}").cameras[0].views
         assert [(round(p.x, 1), p.y) for p in view.zone] == [(0, 0), (0.7, 0), (0.7, 1), (0, 1)]
         send_all(client, f"farms/{farm}/cameras/cam", [(ago(), picture(6)) for _ in range(5)])
         expect(page.locator(".count")).to_contain_text("4 pigs")
-    with page.expect_download() as download:
-        page.get_by_role("link", name="CSV").click()
-    assert f",{NAME},pig,4," in download.value.path().read_text("utf-8-sig")
-    look(page, "farm")
-
-    page.get_by_role("heading", name=NAME).click()
-    expect(page.get_by_text("unverified")).to_be_visible()
-    page.locator(".plot a").last.click()
-    expect(page.locator("#pictures h2")).to_have_text("Picture")
-    expect(page.locator("#pictures img")).to_have_js_property("naturalWidth", 960)
-    page.get_by_label("Animals", exact=True).fill("5")
-    press(page, "Record")
-    expect(page.locator("#book table")).to_contain_text("hand count 5")
-    expect(page.locator("#now")).to_contain_text("at 5 by hand")
-    look(page, "pen")
     client.delete_camera(f"farms/{farm}/cameras/cam")
 
 
+def test_a_farms_days_are_downloaded(page, client, counted_farm):
+    sign_in(page, client, "read", counted_farm)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="CSV").click()
+    assert f",{NAME},pig,4," in download.value.path().read_text("utf-8-sig")
+    check_layout(page, "farm")
+
+
+def test_a_point_in_the_history_shows_its_picture(page, client, counted_farm):
+    sign_in(page, client, "read", counted_farm)
+    page.get_by_role("heading", name=NAME).click()
+    page.locator(".plot a").last.click()
+    expect(page.locator("#pictures h2")).to_have_text("Picture")
+    expect(page.locator("#pictures img")).to_have_js_property("naturalWidth", 960)
+
+
+def test_a_hand_count_verifies_a_pen(page, client, counted_farm):
+    sign_in(page, client, "manage", counted_farm)
+    page.get_by_role("heading", name=NAME).click()
+    expect(page.locator("#now")).to_contain_text("Unverified")
+    page.get_by_label("Animals", exact=True).fill("5")
+    press(page, "Record")
+    expect(page.locator("#book table")).to_contain_text("hand count 5")
+    expect(page.locator("#now")).to_contain_text("where the hand count was 5")
+    check_layout(page, "pen")
+
+
 def test_a_photo_is_counted_after_the_demos_link(page, up, client, photo):
-    page.goto(f"/sign-in#key={client.create_key('read', [new_farm(client)]).secret}")
+    sign_in(page, client, "read", new_farm(client))
     page.get_by_role("link", name="Count a photo").click()
     page.get_by_label("Choose one").set_input_files(photo)
     expect(page.locator("#counted")).to_contain_text(re.compile(r"6 pigs\s+Counted in \d"))
     expect(page.locator("#counted img")).to_have_js_property("naturalWidth", 960)
-    look(page, "photo")
+    check_layout(page, "photo")
     page.get_by_label("Take a photo").set_input_files(__file__)
     expect(page.get_by_role("alert")).to_contain_text("Not an image")
 
@@ -141,7 +172,7 @@ def test_what_is_off_comes_first_and_can_be_acknowledged(page, up, client):
         new_farm(client, pens=pens, cameras={name: [{"pen": name}] for name in pens}),
         ago(),
     )
-    page.goto(f"/sign-in#key={client.create_key('manage', [farm]).secret}")
+    sign_in(page, client, "manage", farm)
     for name in pens:
         send_all(
             client,
@@ -149,49 +180,74 @@ def test_what_is_off_comes_first_and_can_be_acknowledged(page, up, client):
             [(start - timedelta(seconds=n), picture()) for n in range(3)],
         )
     expect(page.locator(".card h2")).to_have_text(["short", "fine"])
-    expect(page.locator(".alert")).to_contain_text("short is off its book")
-    look(page, "alert")
+    expect(page.locator(".alert")).to_contain_text("short differs from its herd book")
+    check_layout(page, "alert")
     press(page, "Acknowledge")
     expect(page.locator(".alert")).to_contain_text("acknowledged")
 
 
-def test_other_farms_other_sites_and_readers_are_refused(up, client):
-    own, other = new_farm(client), new_farm(client)
+ENTRY = {"kind": "arrival", "animals": 3}
+
+
+@pytest.fixture
+def web(up):
+    with httpx.Client(base_url=up.web, headers={"origin": up.web}, trust_env=False) as opened:
+        yield opened
+
+
+def pen_query(farm):
+    return {"farm": farm.removeprefix("farms/"), "pen": "pen"}
+
+
+def signed_in(web, client, role):
+    """A new farm, for which `web` now has a key."""
+    farm = new_farm(client)
+    web.post("/sign-in", data={"key": client.create_key(role, [farm]).secret})
+    return farm
+
+
+def test_a_session_lasts_from_signing_in_until_the_key_is_revoked(web, client):
+    query = pen_query(farm := new_farm(client))
+    assert web.get("/farm", params=query).headers["location"] == "/sign-in"
+    key = client.create_key("manage", [farm])
+    cookie = web.post("/sign-in", data={"key": key.secret}).headers["set-cookie"]
+    assert {"HttpOnly", "SameSite=lax"} <= set(cookie.split("; "))
+    assert "default-src 'self'" in web.get("/farm", params=query).headers["content-security-policy"]
+    client.revoke_key(key.key.name)
+    assert web.get("/farm", params=query).headers["location"] == "/sign-in"
+
+
+def test_another_farm_is_refused(web, client):
+    other = new_farm(client)
     send_all(client, f"{other}/cameras/cam", [(moment := ago(), picture())])
     counted(client, f"{other}/pens/pen", 1)
-    theirs = {"farm": other[6:], "pen": "pen", "camera": "cam", "time": moment.isoformat()}
-    entry, ours = {"kind": "arrival", "animals": 3}, theirs | {"farm": own[6:]}
-    with httpx.Client(base_url=up.web, headers={"origin": up.web}, trust_env=False) as web:
-        assert web.get("/picture", params=theirs).headers["location"] == "/sign-in"
-        key = client.create_key("manage", [own])
-        cookie = web.post("/sign-in", data={"key": key.secret}).headers["set-cookie"]
-        assert "HttpOnly" in cookie
-        assert "SameSite=lax" in cookie
-        for path in ("/farm", "/pen", "/picture", "/export", "/setup", "/zones"):
-            assert web.get(path, params=theirs).status_code == 403, path
-        assert web.post("/entry", params=theirs, data=entry).status_code == 403
-        for headers in (
-            {"origin": "http://127.0.0.1:1"},
-            {"origin": "null"},
-            {"sec-fetch-site": "same-site"},
-        ):
-            assert web.post("/entry", params=ours, data=entry, headers=headers).status_code == 403
-        assert not list(client.book.of(f"{own}/pens/pen"))
-        assert web.post("/entry", params=ours, data=entry).status_code == 303
-        client.revoke_key(key.key.name)
-        assert web.get("/farm", params=ours).headers["location"] == "/sign-in"
-
-        web.post("/sign-in", data={"key": client.create_key("read", [own]).secret})
-        assert web.post("/entry", params=ours, data=entry).status_code == 403
-        shown = web.get("/pen", params=ours)
-        assert "Record" not in shown.text
-        assert "default-src 'self'" in shown.headers["content-security-policy"]
+    theirs = pen_query(other) | {"camera": "cam", "time": moment.isoformat()}
+    assert web.get("/picture", params=theirs).headers["location"] == "/sign-in"
+    signed_in(web, client, "manage")
+    for path in ("/farm", "/pen", "/picture", "/export", "/setup", "/zones"):
+        assert web.get(path, params=theirs).status_code == 403, path
+    assert web.post("/entry", params=theirs, data=ENTRY).status_code == 403
 
 
-def test_a_herd_typed_with_a_point_is_not_booked_as_a_thousandth(up, client):
-    farm = new_farm(client)
-    with httpx.Client(base_url=up.web, headers={"origin": up.web}, trust_env=False) as web:
-        web.post("/sign-in", data={"key": client.create_key("manage", [farm]).secret})
-        pen, entry = {"farm": farm[6:], "pen": "pen"}, {"kind": "arrival", "animals": "12.000"}
-        assert "write 12000 or 12" in web.post("/entry", params=pen, data=entry).text
+def test_a_form_from_another_site_is_refused(web, client):
+    query = pen_query(farm := signed_in(web, client, "manage"))
+    others = [{"origin": "http://127.0.0.1:1"}, {"origin": "null"}, {"sec-fetch-site": "same-site"}]
+    for headers in others:
+        assert web.post("/entry", params=query, data=ENTRY, headers=headers).status_code == 403
+    assert not list(client.book.of(f"{farm}/pens/pen"))
+    assert web.post("/entry", params=query, data=ENTRY).status_code == 303
+
+
+def test_a_reader_cannot_record_an_entry(web, client):
+    query = pen_query(signed_in(web, client, "read"))
+    assert web.post("/entry", params=query, data=ENTRY).status_code == 403
+    shown = web.get("/pen", params=query).text
+    assert "Herd book" in shown
+    assert "Record" not in shown
+
+
+def test_a_herd_typed_with_a_point_is_not_booked_as_a_thousandth(web, client):
+    query = pen_query(farm := signed_in(web, client, "manage"))
+    answer = web.post("/entry", params=query, data=ENTRY | {"animals": "12.000"})
+    assert "write 12000 or 12" in answer.text
     assert not list(client.book.of(f"{farm}/pens/pen"))

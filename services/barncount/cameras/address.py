@@ -76,7 +76,7 @@ class CameraUrl:
         except (CameraError, ValueError):
             new = None
         if new is None or new.scheme[:4] != self.scheme[:4]:
-            raise CameraError("it redirects to an address that is no camera's")
+            raise CameraError("it redirects to an address that is not a camera's")
         trusted = new.host == self.host and new.secure >= self.secure
         login = new.login or (self.login if trusted else None)
         return type(self)(new.scheme, new.host, new.port, new.target, login)

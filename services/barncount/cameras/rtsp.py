@@ -40,7 +40,7 @@ def rtsp_shots(
     """Ends when stopped, or with a `CameraError`."""
     for _ in range(MAX_REDIRECTS + 1):
         with closing(Relay(url, rule)) as relay:
-            # FFmpeg's own texts quote the address, password and all.
+            # FFmpeg's error messages quote the address, password and all.
             try:
                 yield from _read(url, relay, every, stop, limit)
                 fault = relay.fault or "its stream ended"
@@ -88,7 +88,7 @@ def _shot(
         pixels = reduced_to(picture_of(frame), limit)
     except UnreadableError as error:
         raise CameraError(str(error)) from None
-    return Shot(captured_at, encode_jpeg(pixels), stillness.look(pixels))
+    return Shot(captured_at, encode_jpeg(pixels), stillness.fingerprint(pixels))
 
 
 class Sampler:

@@ -26,8 +26,8 @@ _CODEC_NOISE = 5
 class Shot:
     captured_at: Micros
     image: bytes
-    look: int | None = None
-    """Equal for two shots in which nothing has moved. By default, their bytes must be equal."""
+    fingerprint: int | None = None
+    """Equal for two shots in which nothing has moved. Without one, their bytes are compared."""
     backfill: bool = False
 
 
@@ -41,12 +41,12 @@ def reduced_to(picture: Picture, pixels: int | None) -> Pixels:
 
 
 class Stillness:
-    """Gives a camera's pictures the same look for as long as nothing in them moves."""
+    """Gives a camera's pictures the same fingerprint for as long as nothing in them moves."""
 
     def __init__(self) -> None:
         self._reference = np.zeros(_CELLS[::-1], np.uint8)
 
-    def look(self, pixels: Pixels) -> int:
+    def fingerprint(self, pixels: Pixels) -> int:
         # Without the top and bottom, where a clock may tick on over a frozen picture.
         margin = round(len(pixels) * _CLOCK_MARGIN)
         grey = cv2.cvtColor(pixels[margin : len(pixels) - margin], cv2.COLOR_RGB2GRAY)

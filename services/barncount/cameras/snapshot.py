@@ -17,7 +17,7 @@ from barncount.domain.times import now
 from barncount.vision.picture import Picture, encode_jpeg
 
 tls_context = cache(ssl.create_default_context)
-_LOOK_REDUCTION = 8
+_FINGERPRINT_REDUCTION = 8
 
 
 def snapshots(
@@ -32,7 +32,7 @@ def snapshots(
         due, stillness = time.monotonic(), Stillness()
         while not stop.wait(max(0, due - time.monotonic())):
             due = max(due + every, time.monotonic())
-            # Their own texts may quote the address, or a reply from a server that is no camera.
+            # httpx's error messages may quote the address, or a reply from some other server.
             try:
                 yield _shot(_fetch(client, url, rule), stillness, limit())
             except httpx.TimeoutException:
@@ -44,15 +44,15 @@ def snapshots(
             except (httpx.HTTPError, httpx.InvalidURL):
                 raise CameraError("its reply is broken") from None
             except UnreadableError as error:
-                raise CameraError(f"its reply is no picture: {error}") from None
+                raise CameraError(f"its reply is not a picture: {error}") from None
 
 
 def _shot(image: bytes, stillness: Stillness, limit: int | None) -> Shot:
     captured_at, picture = now(), Picture.open(image)
-    look = stillness.look(picture.reduced(_LOOK_REDUCTION))
+    fingerprint = stillness.fingerprint(picture.reduced(_FINGERPRINT_REDUCTION))
     if limit and picture.size[0] * picture.size[1] > limit:
         image = min(image, encode_jpeg(reduced_to(picture, limit)), key=len)
-    return Shot(captured_at, image, look)
+    return Shot(captured_at, image, fingerprint)
 
 
 def _fetch(client: httpx.Client, url: CameraUrl, rule: AddressRule) -> bytes:

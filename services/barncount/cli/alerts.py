@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from barncount.cli.connection import connect
 from barncount.cli.options import FarmArgument, FormatOption
 from barncount.cli.rows import local_time, print_rows
 from barncount.common.fields import enum_word
@@ -18,13 +19,11 @@ webhooks = typer.Typer(help="Have alerts sent to a url.", no_args_is_help=True)
 @alerts.command("list")
 def list_alerts(
     farm: Annotated[str, typer.Argument(metavar="[farms/FARM]")] = "",
-    resolved: Annotated[bool, typer.Option("--resolved", help="Those that are over too.")] = False,
+    resolved: Annotated[bool, typer.Option("--resolved", help="Also list resolved ones.")] = False,
     output: FormatOption = "table",
 ) -> None:
     """List the open alerts, newest first."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         zone_of, rows = cache(client.zone_of), []
         for alert in client.alerts.of(farm, include_resolved=resolved):
             zone = zone_of(alert.name.rpartition("/alerts/")[0])
@@ -44,19 +43,15 @@ def list_alerts(
 
 @alerts.command()
 def acknowledge(alert: Annotated[str, typer.Argument(metavar="farms/FARM/alerts/NUMBER")]) -> None:
-    """Say that someone has seen it."""
-    from barncount.client import Client
-
-    with Client() as client:
+    """Mark an alert as seen. It stays open until its cause has gone."""
+    with connect() as client:
         client.alerts.acknowledge(alert)
 
 
 @webhooks.command()
 def add(farm: FarmArgument, url: str) -> None:
     """Add a webhook, and print the secret that signs its deliveries."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         made = client.alerts.create_webhook(farm, url)
     print(printable(f"Made {made.webhook.name}. Its secret is shown only now:"), file=sys.stderr)
     print(made.secret)
@@ -65,9 +60,7 @@ def add(farm: FarmArgument, url: str) -> None:
 @webhooks.command("list")
 def list_webhooks(farm: FarmArgument, output: FormatOption = "table") -> None:
     """List a farm's webhooks, each with why it last failed."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         found = client.alerts.webhooks(farm)
     rows = [
         {"name": each.name, "origin": each.origin, "fault": each.fault or None} for each in found
@@ -78,7 +71,5 @@ def list_webhooks(farm: FarmArgument, output: FormatOption = "table") -> None:
 @webhooks.command()
 def delete(webhook: Annotated[str, typer.Argument(metavar="farms/FARM/webhooks/NUMBER")]) -> None:
     """Delete a webhook."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         client.alerts.delete_webhook(webhook)

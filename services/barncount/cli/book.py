@@ -5,13 +5,14 @@ from typing import Annotated, Literal
 
 import typer
 
+from barncount.cli.connection import connect
 from barncount.cli.options import FarmArgument, FormatOption, FromOption, ToOption
 from barncount.cli.rows import local_time, print_rows
 from barncount.common.fields import enum_word, last_part, optional
 from barncount.common.text import printable
 from barncount.domain.times import parse_time
 
-book = typer.Typer(help="Keep the herd book, which expected counts follow.", no_args_is_help=True)
+book = typer.Typer(help="Record how many animals each pen should hold.", no_args_is_help=True)
 PenArgument = Annotated[str, typer.Argument(metavar="farms/FARM/pens/PEN")]
 
 
@@ -25,10 +26,8 @@ def add(
     note: str = "",
 ) -> None:
     """Record an arrival, a sale, a death, a move or a hand count."""
-    from barncount.client import Client
-
     other = f"{pen.rpartition('/')[0]}/{to}" if to and "/" not in to else to
-    with Client() as client:
+    with connect() as client:
         time = parse_time(at, client.zone_of(pen)) if at else None
         entry = client.book.record(pen, kind, animals, to=other, time=time, note=note)
     print(printable(f"{entry.name}: the book has {entry.balance} after it"))
@@ -37,9 +36,7 @@ def add(
 @book.command("list")
 def list_entries(pen: PenArgument, output: FormatOption = "table") -> None:
     """List a pen's entries, newest first."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         zone = client.zone_of(pen)
         rows = (
             {
@@ -60,10 +57,8 @@ def list_entries(pen: PenArgument, output: FormatOption = "table") -> None:
 
 @book.command()
 def delete(entry: Annotated[str, typer.Argument(metavar="farms/FARM/entries/NUMBER")]) -> None:
-    """Take back an entry."""
-    from barncount.client import Client
-
-    with Client() as client:
+    """Delete an entry that was made by mistake."""
+    with connect() as client:
         client.book.delete(entry)
 
 
@@ -77,9 +72,8 @@ def export(
     ] = False,
 ) -> None:
     """Write each pen's daily count beside its book, for a spreadsheet."""
-    from barncount.client import Client
     from barncount.client.export import daily_csv
 
-    with Client() as client:
+    with connect() as client:
         first, last = (parse_time(t, client.zone_of(farm)) if t else None for t in (start, end))
         file.write_bytes(daily_csv(client, farm, first, last, ";" if semicolons else ","))

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from barncount.cli.connection import connect
 from barncount.cli.options import FarmArgument, FormatOption
 from barncount.cli.rows import local_time, print_rows
 from barncount.common.fields import enum_word, last_part
@@ -19,10 +20,10 @@ def apply(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
 ) -> None:
     """Create a farm, or bring it up to date."""
-    from barncount.client import Client, read_farm_file
+    from barncount.client import read_farm_file
 
     farm = read_farm_file(file)
-    with Client() as client:
+    with connect() as client:
         applied = client.apply_farm(farm, prune=prune, validate_only=dry_run)
     for change in applied.changes:
         print(printable(f"{enum_word(change, 'action')} {change.resource}"))
@@ -38,9 +39,7 @@ def apply(
 
 def cameras(farm: FarmArgument, output: FormatOption = "table") -> None:
     """Show how each camera is doing."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         zone = client.zone_of(farm)
         rows = (
             {

@@ -15,10 +15,10 @@ def forward(
     cameras: Annotated[Path, typer.Argument(metavar="cameras.yaml")],
     spool: Annotated[Path, typer.Option(metavar="DIR", help="Where frames wait for the link.")],
     spool_mb: Annotated[
-        int, typer.Option(min=1, metavar="N", help="The most that may wait.")
+        int, typer.Option(min=1, metavar="N", help="The spool's largest size, in MB.")
     ] = 2048,
     max_kbit: Annotated[
-        int | None, typer.Option(min=8, metavar="N", help="The most to upload in a second.")
+        int | None, typer.Option(min=8, metavar="N", help="The upload limit, in kbit a second.")
     ] = None,
 ) -> None:
     """On a farm's own computer: send its cameras' frames out, over a link that may drop."""
@@ -42,5 +42,5 @@ def forward(
         "forwarding %d cameras to %s", len(site.cameras), connection.address
     )
     forwarder.run()
-    # All is on disk, and no one need wait for the cameras' threads to come out of FFmpeg.
+    # Every frame is on disk, so don't wait for the cameras' threads, which may block in FFmpeg.
     os._exit(0)

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 import typer
 
+from barncount.cli.connection import connect
 from barncount.cli.inventory import estimate_cells
 from barncount.cli.options import CameraArgument, FormatOption, FromOption, ToOption
 from barncount.cli.rows import Row, local_time, print_rows
@@ -15,18 +16,18 @@ from barncount.domain.times import parse_time
 if TYPE_CHECKING:
     from barncount.v1.aggregation_pb2 import FrameCount, PeriodCount
 
+_PERIOD_COLUMNS = ("time", "count", "low", "high", "frames", "expected", "extrapolated", "model")
+
 
 def history(
     pen: Annotated[str, typer.Argument(metavar="farms/FARM/pens/PEN")],
-    by: Annotated[Literal["frame", "hour", "day"], typer.Option(help="A line for each.")] = "hour",
+    by: Annotated[Literal["frame", "hour", "day"], typer.Option(help="What a line is.")] = "hour",
     start: FromOption = None,
     end: ToOption = None,
     output: FormatOption = "table",
 ) -> None:
     """Show a pen's counts over time."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         zone = client.zone_of(pen)
         span = [parse_time(text, zone) if text else None for text in (start, end)]
         if by == "frame":
@@ -34,17 +35,7 @@ def history(
             print_rows(output, ("time", "count", "camera", "floor", "model", "reason"), rows)
         else:
             rows = (_period_row(count, zone) for count in client.period_counts(pen, by, *span))
-            columns = (
-                "time",
-                "count",
-                "low",
-                "high",
-                "frames",
-                "expected",
-                "extrapolated",
-                "model",
-            )
-            print_rows(output, columns, rows)
+            print_rows(output, _PERIOD_COLUMNS, rows)
 
 
 def picture(
@@ -56,9 +47,7 @@ def picture(
     overlay: Annotated[bool, typer.Option(help="Draw what was counted on it.")] = True,
 ) -> None:
     """Save the picture behind a count."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         moment = parse_time(time, client.zone_of(camera))
         file.write_bytes(client.picture(camera, moment, overlay=overlay))
 

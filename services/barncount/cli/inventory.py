@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 import typer
 
+from barncount.cli.connection import connect
 from barncount.cli.options import FormatOption
 from barncount.cli.rows import Row, local_time, print_rows, row_lines
 from barncount.common.fields import enum_word, last_part, optional
@@ -27,10 +28,9 @@ def inventory(
     output: FormatOption = "table",
 ) -> None:
     """Show how many animals each pen holds."""
-    from barncount.client import Client
     from barncount.v1.aggregation_pb2 import FarmInventory
 
-    with Client() as client:
+    with connect() as client:
         if resource is None:
             farms = list(client.farm_inventories())
         elif resource.count("/") > 1:

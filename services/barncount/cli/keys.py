@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from barncount.cli.connection import connect
 from barncount.cli.options import FormatOption
 from barncount.cli.rows import local_time, print_rows
 from barncount.cli.servers import need_server_extra
@@ -18,13 +19,11 @@ keys = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
 def create(
     role: Annotated[Literal["ingest", "read", "manage"], typer.Option(help="What it may do.")],
     farms: Annotated[list[str] | None, typer.Argument(metavar="[farms/FARM]...")] = None,
-    all_farms: Annotated[bool, typer.Option("--all-farms", help="Later ones too.")] = False,
+    all_farms: Annotated[bool, typer.Option("--all-farms", help="Future farms too.")] = False,
     label: Annotated[str, typer.Option(help="What it is for.")] = "",
 ) -> None:
     """Make a key, and print its secret."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         made = client.create_key(role, farms or (), all_farms=all_farms, label=label)
     print(f"Made {made.key.name}. Its secret is shown only now:", file=sys.stderr)
     print(made.secret)
@@ -33,9 +32,7 @@ def create(
 @keys.command("list")
 def list_keys(output: FormatOption = "table") -> None:
     """List the keys, without their secrets."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         rows = (
             {
                 "name": key.name,
@@ -52,16 +49,14 @@ def list_keys(output: FormatOption = "table") -> None:
 
 @keys.command()
 def revoke(name: Annotated[str, typer.Argument(metavar="keys/NUMBER")]) -> None:
-    """End a key for good."""
-    from barncount.client import Client
-
-    with Client() as client:
+    """Revoke a key. This cannot be undone."""
+    with connect() as client:
         client.revoke_key(name)
 
 
 @keys.command()
 def bootstrap() -> None:
-    """Make a key for every farm straight in BARNCOUNT_DATABASE_URL, and print it."""
+    """Make the first key for all farms, by writing to BARNCOUNT_DATABASE_URL, and print it."""
     need_server_extra()
     from barncount.server.app.serving import admin_key
     from barncount.server.app.settings import Settings

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from barncount.cli.connection import connect
 from barncount.cli.options import FarmArgument, FormatOption
 from barncount.cli.rows import local_time, print_rows
 from barncount.common.fields import enum_word
@@ -19,9 +20,7 @@ ModelName = Annotated[str, typer.Argument(metavar="NAME[:VERSION]")]
 @models.command("list")
 def list_models(farm: FarmArgument, output: FormatOption = "table") -> None:
     """List the versions that a farm can use, and where each serves."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         rows = (
             {
                 "model": model.label,
@@ -40,18 +39,14 @@ def list_models(farm: FarmArgument, output: FormatOption = "table") -> None:
 @models.command()
 def promote(target: Target, model: ModelName) -> None:
     """Make a version serve. For the default, name a farm's as farms/FARM/models/NAME."""
-    from barncount.client import Client
-
-    with Client(timeout=300) as client:
+    with connect(timeout=300) as client:
         print(printable(f"{client.models.promote(target, model)} serves {target}"))
 
 
 @models.command()
 def rollback(target: Target) -> None:
     """Undo the last promotion."""
-    from barncount.client import Client
-
-    with Client(timeout=300) as client:
+    with connect(timeout=300) as client:
         for name, model in sorted(client.models.roll_back(target).items()):
             print(printable(f"{model} serves {name}"))
 
@@ -65,8 +60,7 @@ def download(
     ] = None,
 ) -> None:
     """Fetch a version, for `count`, `evaluate` and `train` on this machine."""
-    from barncount.client import Client
     from barncount.inference.repository import own_repository
 
-    with Client() as client:
+    with connect() as client:
         print(printable(str(client.models.download(farm, model, out or own_repository()))))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from barncount.cli.connection import connect
 from barncount.cli.options import (
     EnsembleOption,
     FarmArgument,
@@ -45,9 +46,7 @@ def recount(
     wait: WaitOption = False,
 ) -> None:
     """Count stored frames again. History switches when it is done, and can be switched back."""
-    from barncount.client import Client
-
-    with Client(timeout=300) as client:
+    with connect(timeout=300) as client:
         first, last = (parse_time(t, client.zone_of(scope)) if t else None for t in (start, end))
         name = client.recounts.start(
             scope,
@@ -67,9 +66,7 @@ def recount(
 @recounts.command("list")
 def list_recounts(farm: FarmArgument, output: FormatOption = "table") -> None:
     """List a farm's recounts, newest first."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         rows = (
             {
                 "name": each.name,
@@ -90,45 +87,35 @@ def list_recounts(farm: FarmArgument, output: FormatOption = "table") -> None:
 @recounts.command()
 def watch(name: RecountName) -> None:
     """Follow a recount to its end, and show its report."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         _follow(client, name)
 
 
 @recounts.command()
 def report(name: RecountName, output: FormatOption = "table") -> None:
     """Compare each pen's days without a recount and with it."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         _report(client, name, output)
 
 
 @recounts.command()
 def switch(name: RecountName, to: Annotated[Literal["on", "off"], typer.Argument()]) -> None:
     """Show a recount's results in history, or those from before it."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         client.recounts.switch(name, to == "on")
 
 
 @recounts.command()
 def cancel(name: RecountName) -> None:
     """Stop a recount. History stays as it is."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         client.recounts.cancel(name)
 
 
 @recounts.command()
 def resume(name: RecountName, wait: WaitOption = False) -> None:
     """Continue a failed or cancelled recount."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         client.recounts.resume(name)
         if wait:
             _follow(client, name)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from barncount.cli.connection import connect
 from barncount.cli.options import ArchOption, FarmArgument, FormatOption, SetOption, WaitOption
 from barncount.cli.progress import ProgressDisplay
 from barncount.cli.rows import local_time, print_rows
@@ -34,9 +35,7 @@ def start(
     wait: WaitOption = False,
 ) -> None:
     """Fine-tune the model that serves, and promote the new one if it counts no worse."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         run = client.training.start_run(
             dataset,
             name,
@@ -54,18 +53,14 @@ def start(
 @runs.command()
 def watch(run: RunName) -> None:
     """Follow a run to its end, and show what its gate found."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         _follow(client, run)
 
 
 @runs.command("list")
 def list_runs(farm: FarmArgument, output: FormatOption = "table") -> None:
     """List a farm's runs, newest first."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         rows = (
             {
                 "name": run.name,
@@ -84,18 +79,14 @@ def list_runs(farm: FarmArgument, output: FormatOption = "table") -> None:
 @runs.command()
 def cancel(run: RunName) -> None:
     """Stop a run, and keep its checkpoint."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         client.training.cancel_run(run)
 
 
 @runs.command()
 def resume(run: RunName, wait: WaitOption = False) -> None:
     """Continue a failed or cancelled run from its checkpoint."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         client.training.resume_run(run)
         if wait:
             _follow(client, run)

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 import typer
 
+from barncount.cli.connection import connect
 from barncount.cli.options import CameraArgument
 from barncount.cli.progress import ProgressDisplay
 from barncount.common.errors import BarncountError
@@ -54,7 +55,6 @@ def send(
     ] = None,
 ) -> None:
     """Send pictures and videos as a camera's frames, and wait until all are acknowledged."""
-    from barncount.client import Client
     from barncount.local.capture_times import TimePattern, time_by_exif
     from barncount.local.inputs import read_inputs
     from barncount.local.manifest import read_manifest
@@ -97,14 +97,12 @@ def send(
             unanswered.append(item)
             if began:
                 yield camera, began + timedelta(seconds=item.time or 0), image
+            elif first:
+                yield camera, first + timedelta(seconds=seconds), image
             else:
-                yield (
-                    camera,
-                    first + timedelta(seconds=seconds) if first else datetime.now(UTC),
-                    image,
-                )
+                yield camera, datetime.now(UTC), image
 
-    with Client() as client, ProgressDisplay("Sending") as progress:
+    with connect() as client, ProgressDisplay("Sending") as progress:
         zone = ZoneInfo(client.camera_time_zone(camera))
         for answer in client.send_frames(frames(zone), backfill=bool(sources)):
             item = unanswered.popleft()

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from barncount.cli.connection import connect
 from barncount.cli.options import (
     CameraArgument,
     ClassOption,
@@ -36,14 +37,13 @@ def export(
     end: ToOption = None,
 ) -> None:
     """Take a camera's most doubtful and varied frames, with their predictions to correct."""
-    from barncount.client import Client
     from barncount.client.results import read_marks
     from barncount.client.wire import SPECIES_NAMES
     from barncount.inference.drafts import frame_name, write_draft
     from barncount.vision.picture import Picture
 
     short_name, written = parse_child(camera, "camera")[1], []
-    with Client() as client:
+    with connect() as client:
         first, last = (parse_time(t, client.zone_of(camera)) if t else None for t in (start, end))
         for frame in client.training.export_frames(camera, first, last, limit):
             name = frame_name(short_name, frame.capture_time.ToDatetime(UTC))
@@ -62,11 +62,10 @@ def upload(
     skip_rejected: SkipRejectedOption = False,
 ) -> None:
     """Check a dataset, and store it for training runs."""
-    from barncount.client import Client
     from barncount.common.archive import unpacked
     from barncount_training.datasets.dataset import Reading, read_dataset
 
-    with Client() as client:
+    with connect() as client:
         with unpacked(path) as folder:
             if folder.is_file():
                 raise BarncountError(
@@ -86,9 +85,7 @@ def upload(
 
 def list_datasets(farm: FarmArgument, output: FormatOption = "table") -> None:
     """List a farm's stored datasets."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         rows = (
             {
                 "name": each.name,
@@ -103,7 +100,5 @@ def list_datasets(farm: FarmArgument, output: FormatOption = "table") -> None:
 
 def delete(name: DatasetName) -> None:
     """Delete a stored dataset. The models that it trained stay."""
-    from barncount.client import Client
-
-    with Client() as client:
+    with connect() as client:
         client.training.delete_dataset(name)

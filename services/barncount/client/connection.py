@@ -113,4 +113,6 @@ def stamp(moment: datetime | None) -> Timestamp | None:
 def _variable(name: str) -> str:
     if value := os.environ.get(name):
         return value
-    raise SettingsError(f"set {name}. After `barncount up --data DIR`: set -a; . DIR/client.env")
+    raise SettingsError(
+        f"set {name}. After `barncount up --data DIR`, run: set -a; . DIR/client.env; set +a"
+    )

@@ -1,16 +1,17 @@
 """Read farm.yaml."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import msgspec
 from msgspec import Meta, Struct
 
+from barncount.client.wire import SPECIES
 from barncount.client.yaml_file import read_yaml
+from barncount.domain.species import Species
 from barncount.v1 import common_pb2
 from barncount.v1 import farms_pb2 as pb
 
-_SPECIES = {"pig": common_pb2.SPECIES_PIG, "chicken": common_pb2.SPECIES_CHICKEN}
 _Whole = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 
 
@@ -58,7 +59,7 @@ def read_farm_file(path: str | Path) -> pb.Farm:
 def _message(farm: _Farm) -> pb.Farm:
     message = pb.Farm(name=f"farms/{farm.farm.removeprefix('farms/')}", time_zone=farm.time_zone)
     for pen in farm.pens:
-        species = _SPECIES.get(pen.species.lower().removesuffix("s"))
+        species = SPECIES.get(cast(Species, pen.species.lower().removesuffix("s")))
         if species is None:
             raise ValueError(f"pen {pen.name}: the species is pig or chicken, not {pen.species}")
         settings = msgspec.structs.asdict(pen) | {"species": species}

@@ -19,11 +19,11 @@ from barncount.v1.ingestion_pb2 import Frame, StreamFramesRequest, StreamFramesR
 from barncount.v1.ingestion_pb2_grpc import IngestionServiceStub
 
 _AHEAD, _AHEAD_BYTES = 32, 64 * 2**20
-PASSING = ("UNAVAILABLE", "RESOURCE_EXHAUSTED", "DEADLINE_EXCEEDED")
+TEMPORARY = ("UNAVAILABLE", "RESOURCE_EXHAUSTED", "DEADLINE_EXCEEDED")
 
 
 class Patience:
-    """Waits longer after each passing fault, and gives up when they last too long."""
+    """Waits longer after each temporary fault, and gives up when they last too long."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
@@ -33,7 +33,8 @@ class Patience:
         self._waited, self._wait = 0.0, 0.25
 
     def bear(self, error: ServiceError) -> None:
-        if error.code not in PASSING or self._waited >= self._seconds:
+        """Wait before the next try, or raise the error if there is to be none."""
+        if error.code not in TEMPORARY or self._waited >= self._seconds:
             raise error
         time.sleep(pause := self._wait * random.uniform(0.5, 1))
         self._waited, self._wait = self._waited + pause, min(2 * self._wait, 5)
@@ -74,7 +75,7 @@ def watch(connection: Connection, farm: str, seconds: float) -> Iterator[WatchIn
             with connection.translated():
                 for index, update in enumerate(call):
                     names = {pen.pen for pen in update.pens}
-                    if not index:  # What went while we were away.
+                    if not index:  # Pens that were removed during the break.
                         update.removed_pens.extend(sorted(known - names))
                     known = (known | names) - set(update.removed_pens)
                     patience.renew()
@@ -107,7 +108,7 @@ def send(
         for frame in frames:
             try:
                 refuse_large_image(len(frame.image))
-            except ServiceError as error:  # Far enough over, it would end the stream.
+            except ServiceError as error:  # gRPC would end the whole stream on a huge one.
                 yield from answers(all_of_them=True)
                 code = grpc.StatusCode[error.code].value[0]
                 yield StreamFramesResponse(

@@ -16,7 +16,7 @@ from celery import shared_task
 from google.protobuf.json_format import MessageToDict
 
 from barncount.client import Client
-from barncount.client.streams import PASSING
+from barncount.client.streams import TEMPORARY
 from barncount.client.wire import is_over
 from barncount.common.errors import BarncountError, ServiceError
 from barncount.domain.times import parse_time
@@ -74,6 +74,6 @@ def _client(task: Any, max_retries: int | None = _MAX_RETRIES) -> Iterator[Clien
             yield client
     except ServiceError as error:
         fault = BarncountError(f"{error.code}: {error}")  # Which any result backend can store.
-        if error.code not in PASSING:
+        if error.code not in TEMPORARY:
             raise fault from None
         raise task.retry(exc=fault, countdown=_RETRY_SECONDS, max_retries=max_retries) from None

@@ -47,7 +47,7 @@ class Loop:
                 wait, self.is_held_up = min(max(_FIRST_WAIT, 2 * wait), _LONGEST_WAIT), True
                 continue
             if wait:
-                _log.info("%s goes on", self._thread.name)
+                _log.info("%s is working again", self._thread.name)
             wait, self.is_held_up = 0, False
             if not busy and not self._stopped.is_set():
                 self._woken.wait(self._rest)

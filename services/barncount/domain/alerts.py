@@ -1,7 +1,8 @@
 """When a count is an alert. docs/alerts.md has how the limits were chosen, and what they notice.
 
-Each rule looks at a span in three parts. It gives True to open, False to resolve, and None in
-between, which is what keeps noise from making an alert flap.
+Each rule cuts the alert's span of time into three periods, and takes a count for each. It gives
+True to open the alert, False to resolve it, and None to leave it as it is. The gap between the
+limits for opening and for resolving keeps noise from doing both in turn.
 """
 
 import math
@@ -12,7 +13,7 @@ from barncount.domain.estimate import Estimate
 from barncount.domain.farm import Pen
 
 PARTS = 3
-# The least difference that is tolerated: in animals, and as a share of the herd.
+# An alert needs a difference above both: a number of animals, and a share of the herd.
 _UNVERIFIED, _VERIFIED = (2, 0.12), (1, 0.05)
 _EU_BROILER_KG_PER_M2 = 33
 _EU_PIG_M2_UP_TO_KG = {10: 0.15, 20: 0.2, 30: 0.3, 50: 0.4, 85: 0.55, 110: 0.65, math.inf: 1}
@@ -25,7 +26,7 @@ class Bias:
 
     @property
     def factor(self) -> float:
-        """What the camera sees of each animal. An empty or unseen herd says nothing of it."""
+        """The share of the herd that the camera sees, such as 0.9. 1 where either count was 0."""
         return self.by_camera / self.by_hand if self.by_hand and self.by_camera else 1
 
 
@@ -40,24 +41,21 @@ def count_is_off(
         or min(counts) > max(booked) * factor + tolerance
     ):
         return True
-    return (
-        False if all(abs(count - now * factor) <= tolerance / 2 for count in counts[1:]) else None
-    )
+    is_back = all(abs(count - now * factor) <= tolerance / 2 for count in counts[1:])
+    return False if is_back else None
 
 
 def capacity(pen: Pen) -> int | None:
-    """The most animals that its floor may hold, where the farm has said enough."""
+    """The most animals that it may hold. None without its area, and a weight or a limit."""
     weight, each = pen.mean_weight_kg, [pen.min_m2_per_animal or 0]
     if weight and pen.max_kg_per_m2:
         each.append(weight / pen.max_kg_per_m2)
     elif weight and not pen.min_m2_per_animal:
         for_a_pig = next(area for limit, area in _EU_PIG_M2_UP_TO_KG.items() if weight <= limit)
         each.append(for_a_pig if pen.species == "pig" else weight / _EU_BROILER_KG_PER_M2)
-    return (
-        math.floor(round(pen.floor_area_m2 / max(each), 6))
-        if pen.floor_area_m2 and max(each)
-        else None
-    )
+    if not (pen.floor_area_m2 and max(each)):
+        return None
+    return math.floor(round(pen.floor_area_m2 / max(each), 6))
 
 
 def is_overstocked(parts: Sequence[Estimate], most: int, bias: Bias | None) -> bool | None:

@@ -18,7 +18,7 @@ class Entry:
     at: Micros
     kind: Kind
     animals: int | None
-    """None where a stated count was taken away."""
+    """None where the pen's expected_count was removed."""
     other_pen_id: int | None
     note: str
     request_id: str
@@ -26,7 +26,7 @@ class Entry:
 
 
 def balances(entries: Iterable[tuple[Kind, int | None]]) -> Iterator[int | None]:
-    """A book starts at its first count or arrival. What left before that leaves it unknown."""
+    """The balance after each entry. It is None until the first count or arrival."""
     balance = None
     for kind, animals in entries:
         if kind not in _SIGNS or animals is None:

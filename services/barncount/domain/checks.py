@@ -68,8 +68,8 @@ def _pen_faults(pen: Pen, seen_by: list[tuple[Camera, View]]) -> Iterator[str]:
     floors = {view.floor for _, view in seen_by}
     if len(seen_by) > 1 and "" in floors:
         yield (
-            "has several views, so each needs a floor: equal names see the same animals, "
-            "and different names add up"
+            "has several views, so each needs a floor. Give views of the same part of the pen the "
+            "same floor, and the highest count is used. Counts of different floors are added"
         )
     if len(floors) > 1 and any(c.url and c.every_seconds > pen.window_seconds for c, _ in seen_by):
         yield "needs window_seconds of at least its cameras' every_seconds, to see all its floors"
@@ -97,9 +97,9 @@ def _area_faults(pen: Pen, views: list[View]) -> Iterator[str]:
     elif not stated:
         return
     elif pen.species != "chicken":
-        yield "has a view with a floor_area_m2, but pigs huddle, so they are never extrapolated"
+        yield "has a view with a floor_area_m2, which is only for chickens, as pigs lie unevenly"
     elif len(stated) < len(views) or pen.floor_area_m2 is None:
-        yield "needs a floor_area_m2 of its own and in every view, as one view states it"
+        yield "needs a floor_area_m2 of its own and in every view, because one view has it"
     else:
         areas = {(view.floor, view.floor_area_m2 or 0) for view in views}
         if len(areas) > len(dict(areas)):

@@ -1,4 +1,4 @@
-"""A farm as its operator describes it, and how one description is laid over another."""
+"""A farm as its operator describes it, and how a new description updates the stored one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace

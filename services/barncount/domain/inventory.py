@@ -30,7 +30,7 @@ class Window:
     all_seen_at: Micros
     """The newest frame of the floor that was seen longest ago."""
     lacking: str
-    """A floor for want of which a newer window was passed over."""
+    """The floor that was missing from a newer window, if one was skipped for that."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,8 @@ def clean_name(name: str, kind: str) -> str:
     if not (0 < len(name) <= MAX_LENGTH and name.isprintable()) or "/" in name:
         raise ServiceError(
             "INVALID_ARGUMENT",
-            f"{name[:80]!r} is no {kind} name: use 1 to {MAX_LENGTH} printable characters but '/'",
+            f"{name[:80]!r} is not a valid {kind} name: use 1 to {MAX_LENGTH} printable "
+            "characters, without '/'",
         )
     if name != name.strip():
         raise ServiceError("INVALID_ARGUMENT", f"the {kind} name {name!r} has a space at one end")

@@ -23,7 +23,7 @@ def objection(comparisons: Sequence[Comparison]) -> str | None:
                 f"{each.camera} has {each.frames} frames that neither model trained on, and needs "
                 f"{MIN_FRAMES}; label {2 * MIN_FRAMES} or more new ones of each camera"
             )
-        if not each.candidate_error <= each.serving_error:  # Or one of them is no number.
+        if not each.candidate_error <= each.serving_error:  # Written so that NaN fails.
             return (
                 f"on {each.camera} it is off by {each.candidate_error:.2f} animals a frame, "
                 f"and {each.serving_model} by {each.serving_error:.2f}"
@@ -32,6 +32,6 @@ def objection(comparisons: Sequence[Comparison]) -> str | None:
 
 
 def proven_cameras(comparisons: Sequence[Comparison], cameras: Collection[str]) -> list[str]:
-    """Those that the comparisons speak for. Frames of no named camera can only be a lone one's."""
+    """The cameras that were compared. On a farm with one camera, every frame is from that one."""
     named = sorted({each.camera for each in comparisons} & set(cameras))
     return list(cameras) if len(cameras) == 1 else named

@@ -38,7 +38,7 @@ def find_zone(name: str) -> ZoneInfo:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
         raise ServiceError(
-            "INVALID_ARGUMENT", f"{name[:80]!r} is no time zone; write it like Europe/Berlin"
+            "INVALID_ARGUMENT", f"{name[:80]!r} is not a time zone; write it like Europe/Berlin"
         ) from None
 
 
@@ -48,7 +48,7 @@ def parse_time(text: str, zone: ZoneInfo) -> datetime:
         moment = datetime.fromisoformat(text.strip().upper())
     except ValueError:
         raise ServiceError(
-            "INVALID_ARGUMENT", f"{text!r} is no time; write it like 2026-03-01T14:30"
+            "INVALID_ARGUMENT", f"{text!r} is not a time; write it like 2026-03-01T14:30"
         ) from None
     if moment.tzinfo is None:
         moment, again = (moment.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
@@ -89,7 +89,7 @@ class CountingHours:
         return None if start == end else cls(start % DAY, (end - start) % DAY or DAY)
 
     def open_for(self, moment: Micros, zone: ZoneInfo) -> Micros:
-        """How long they have lasted by then, or 0 outside them."""
+        """How long before that moment the counting hours began, or 0 outside them."""
         if self.length == DAY:
             return FOREVER
         local = to_datetime(moment, zone)

@@ -37,7 +37,7 @@ def views_of_pen(
 def _as_recounted(
     revisions: Sequence[ViewRevision], moment: Micros, newest: Mapping[int, Micros]
 ) -> list[ViewRevision]:
-    """A recount may use views that came later. They stand in for their camera's views of then."""
+    """The views of that time, or later ones where a recount used them on the frames of then."""
     views = [view for view in revisions if view.covers(moment)]
     later = [v for v in revisions if v.id in newest and v.since > moment and not v.covers(moment)]
     for camera in {view.camera_id for view in later}:
@@ -64,5 +64,5 @@ def _set_up(
         return required + backfilled
     if any(view.id in have_counts for view in required) or not backfilled:
         return required
-    # Without floors the two can't be joined, and only the later set-up saw anything.
+    # Views without floors can't be combined. Only the later ones have counts, so use those.
     return _set_up([view for view in covering if view.since > set_up], moment, have_counts)

@@ -1,4 +1,4 @@
-"""The gateway's two clocks. The wall's may be wrong; the time since boot only lacks its start."""
+"""The gateway's wall clock may be wrong. Uptime plus the server's idea of boot time is not."""
 
 import time
 from pathlib import Path

@@ -21,7 +21,7 @@ from barncount.v1.ingestion_pb2_grpc import IngestionServiceStub
 
 FIRST_PIXELS = 1920 * 1080
 HEADROOM = 1.3**2
-"""Over the area that the model looks at, so that it only ever reduces, with --tta too."""
+"""Pictures are sent this much larger than they are counted, so that --tta need not enlarge them."""
 _LEAST_PIXELS = 640 * 360
 _REPORT_SECONDS, _PAUSE_SECONDS, _REPEAT_SECONDS = 30, 30, 600
 _ONE_FRAMES_FAULTS = (
@@ -50,7 +50,7 @@ class Forwarder:
         self._faults = {camera.name: "" for camera in site.cameras}
         self._pixels = dict.fromkeys(self._faults, FIRST_PIXELS)
         self._paused: dict[str, float] = {}
-        self._said: dict[str, float] = {}
+        self._next_warning: dict[str, float] = {}
         self._report_due, self._stop = 0.0, threading.Event()
         self._link = Loop("the link", self._step, rest=1)
 
@@ -61,9 +61,9 @@ class Forwarder:
         self._link.start()
         told = 0
         while not self._stop.wait(1):
-            if self._spool.thinned > told and not self._said_lately("thinning"):
+            if self._spool.thinned > told and self._may_warn("thinning"):
                 told = self._spool.thinned
-                _log.warning("the spool is full, so old frames are thinned: %d so far", told)
+                _log.warning("the spool is full, so old frames are dropped: %d so far", told)
         self._link.stop()
 
     def stop(self) -> None:
@@ -73,7 +73,7 @@ class Forwarder:
         def note(fault: str) -> None:
             if fault != self._faults[camera.name]:
                 self._faults[camera.name], self._report_due = fault, 0
-                _log.warning("%s: %s", camera.name, fault or "it is back")
+                _log.warning("%s: %s", camera.name, fault or "it is working again")
 
         every, limit = camera.every_seconds, lambda: self._pixels[camera.name]
         for shot in read_camera(camera.url, _RULE, every, self._stop, note, limit):
@@ -100,29 +100,28 @@ class Forwarder:
         answer = self._connection.call(self._stub.ReportGateway, request)
         answered, server_time = clock.uptime(), micros(answer.server_time)
         if answered - asked > CLOCK_SLACK:
-            raise OutageError("the server's answer took too long to set the time by")
+            raise OutageError("the server answered too slowly for its time to be trusted")
         self._spool.learn_time(server_time - (asked + answered) // 2)
         self._report_due = time.monotonic() + _REPORT_SECONDS
         self._pixels |= {name: pixels_to_send(area) for name, area in answer.counted_pixels.items()}
-        if abs(error := now() - server_time) > CLOCK_SLACK and not self._said_lately("clock"):
+        if abs(error := now() - server_time) > CLOCK_SLACK and self._may_warn("clock"):
             _log.warning(
                 "this clock is off by %+d s, so frames are dated by the server's", error / SECOND
             )
-        if answer.unknown_cameras and not self._said_lately("unknown"):
+        if answer.unknown_cameras and self._may_warn("unknown"):
             _log.warning("the farm has no camera %s", ", ".join(answer.unknown_cameras))
 
     def _send_next(self) -> bool:
         started = time.monotonic()
-        if not (
-            spooled := self._spool.next([c for c, until in self._paused.items() if until > started])
-        ):
+        paused = [camera for camera, until in self._paused.items() if until > started]
+        if not (spooled := self._spool.next(paused)):
             return False
         shot, camera = spooled.shot, camera_name(self._site.farm, spooled.camera)
         frame = pb.Frame(
             camera=camera,
             capture_time=timestamp(shot.captured_at),
             image=shot.image,
-            look=shot.look,
+            look=shot.fingerprint,
             backfill=shot.backfill,
         )
         try:
@@ -133,7 +132,7 @@ class Forwarder:
                 raise
             self._spool.postpone(spooled.id)
             self._paused[spooled.camera] = started + _PAUSE_SECONDS
-            if not self._said_lately(camera):
+            if self._may_warn(camera):
                 _log.warning(
                     "%s: a frame is refused, and kept for later: %s", spooled.camera, error
                 )
@@ -142,9 +141,9 @@ class Forwarder:
                 self._stop.wait(started + len(shot.image) / self._rate - time.monotonic())
         return True
 
-    def _said_lately(self, topic: str) -> bool:
-        """And if not, it is about to be."""
-        if time.monotonic() < self._said.get(topic, 0):
-            return True
-        self._said[topic] = time.monotonic() + _REPEAT_SECONDS
-        return False
+    def _may_warn(self, topic: str) -> bool:
+        """True at most once in ten minutes for each topic, so that the log stays readable."""
+        if time.monotonic() < self._next_warning.get(topic, 0):
+            return False
+        self._next_warning[topic] = time.monotonic() + _REPEAT_SECONDS
+        return True

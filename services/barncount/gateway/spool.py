@@ -15,6 +15,10 @@ from barncount.domain.times import CLOCK_SLACK, MINUTE, Micros, now
 from barncount.gateway import clock
 
 _FORMAT = 1
+_PRAGMAS = """
+PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
+"""
 _TABLES = f"""
 CREATE TABLE frames (
     id INTEGER PRIMARY KEY AUTOINCREMENT, camera TEXT, boot TEXT, uptime INTEGER, wall INTEGER,
@@ -50,21 +54,12 @@ class Spool:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         (folder / "spool.db").touch(mode=0o600)
         self._db = sqlite3.connect(folder / "spool.db", timeout=1, check_same_thread=False)
-        self._lock, self._max_bytes, self._boot = (
-            threading.Lock(),
-            max_bytes,
-            boot or clock.boot_id(),
-        )
+        self._lock, self._max_bytes = threading.Lock(), max_bytes
+        self._boot = boot or clock.boot_id()
         self._newest: dict[str, int] = {}
         self.thinned = self._bytes = 0
         try:
-            for pragma in (
-                "locking_mode = EXCLUSIVE",
-                "journal_mode = WAL",
-                "synchronous = FULL",
-                "foreign_keys = ON",
-            ):
-                self._db.execute(f"PRAGMA {pragma}")
+            self._db.executescript(_PRAGMAS)
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
             if not version:
                 self._db.executescript(f"BEGIN; {_TABLES} COMMIT;")
@@ -85,10 +80,8 @@ class Spool:
             self._db.close()
 
     def add(self, camera: str, shot: Shot) -> None:
-        since_boot, size = (
-            clock.uptime() - max(0, min(now() - shot.captured_at, CLOCK_SLACK)),
-            len(shot.image) + _ROW_BYTES,
-        )
+        since_boot = clock.uptime() - max(0, min(now() - shot.captured_at, CLOCK_SLACK))
+        size = len(shot.image) + _ROW_BYTES
         with self._transaction() as db:
             (number,) = db.execute(
                 "INSERT INTO cameras VALUES (?, 1) "
@@ -98,7 +91,7 @@ class Spool:
             self._make_room(size)
             # Every second frame has rank 1, every second of the rest rank 2, and so on.
             rank = (number & -number).bit_length()
-            row = (camera, self._boot, since_boot, shot.captured_at, shot.look, size, rank)
+            row = (camera, self._boot, since_boot, shot.captured_at, shot.fingerprint, size, rank)
             made = db.execute(
                 "INSERT INTO frames (camera, boot, uptime, wall, look, bytes, rank) "
                 "VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -112,20 +105,21 @@ class Spool:
             db.execute("UPDATE boots SET by_server = ? WHERE id = ?", (booted_at, self._boot))
 
     def next(self, paused: Collection[str] = ()) -> Spooled | None:
-        """Each camera's newest frame first, and then the oldest of all. After `learn_time`.
+        """Each camera's newest frame first, and then the oldest of all. Call `learn_time` first.
 
         A frame's capture time is fixed before it is first given out, so that it can't arrive twice.
         """
         with self._transaction() as db:
             while found := self._choose(paused):
                 frame_id, is_live = found
-                camera, look, captured_at, image = db.execute(
+                camera, fingerprint, captured_at, image = db.execute(
                     "SELECT camera, look, captured_at, image "
                     "FROM frames JOIN images USING (id) WHERE id = ?",
                     (frame_id,),
                 ).fetchone()
                 if captured_at := captured_at or self._date(frame_id):
-                    return Spooled(frame_id, camera, Shot(captured_at, image, look, not is_live))
+                    shot = Shot(captured_at, image, fingerprint, backfill=not is_live)
+                    return Spooled(frame_id, camera, shot)
         return None
 
     def remove(self, frame_id: int) -> None:
@@ -157,8 +151,8 @@ class Spool:
         by_wall, by_server = self._db.execute(
             "SELECT by_wall, by_server FROM boots WHERE id = ?", (self._boot,)
         ).fetchone()
-        # A boot that never reached the server has only its wall clock. That is trusted if it came
-        # through the last reboot right, and has not since been set back.
+        # Frames from a boot that never reached the server have only their wall-clock time. It is
+        # trusted if the clock was right when this boot began, and the frame is older than that.
         if booted_at is None and (
             abs(by_wall - by_server) > CLOCK_SLACK or wall > by_server + CLOCK_SLACK
         ):
@@ -179,11 +173,8 @@ class Spool:
     def _make_room(self, size: int) -> None:
         """The lowest rank goes first, which leaves the rest evenly spaced. Live frames stay."""
         while self._bytes + size > self._max_bytes:
-            if not (
-                row := self._db.execute(
-                    _LEAST_NEEDED, (json.dumps(list(self._newest.values())),)
-                ).fetchone()
-            ):
+            live = json.dumps(list(self._newest.values()))
+            if not (row := self._db.execute(_LEAST_NEEDED, (live,)).fetchone()):
                 return
             self._delete(row[0])
             self.thinned += 1

@@ -57,7 +57,7 @@ class BookServiceServicer:
     """
 
     def RecordEntry(self, request, context):
-        """Role: manage. FAILED_PRECONDITION where it would leave a pen with fewer than no animals.
+        """Role: manage. FAILED_PRECONDITION where it would leave a pen below 0.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

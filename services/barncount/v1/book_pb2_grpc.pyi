@@ -34,7 +34,7 @@ class BookServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> BookServiceAsyncStub: ...
     RecordEntry: _grpc.UnaryUnaryMultiCallable[_book_pb2.RecordEntryRequest, _book_pb2.RecordEntryResponse]
-    """Role: manage. FAILED_PRECONDITION where it would leave a pen with fewer than no animals."""
+    """Role: manage. FAILED_PRECONDITION where it would leave a pen below 0."""
     ListEntries: _grpc.UnaryUnaryMultiCallable[_book_pb2.ListEntriesRequest, _book_pb2.ListEntriesResponse]
     """Newest first. Role: read."""
     DeleteEntry: _grpc.UnaryUnaryMultiCallable[_book_pb2.DeleteEntryRequest, _book_pb2.DeleteEntryResponse]
@@ -46,7 +46,7 @@ class BookServiceAsyncStub(BookServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     RecordEntry: _aio.UnaryUnaryMultiCallable[_book_pb2.RecordEntryRequest, _book_pb2.RecordEntryResponse]  # type: ignore[assignment]
-    """Role: manage. FAILED_PRECONDITION where it would leave a pen with fewer than no animals."""
+    """Role: manage. FAILED_PRECONDITION where it would leave a pen below 0."""
     ListEntries: _aio.UnaryUnaryMultiCallable[_book_pb2.ListEntriesRequest, _book_pb2.ListEntriesResponse]  # type: ignore[assignment]
     """Newest first. Role: read."""
     DeleteEntry: _aio.UnaryUnaryMultiCallable[_book_pb2.DeleteEntryRequest, _book_pb2.DeleteEntryResponse]  # type: ignore[assignment]
@@ -61,7 +61,7 @@ class BookServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _book_pb2.RecordEntryRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_book_pb2.RecordEntryResponse, _abc.Awaitable[_book_pb2.RecordEntryResponse]]:
-        """Role: manage. FAILED_PRECONDITION where it would leave a pen with fewer than no animals."""
+        """Role: manage. FAILED_PRECONDITION where it would leave a pen below 0."""
 
     @_abc_1.abstractmethod
     def ListEntries(

@@ -191,7 +191,9 @@ class View(_message.Message):
     pen: _builtins.str
     """A pen's id."""
     floor: _builtins.str
-    """Needed where a pen has several views: equal names see the same animals, different ones add up."""
+    """A name for the part of the pen in view, needed where the pen has several views. Of views with
+    the same floor the highest count is used. The counts of different floors are added.
+    """
     floor_area_m2: _builtins.float
     """Chickens: the area in view, where the views cover only part of the pen."""
     @_builtins.property

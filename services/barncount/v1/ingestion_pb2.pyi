@@ -35,7 +35,9 @@ class Frame(_message.Message):
     backfill: _builtins.bool
     """Count it after all live frames, as is done anyway with one that is over five minutes old."""
     look: _builtins.int
-    """Equal for two frames in which nothing has moved. By default, their bytes must be equal."""
+    """A fingerprint that is equal for two frames in which nothing has moved, to detect a frozen
+    camera. Without one, the frames' bytes are compared.
+    """
     @_builtins.property
     def capture_time(self) -> _timestamp_pb2.Timestamp:
         """Kept to the microsecond."""

@@ -137,7 +137,7 @@ class RecountServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def CompareRecount(self, request, context):
-        """Each pen and day that it touched, without it and with it. Later recounts are left out of both.
+        """Each pen's daily count before and after this recount, ignoring recounts that were made later.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -52,7 +52,7 @@ class RecountServiceStub:
     SwitchRecount: _grpc.UnaryUnaryMultiCallable[_recounts_pb2.SwitchRecountRequest, _recounts_pb2.SwitchRecountResponse]
     """Show or hide its results, all at once. FAILED_PRECONDITION unless it has succeeded."""
     CompareRecount: _grpc.UnaryUnaryMultiCallable[_recounts_pb2.CompareRecountRequest, _recounts_pb2.CompareRecountResponse]
-    """Each pen and day that it touched, without it and with it. Later recounts are left out of both."""
+    """Each pen's daily count before and after this recount, ignoring recounts that were made later."""
 
 @_typing.type_check_only
 class RecountServiceAsyncStub(RecountServiceStub):
@@ -78,7 +78,7 @@ class RecountServiceAsyncStub(RecountServiceStub):
     SwitchRecount: _aio.UnaryUnaryMultiCallable[_recounts_pb2.SwitchRecountRequest, _recounts_pb2.SwitchRecountResponse]  # type: ignore[assignment]
     """Show or hide its results, all at once. FAILED_PRECONDITION unless it has succeeded."""
     CompareRecount: _aio.UnaryUnaryMultiCallable[_recounts_pb2.CompareRecountRequest, _recounts_pb2.CompareRecountResponse]  # type: ignore[assignment]
-    """Each pen and day that it touched, without it and with it. Later recounts are left out of both."""
+    """Each pen's daily count before and after this recount, ignoring recounts that were made later."""
 
 class RecountServiceServicer(metaclass=_abc_1.ABCMeta):
     """Counts stored frames again. A recount is named farms/north/recounts/7.
@@ -149,6 +149,6 @@ class RecountServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _recounts_pb2.CompareRecountRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_recounts_pb2.CompareRecountResponse, _abc.Awaitable[_recounts_pb2.CompareRecountResponse]]:
-        """Each pen and day that it touched, without it and with it. Later recounts are left out of both."""
+        """Each pen's daily count before and after this recount, ignoring recounts that were made later."""
 
 def add_RecountServiceServicer_to_server(servicer: RecountServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -12,11 +12,11 @@ def number(form: Mapping[str, str], name: str) -> float | None:
     try:
         return float(form[name]) if form.get(name) else None
     except ValueError:
-        raise ServiceError("INVALID_ARGUMENT", f"'{form[name]}' is no number") from None
+        raise ServiceError("INVALID_ARGUMENT", f"'{form[name]}' is not a number") from None
 
 
 def whole_number(form: Mapping[str, str], name: str) -> int | None:
     value = number(form, name)
     if value is not None and not (value.is_integer() and 0 <= value < 2**31):
-        raise ServiceError("INVALID_ARGUMENT", f"'{form[name]}' is no whole number of 0 or more")
+        raise ServiceError("INVALID_ARGUMENT", f"'{form[name]}' is not a whole number of 0 or more")
     return None if value is None else int(value)

@@ -3,7 +3,7 @@
 import uuid
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
-from itertools import islice, pairwise
+from itertools import islice
 from typing import cast
 
 from starlette.responses import Response
@@ -29,16 +29,14 @@ def pen(visit: Visit) -> Response:
     by = visit.query.get("by") or ("hour" if len(hours) > 3 else "frame")
     if by not in _SPANS:
         raise ServiceError("INVALID_ARGUMENT", "history is by frame, hour or day")
-    points = (
-        hours
-        if by == "hour"
-        else _frames(visit, inventory, latest)
-        if by == "frame"
-        else _periods(visit, name, by, latest)
-    )
+    if by == "frame":
+        points = _frames(visit, inventory, latest)
+    else:
+        points = hours if by == "hour" else _periods(visit, name, by, latest)
     start, end = visit.moment("from"), visit.moment("to")
     around = (start, end) if start else (latest - _SPANS["frame"], None)
     frames = list(islice(visit.client.frame_counts(name, *around), _MAX_FRAMES))
+    pictures = _typical(frames) if start else list({f.camera: f for f in frames}.values())
     return visit.page(
         "pen",
         pen=inventory,
@@ -46,9 +44,7 @@ def pen(visit: Visit) -> Response:
         by=by,
         plot=Plot.of(points) if points else None,
         chosen=start,
-        pictures=_typical(frames)
-        if start
-        else list({frame.camera: frame for frame in frames}.values()),
+        pictures=pictures,
         days=_periods(visit, name, "day", latest)[:-15:-1],
         entries=list(islice(visit.client.book.of(name), _ENTRIES_SHOWN)),
         alerts=[
@@ -74,13 +70,12 @@ def record_entry(visit: Visit) -> Response:
     form = visit.form
     if form.get("kind") not in KINDS or (animals := whole_number(form, "animals")) is None:
         raise ServiceError("INVALID_ARGUMENT", "say what happened, and to how many animals")
+    is_move = form["kind"] == "move" and "to" in form
     visit.client.book.record(
         visit.child("pen"),
         cast(EntryKind, form["kind"]),
         animals,
-        to=f"{visit.farm.name}/pens/{form['to']}"
-        if form["kind"] == "move" and "to" in form
-        else "",
+        to=f"{visit.farm.name}/pens/{form['to']}" if is_move else "",
         time=parse_time(form["time"], visit.zone) if "time" in form else None,
         note=form.get("note", ""),
         request_id=form.get("request_id", ""),
@@ -117,20 +112,14 @@ def _frames(visit: Visit, inventory: PenInventory, latest: datetime) -> list[Poi
         for f in found[-_FRAMES_SHOWN:]
         if f.HasField("count")
     }
-    # A frame of one floor is no count of the pen, so the book doesn't belong beside it.
+    # A frame of one floor counts only part of the pen, so it can't be compared with the book.
     booked = None if any(frame.floor for frame in found) else optional(inventory, "expected_count")
     times = list(counts)
     last_gap = times[-1] - times[-2] if len(times) > 1 else timedelta(seconds=1)
+    ends, zone = [*times[1:], *(time + last_gap for time in times[-1:])], visit.zone
     return [
-        Point(
-            start.astimezone(visit.zone),
-            end.astimezone(visit.zone),
-            counts[start],
-            counts[start],
-            counts[start],
-            booked,
-        )
-        for start, end in pairwise([*times, *(time + last_gap for time in times[-1:])])
+        Point(start.astimezone(zone), end.astimezone(zone), count, count, count, booked)
+        for (start, count), end in zip(counts.items(), ends, strict=True)
     ]
 
 

@@ -25,7 +25,7 @@ def sign_in(visit: Visit) -> Response:
             raise
         return render("sign-in", 401, refusal=_REFUSALS[error.code])
     response = visit.go_to("/")
-    # The browser's word for it, since a proxy in front may have ended the TLS.
+    # Go by the browser's origin, since a proxy in front may have ended the TLS.
     secure = visit.request.headers.get("origin", "").startswith("https:")
     response.set_cookie(
         visit.cookie, visit.key, _SIGNED_IN_SECONDS, secure=secure, httponly=True, samesite="lax"

@@ -127,7 +127,7 @@ def endpoint(
         try:
             if request.method == "POST" and not _is_from_our_page(request):
                 raise ServiceError("PERMISSION_DENIED", "the form was sent from another site")
-            if max_bytes > MAX_FORM_BYTES:  # No stranger gets to fill our memory.
+            if max_bytes > MAX_FORM_BYTES:  # Check the key before a large body is read.
                 await run_in_threadpool(_require_a_key, Visit(request, b""))
             return await run_in_threadpool(answer, Visit(request, await _body(request, max_bytes)))
         except BarncountError as error:

@@ -80,7 +80,8 @@ def test_every_acknowledged_frame_gets_the_one_result_of_an_undisturbed_run(tmp_
         parts, recounts = vars(cluster) | cluster.services | {"worker": worker}, []
         try:
             for fault, part in FAULTS:
-                time.sleep(1)
+                flowing = len(sent["pig"]) + 3
+                eventually(lambda flowing=flowing: len(sent["pig"]) >= flowing)
                 if part in ("worker", "recounts", "redis"):
                     since = max(sent["pig"]) - timedelta(milliseconds=300)
                     recounts.append(cluster.recounts.recounts.start(farm, since).name)

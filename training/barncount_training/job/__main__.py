@@ -6,14 +6,14 @@ from pathlib import Path
 
 from barncount.common.errors import BarncountError, ServiceError
 from barncount_training.job.attempt import Attempt
-from barncount_training.job.line import Line
+from barncount_training.job.connection import JobConnection
 
 try:
-    line = Line()
+    connection = JobConnection()
     with tempfile.TemporaryDirectory(prefix="barncount-") as scratch:
         try:
-            Attempt(line, Path(scratch)).run()
+            Attempt(connection, Path(scratch)).run()
         except BarncountError as error:
-            line.fail(str(error).replace(f"{scratch}/", ""))
+            connection.fail(str(error).replace(f"{scratch}/", ""))
 except ServiceError as error:
     sys.exit(f"barncount: the training job ends: {error}")

@@ -21,8 +21,8 @@ from barncount.v1.models_pb2 import Comparison
 from barncount_training.datasets.dataset import Reading, read_dataset
 from barncount_training.datasets.example import Example
 from barncount_training.evaluation.predictions import predict
+from barncount_training.job.connection import JobConnection
 from barncount_training.job.holdout import hold_out
-from barncount_training.job.line import Line
 from barncount_training.plan import Plan, make_plan
 from barncount_training.recipe import named_in
 from barncount_training.seen import mark_of, seen_by
@@ -31,8 +31,8 @@ _NOT_FOR_USERS = {"sources", "starter"}
 
 
 class Attempt:
-    def __init__(self, line: Line, scratch: Path) -> None:
-        self._line, self._scratch, self._job = line, scratch, line.job()
+    def __init__(self, service: JobConnection, scratch: Path) -> None:
+        self._service, self._scratch, self._job = service, scratch, service.job()
         self._progress, self._message, self._parent = 0.0, "reading the dataset", self._job.parent
         self._model = cache(self._fetch_model)
         self._checkpoint_sent = 0
@@ -43,11 +43,13 @@ class Attempt:
         candidate = self._train(plan)
         self._message = "comparing it with the model that serves"
         pack(candidate.folder, self._scratch / "candidate.zip")
-        self._line.put(pb.JOB_FILE_MODEL, self._scratch / "candidate.zip")
+        self._service.put(pb.JOB_FILE_MODEL, self._scratch / "candidate.zip")
         while True:
-            serving = dict(self._line.job().serving)
+            serving = dict(self._service.job().serving)
             try:
-                return self._line.finish(list(self._compare(candidate, held_out, serving)), serving)
+                return self._service.finish(
+                    list(self._compare(candidate, held_out, serving)), serving
+                )
             except ServiceError as error:
                 if error.code != "ABORTED":
                     raise
@@ -57,7 +59,7 @@ class Attempt:
         if refused := named_in(spec.settings) & _NOT_FOR_USERS:
             raise DatasetError(f"a run can't set {refused.pop()}")
         folder, species = self._scratch / "dataset", SPECIES_NAMES[described.species]
-        archive = self._line.get(pb.JOB_FILE_DATASET, self._scratch / "dataset.zip")
+        archive = self._service.get(pb.JOB_FILE_DATASET, self._scratch / "dataset.zip")
         unpack(archive, folder, ZipLimits())
         archive.unlink()
         answers = described.classes, described.label_format or None, described.skip_rejected
@@ -90,7 +92,7 @@ class Attempt:
             )
         from barncount_training.run import train_model
 
-        checkpoint = self._line.get(pb.JOB_FILE_CHECKPOINT, plan.checkpoint)
+        checkpoint = self._service.get(pb.JOB_FILE_CHECKPOINT, plan.checkpoint)
         self._checkpoint_sent = checkpoint.stat().st_mtime_ns
         if not checkpoint.stat().st_size:
             checkpoint.unlink()
@@ -119,7 +121,7 @@ class Attempt:
     def _fetch_model(self, model_id: int) -> Model:
         folder = self._scratch / f"model-{model_id}"
         unpack(
-            self._line.get(pb.JOB_FILE_MODEL, folder.with_suffix(".zip"), model_id),
+            self._service.get(pb.JOB_FILE_MODEL, folder.with_suffix(".zip"), model_id),
             folder,
             ZipLimits(),
         )
@@ -129,12 +131,12 @@ class Attempt:
         self._progress, self._message = progress, message if progress < 1 else "exporting"
 
     def _report(self) -> None:
-        self._line.report(self._progress, self._message, self._parent)
+        self._service.report(self._progress, self._message, self._parent)
 
     def _send_if_new(self, checkpoint: Path) -> None:
         with suppress(FileNotFoundError):
             if (changed := checkpoint.stat().st_mtime_ns) != self._checkpoint_sent:
-                self._line.put(pb.JOB_FILE_CHECKPOINT, checkpoint)
+                self._service.put(pb.JOB_FILE_CHECKPOINT, checkpoint)
                 self._checkpoint_sent = changed
 
 

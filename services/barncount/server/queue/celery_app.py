@@ -33,7 +33,7 @@ def make_app(redis_url: str) -> Any:
         task_publish_retry=False,
         task_ignore_result=True,
         task_acks_late=True,
-        # No limit, or an ack that a dead Redis missed would hold the only place for ever. The solo
+        # With a limit, an ack lost in a Redis restart would block the worker for ever. The solo
         # pool fetches nothing while it works, so it still takes one task at a time.
         worker_prefetch_multiplier=0,
         worker_enable_remote_control=False,

@@ -1,4 +1,4 @@
-"""Every call passes here: the key is checked before the request is read, and faults get codes."""
+"""Every call passes here. The key is checked first, and errors become status codes."""
 
 import asyncio
 import inspect

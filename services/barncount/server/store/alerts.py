@@ -1,4 +1,4 @@
-"""Alerts as rows, and when each farm is next looked at."""
+"""Alerts as rows, and when each farm is next checked."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -12,7 +12,7 @@ AlertRow: TypeAlias = Row[*tuple[Any, ...]]
 """With its farm's name as `farm`."""
 
 
-def look_again(connection: Connection, farm_id: int) -> None:
+def check_soon(connection: Connection, farm_id: int) -> None:
     soon = upsert(connection, watches).values(farm_id=farm_id, due_at=0)
     connection.execute(soon.on_conflict_do_update(index_elements=["farm_id"], set_={"due_at": 0}))
 

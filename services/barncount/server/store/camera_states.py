@@ -43,7 +43,7 @@ def camera_states(
         found: tuple[State, str]
         if not row.window_seconds:
             found = "waiting", "it views no pen"
-        # A gateway that has gone can't take back its report, but a newer frame does.
+        # A gateway's report of a fault stays until a newer frame shows that the camera works.
         elif row.fault and (
             row.sealed_url or not frame or frame.captured_at < (row.reported_at or 0)
         ):

@@ -1,4 +1,4 @@
-"""A recount's frames, cut into short chunks as they are needed. A chunk's first results stand."""
+"""A recount's frames, cut into short chunks as they are needed. Each is committed only once."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Table, insert, select, update
 from barncount.domain.farm import Camera, Farm, Pen, View
 from barncount.domain.times import FOREVER, now
 from barncount.domain.views import ViewRevision
-from barncount.server.store.alerts import look_again
+from barncount.server.store.alerts import check_soon
 from barncount.server.store.book import add_entry, settle
 from barncount.server.store.database import upsert
 from barncount.server.store.hours import redo_hours
@@ -73,7 +73,7 @@ def save_farm(connection: Connection, old: Farm, new: Farm, vault: Vault) -> Non
         if pen.expected_count != (old.pens[name].expected_count if name in old.pens else None):
             add_entry(connection, pen_ids[name], moment, "stated", pen.expected_count)
             settle(connection, pen_ids[name])
-    look_again(connection, farm_id)
+    check_soon(connection, farm_id)
     revisions = view_revisions(connection, "camera", camera_ids.values())
     for name, camera_id in camera_ids.items():
         wanted = [

@@ -26,9 +26,11 @@ class Frame:
     captured_at: Micros
     arrived_at: Micros
     digest: bytes
-    look: int
+    fingerprint: int
     still_since: Micros
+    """When the camera first sent this fingerprint."""
     repeated: bool
+    """Whether its bytes are those of the frame before."""
     has_picture: bool = True
 
     @property

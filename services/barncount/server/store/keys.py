@@ -76,10 +76,5 @@ def _digest(secret: str) -> bytes:
 
 def _key(row: Row[*tuple[Any, ...]]) -> Key:
     farms = None if row.farms is None else frozenset(row.farms)
-    return Key(
-        row.id,
-        row.label,
-        Grant(row.role, farms, row.id if row.id < 0 else None),
-        row.created_at,
-        row.revoked_at,
-    )
+    grant = Grant(row.role, farms, row.id if row.id < 0 else None)
+    return Key(row.id, row.label, grant, row.created_at, row.revoked_at)

@@ -8,7 +8,7 @@ _NO_LIMIT = 2**62
 
 
 def _takes_part(recount: ColumnElement[int], active: ColumnElement[bool]) -> ColumnElement[bool]:
-    """A comparison leaves out the recounts from `before` on, and may put one of them back."""
+    """To compare recount N, history is read with `before=N`, and then with `also=N` too."""
     return or_(
         active & (recount < bindparam("before", _NO_LIMIT)), recount == bindparam("also", -1)
     )

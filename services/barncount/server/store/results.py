@@ -1,4 +1,4 @@
-"""What counting made of a frame. The first result to be written stands."""
+"""What counting made of a frame. Where two results are written for it, the first is kept."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

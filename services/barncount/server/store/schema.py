@@ -22,7 +22,7 @@ from sqlalchemy import (
 LIVE = 0
 """The pass in which a frame is first counted. Any other pass is a recount's id."""
 EVERY = 0
-"""In place of a farm's or a camera's id."""
+"""Stands for all farms or all cameras, in a column that holds the id of one."""
 
 metadata = MetaData()
 _Id = BigInteger().with_variant(Integer, "sqlite")  # Only INTEGER counts up by itself there.
@@ -154,8 +154,8 @@ frames = Table(
     _required("captured_at", BigInteger),
     _required("arrived_at", BigInteger),
     _required("digest", LargeBinary),
-    # Signs of a frozen camera: its look, since when it has had that, and the last frame's bytes.
-    _required("look", BigInteger),
+    # These three tell a frozen camera; see `Frame`.
+    Column("look", BigInteger, key="fingerprint", nullable=False),
     _required("still_since", BigInteger),
     _required("repeated", Boolean),
     _required("has_picture", Boolean),
@@ -208,7 +208,7 @@ counts = Table(
     sqlite_with_rowid=False,
 )
 
-# Quarters of an hour with counts that `hours` doesn't have yet. They fit any time zone's hours.
+# Quarters of an hour whose counts are not yet in `hours`. Every time zone's hours start on one.
 changes = Table(
     "changes", metadata, _key("pen_id"), _key("quarter"), _required("version", BigInteger)
 )
@@ -353,7 +353,8 @@ recounted = Table(
     _required("without_picture", Integer),
 )
 
-# The oldest revision whose release can run on this database. A migration that only adds leaves it.
+# The oldest revision whose release can run on this database. A migration that only adds tables or
+# nullable columns doesn't raise it.
 compatibility = Table("compatibility", metadata, _required("oldest_revision", Integer))
 
 entries = Table(
@@ -372,10 +373,10 @@ entries = Table(
     sqlite_autoincrement=True,
 )
 
-# When each farm is next looked at. Its row is locked while it is.
+# When each farm is next checked for alerts.
 watches = Table("watches", metadata, _key("farm_id"), _required("due_at", BigInteger))
 
-# One without `opened_at` is only a suspicion, which no one sees.
+# A row without `opened_at` is a condition that hasn't lasted long enough yet, and is not shown.
 alerts = Table(
     "alerts",
     metadata,
@@ -384,7 +385,7 @@ alerts = Table(
     _required("kind", Text),
     _required("subject", Text),
     _required("message", Text),
-    # Since when it has been suspected or, once it is open, has seemed to be over.
+    # Before it opens: when its condition began. Once it is open: when the condition ended.
     Column("turning_since", BigInteger),
     Column("opened_at", BigInteger),
     Column("acknowledged_at", BigInteger),

@@ -56,7 +56,7 @@ class Tasks:
     def repeated(
         self, connection: Connection, farm: FarmRow, request_id: str, spec: dict[str, Any]
     ) -> Task | None:
-        """What this request made before. Holds off its twins until the transaction ends."""
+        """The task that this request id made before. Other requests wait until the commit."""
         if len(request_id) > _MAX_REQUEST_ID or not request_id.isprintable():
             raise ServiceError(
                 "INVALID_ARGUMENT", f"a request id is up to {_MAX_REQUEST_ID} printable characters"
@@ -67,7 +67,7 @@ class Tasks:
         task = connection.execute(query).first()
         if task and task.spec != spec:
             raise ServiceError(
-                "ALREADY_EXISTS", f"that request id made {self.name(task)}, which differs"
+                "ALREADY_EXISTS", f"that request id made {self.name(task)}, with other settings"
             )
         return task
 

@@ -54,11 +54,11 @@ def test_apply_is_idempotent_shows_its_changes_and_deletes_only_when_asked(clien
             {"cam": [{"pen": "pen", "zone": points([(0, 0), (640, 0), (0, 360)])}]},
             "fractions",
         ),
-        (None, {"cam": [{"pen": "pen", "floor_area_m2": 9}]}, "never extrapolated"),
+        (None, {"cam": [{"pen": "pen", "floor_area_m2": 9}]}, "only for chickens"),
         ({"pen": CHICKENS}, {"cam": [{"pen": "pen", "floor_area_m2": 200}]}, "smaller floor_area"),
         ({"pen": {"floor_area_m2": "NaN"}}, None, "above 0"),
         ({"pen": {"species": 0}}, None, "needs a species"),
-        ({"a/b": {}}, {}, "no pen name"),
+        ({"a/b": {}}, {}, "not a valid pen name"),
         ({"\u00fc": {}, "u\u0308": {}}, {}, "two pens"),
         (None, {"cam": {"url": "rtsp://127.0.0.1:1/x"}}, "not allowed"),
         (None, {"cam": {"url": "file:///x"}}, "must start with"),
@@ -77,7 +77,7 @@ def test_what_is_kept_is_checked_with_what_is_added(client):
     farm = new_farm(client)
     with refused("INVALID_ARGUMENT", "each needs a floor"):
         client.apply_farm(farm_message(farm, {}, {"second": [{"pen": "pen"}]}))
-    with refused("INVALID_ARGUMENT", "no time zone"):
+    with refused("INVALID_ARGUMENT", "not a time zone"):
         client.apply_farm(farm_message(farm, time_zone="../Berlin"))
 
 

@@ -4,7 +4,6 @@ import hmac
 import io
 import json
 import threading
-import time
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -134,7 +133,7 @@ def test_counting_hours_are_checked(client, hours):
         new_farm(client, pens={"pen": {"counting_hours": hours}})
 
 
-def test_the_crowded_clip_is_an_alert_only_against_a_wrong_book(client, cli, data):
+def test_the_crowded_clip_is_an_alert_only_against_a_wrong_book(client, cli, up, data):
     pens = {
         name: {"expected_count": count, "alert_after_seconds": 60}
         for name, count in (("right", 31), ("wrong", 37))
@@ -154,7 +153,11 @@ def test_the_crowded_clip_is_an_alert_only_against_a_wrong_book(client, cli, dat
     )
     counted(client, f"{farm}/pens/wrong", 74)
     eventually(lambda: list(client.alerts.of(farm)))
-    time.sleep(6)  # Another look.
+    # A check sets the time of the next one as it starts. After two changes, a whole one has run.
+    due = "SELECT due_at FROM watches JOIN farms ON id = farm_id WHERE 'farms/' || name = ?"
+    for _ in range(2):
+        before = up.sql(due, farm)
+        eventually(lambda before=before: up.sql(due, farm) != before)
     assert [alert.subject for alert in client.alerts.of(farm, include_resolved=True)] == [
         f"{farm}/pens/wrong"
     ]

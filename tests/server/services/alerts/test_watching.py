@@ -6,7 +6,7 @@ import pytest
 
 from barncount.domain.farm import Camera, Farm, Pen, View
 from barncount.domain.times import DAY, HOUR, MINUTE, now
-from barncount.server.services.alerts.watcher import look
+from barncount.server.services.alerts.watcher import check_for_alerts
 from barncount.server.store import schema
 from barncount.server.store.alerts import alerts_where
 from barncount.server.store.book import add_entry, settle
@@ -38,7 +38,7 @@ class Barn:
                 self.write(camera, self.time, count, model)
             with self.database.read() as connection:
                 row = find_farm(connection, "north")
-            look(self.database, row, self.time)
+            check_for_alerts(self.database, row, self.time)
 
     def write(self, camera, moment, count, model="pig:1", pass_id=0):
         with self.database.write() as connection:

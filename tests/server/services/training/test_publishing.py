@@ -18,7 +18,7 @@ from barncount.server.store.keys import create_key
 from barncount.server.store.runs import claim
 from barncount.v1 import common_pb2, jobs_pb2
 from barncount.v1.models_pb2 import Comparison
-from barncount_training.job.line import Line
+from barncount_training.job.connection import JobConnection
 from tests import scenes
 from tests.installations import (
     Serve,
@@ -78,9 +78,10 @@ def start(site, farm, candidate=None, **options):
     site.client.training.upload_dataset(f"{farm}/datasets/set", site.labels, "pig")
     name = site.client.training.start_run(f"{farm}/datasets/set", "north", **options).name
     with site.database.write() as connection:
-        line = Line(site.address, claim(connection, int(name.rpartition("/")[2]), 10**9)[1])
-    line.put(jobs_pb2.JOB_FILE_MODEL, candidate or site.candidate)
-    serving = line.job().serving
+        key = claim(connection, int(name.rpartition("/")[2]), 10**9)[1]
+    job = JobConnection(site.address, key)
+    job.put(jobs_pb2.JOB_FILE_MODEL, candidate or site.candidate)
+    serving = job.job().serving
 
     def finish(frames=5, **errors):
         found = [
@@ -93,7 +94,7 @@ def start(site, farm, candidate=None, **options):
             )
             for camera, (old, new) in errors.items()
         ]
-        line.finish(found, serving)
+        job.finish(found, serving)
         return site.client.training.run(name)
 
     return finish

@@ -7,14 +7,7 @@ from barncount.cameras.address import AddressRule, CameraUrl
 from barncount.client.wire import SPECIES, SPECIES_NAMES
 from barncount.common.errors import CameraError, ServiceError
 from barncount.domain import names
-from barncount.domain.farm import (
-    DEFAULT_EVERY_SECONDS,
-    Camera,
-    Change,
-    Farm,
-    Pen,
-    View,
-)
+from barncount.domain.farm import DEFAULT_EVERY_SECONDS, Camera, Change, Farm, Pen, View
 from barncount.server.store.farms import UNREADABLE_URL
 from barncount.v1 import common_pb2
 from barncount.v1 import farms_pb2 as pb

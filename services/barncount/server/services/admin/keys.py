@@ -1,4 +1,4 @@
-"""KeyService. No key makes, sees or ends one that reaches further than itself."""
+"""KeyService. A key can make, list and revoke only keys whose farms are all its own."""
 
 import re
 from itertools import islice
@@ -66,7 +66,9 @@ class KeyService:
         with self._database.write() as connection:
             key = keys.find_key(connection, int(named[1]))
             if not grant.reaches(key.grant.farms if key else None):
-                raise ServiceError("PERMISSION_DENIED", f"{request.name} is not of the key's farms")
+                raise ServiceError(
+                    "PERMISSION_DENIED", f"{request.name} has farms that yours lacks"
+                )
             if key is None:
                 raise not_found(request.name)
             keys.revoke_key(connection, key.id)

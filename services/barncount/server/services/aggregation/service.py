@@ -113,10 +113,8 @@ class AggregationService:
             count = response.counts.add(
                 models=rollup.models, expected_count=balance_at(book, ends - 1)
             )
-            count.start_time.seconds, count.end_time.seconds = (
-                rollup.start // SECOND,
-                ends // SECOND,
-            )
+            count.start_time.seconds = rollup.start // SECOND
+            count.end_time.seconds = ends // SECOND
             count.estimate.CopyFrom(estimate_message(rollup.estimate, pen.floor_area_m2))
         return response
 

@@ -1,4 +1,4 @@
-"""Follow a farm's inventory: woken by news of a pen, and polling for what time or edits change."""
+"""Follow a farm's inventory: woken when a pen is counted, and polling for staleness and edits."""
 
 import asyncio
 import time

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from sqlalchemy import Connection, delete, select
 
@@ -15,7 +16,7 @@ from barncount.server.rpc.paging import Number, Page
 from barncount.server.rpc.routes import needs
 from barncount.server.services.alerts.findings import PenWatch
 from barncount.server.services.alerts.watcher import store_bias
-from barncount.server.store.alerts import look_again
+from barncount.server.store.alerts import check_soon
 from barncount.server.store.book import add_entry, entries_of, settle
 from barncount.server.store.database import Database
 from barncount.server.store.lookup import PenRow, find_farm, find_pen, not_found, pens_where
@@ -47,14 +48,12 @@ class BookService:
         kind, at = _KINDS[entry.kind], min(micros(entry.time) or FOREVER, now())
         with self._database.write() as connection:
             farm_id, pen = _locked(connection, farm), find_pen(connection, farm, name)
-            other = (
-                find_pen(connection, *grant.child(entry.other_pen, "pen"))
-                if entry.other_pen
-                else None
-            )
+            other = None
+            if entry.other_pen:
+                other = find_pen(connection, *grant.child(entry.other_pen, "pen"))
             if other and (other.id == pen.id or (other.farm, other.species) != (farm, pen.species)):
                 raise ServiceError(
-                    "INVALID_ARGUMENT", "a move is to another pen of the farm and species"
+                    "INVALID_ARGUMENT", "a move must go to another pen of the same farm and species"
                 )
             touched = [pen, other] if other else [pen]
             if removed := [each for each in touched if each.removed]:
@@ -64,26 +63,10 @@ class BookService:
                 entries.c.request_id == request_id,
             )
             if not connection.scalar(select(entries.c.id).where(*repeated)):
-                more = {"note": entry.note, "request_id": request_id}
-                add_entry(
-                    connection,
-                    pen.id,
-                    at,
-                    kind,
-                    entry.animals,
-                    other_pen_id=other and other.id,
-                    **more,
-                )
+                add = partial(add_entry, connection, note=entry.note, request_id=request_id)
+                add(pen.id, at, kind, entry.animals, other_pen_id=other and other.id)
                 if other:
-                    add_entry(
-                        connection,
-                        other.id,
-                        at,
-                        "move_in",
-                        entry.animals,
-                        other_pen_id=pen.id,
-                        **more,
-                    )
+                    add(other.id, at, "move_in", entry.animals, other_pen_id=pen.id)
                 _settle(connection, farm_id, touched)
             made = [e for e in entries_of(connection, pen.id) if e.request_id == request_id]
             if [(each.kind, each.animals) for each in made] != [(kind, entry.animals)]:
@@ -91,7 +74,7 @@ class BookService:
             if made[0].balance is None:
                 raise ServiceError(
                     "FAILED_PRECONDITION",
-                    f"{pen.name} has no count in its book by then; enter a hand count first",
+                    f"{pen.name} has no count in its book at that time; enter a hand count first",
                 )
             return pb.RecordEntryResponse(entry=_messages(connection, pen, made)[0])
 
@@ -151,10 +134,10 @@ def _settle(connection: Connection, farm_id: int, touched: Iterable[PenRow]) -> 
         if not all(0 <= (balance or 0) <= _MAX_ANIMALS for balance in settle(connection, pen.id)):
             raise ServiceError(
                 "FAILED_PRECONDITION",
-                f"that would leave the book of {pen.name} below 0, or past its limit",
+                f"that would leave the book of {pen.name} below 0, or over {_MAX_ANIMALS:,}",
             )
         store_bias(connection, pen.id, PenWatch(connection, pen, now()).bias())
-    look_again(connection, farm_id)
+    check_soon(connection, farm_id)
 
 
 def _messages(connection: Connection, pen: PenRow, found: Sequence[Entry]) -> list[pb.Entry]:

@@ -1,4 +1,4 @@
-"""What one look at a farm finds. Only live results of the last hours take part."""
+"""What one check of a farm finds. Only live results of the last hours take part."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -31,7 +31,7 @@ class Finding:
     """None leaves an open alert open, and opens none."""
     message: str = ""
     hold: Micros = 0
-    """How long it must hold, or fail to, before the alert follows."""
+    """How long `holds` must stay true before the alert opens, or false before it resolves."""
 
 
 class PenWatch:
@@ -47,15 +47,15 @@ class PenWatch:
         self._views: Sequence[ViewRevision] = view_revisions(connection, "pen", [pen.id])[pen.id]
 
     def bias(self) -> Bias | None:
-        """Around the last hand count, as far as the herd stayed the same."""
+        """The last hand count, beside the camera's count while the herd was the same.
+
+        None where there is no hand count, or the model or a view has changed since.
+        """
         counted = [n for n, entry in enumerate(self._book) if entry.kind == "hand_count"]
         if not counted:
             return None
-        entry, earlier, later = (
-            self._book[counted[-1]],
-            self._book[: counted[-1]],
-            self._book[counted[-1] + 1 :],
-        )
+        *earlier, entry = self._book[: counted[-1] + 1]
+        later = self._book[counted[-1] + 1 :]
         start = max([entry.at - self._span, *(e.at for e in earlier if _changes_the_herd(e))])
         end = min([entry.at + self._span, *(e.at for e in later)])
         if (window := self._window(start, end)) is None:
@@ -100,7 +100,7 @@ class PenWatch:
             )
 
     def _parts(self) -> list[Window]:
-        """None unless the pen is seen now, and all through a span within its counting hours."""
+        """The span's three periods. Empty unless the pen was seen in each, and is seen now."""
         end, part = self._counts(-1).newest(FOREVER) or 0, self._span // PARTS
         is_fresh = self._moment - end <= stale_after(self._pen.window_seconds * SECOND)
         if not is_fresh or self._hours.open_for(end, find_zone(self._pen.time_zone)) < self._span:
@@ -135,7 +135,7 @@ def camera_findings(
         "link",
         names.farm_name(farm.name),
         link_is_down,
-        f"None of its {len(states)} cameras is heard from.",
+        f"None of its {len(states)} cameras is sending pictures.",
         hold,
     )
     for camera in states:

@@ -1,4 +1,4 @@
-"""Look at each farm in turn, and open and resolve its alerts. Replicas share the farms."""
+"""Check each farm in turn, and open and resolve its alerts. Replicas share the farms."""
 
 from collections.abc import Callable
 
@@ -13,10 +13,10 @@ from barncount.server.store.database import Database, lock
 from barncount.server.store.lookup import FarmRow, pens_of_farm
 from barncount.server.store.schema import alerts, farms, pens, watches
 
-_LONGEST_REST, _LOOKS_A_SPAN = 2 * MINUTE, 12
+_LONGEST_REST, _CHECKS_A_SPAN = 2 * MINUTE, 12
 
 
-def watch_next_farm(database: Database, on_news: Callable[[], None]) -> bool:
+def watch_next_farm(database: Database, on_change: Callable[[], None]) -> bool:
     """Returns whether one was due."""
     due = (
         select(farms).join(watches, watches.c.farm_id == farms.c.id).where(watches.c.due_at < now())
@@ -26,16 +26,16 @@ def watch_next_farm(database: Database, on_news: Callable[[], None]) -> bool:
             return False
         farm = FarmRow(*row)
         spans = [pen.alert_after_seconds * SECOND for pen in pens_of_farm(connection, farm)]
-    rest = max(SECOND, min([_LONGEST_REST, *(span // _LOOKS_A_SPAN for span in spans)]))
+    rest = max(SECOND, min([_LONGEST_REST, *(span // _CHECKS_A_SPAN for span in spans)]))
     with database.write() as connection:
         turn = update(watches).filter_by(farm_id=farm.id).where(watches.c.due_at < now())
         is_ours = connection.execute(turn.values(due_at=now() + rest)).rowcount
-    if is_ours and look(database, farm, now()):
-        on_news()
+    if is_ours and check_for_alerts(database, farm, now()):
+        on_change()
     return True
 
 
-def look(database: Database, farm: FarmRow, moment: Micros) -> bool:
+def check_for_alerts(database: Database, farm: FarmRow, moment: Micros) -> bool:
     """Returns whether any alert opened or resolved."""
     findings: list[Finding] = []
     biases: dict[int, Bias | None] = {}
@@ -53,13 +53,15 @@ def look(database: Database, farm: FarmRow, moment: Micros) -> bool:
         lock(connection, f"alerts of {farm.id}")
         for pen_id, bias in biases.items():
             store_bias(connection, pen_id, bias)
-        rows, news = _unresolved(connection, farm), False
+        rows, changed = _unresolved(connection, farm), False
         for finding in findings:
             row = rows.pop((finding.kind, finding.subject), None)
-            news |= _follow(connection, farm, finding, row, moment)
+            changed |= _update_alert(connection, farm, finding, row, moment)
         for row in rows.values():  # Its pen, camera or limit has been removed.
-            news |= _follow(connection, farm, Finding(row.kind, row.subject, False), row, moment)
-    return news
+            changed |= _update_alert(
+                connection, farm, Finding(row.kind, row.subject, False), row, moment
+            )
+    return changed
 
 
 def store_bias(connection: Connection, pen_id: int, bias: Bias | None) -> None:
@@ -72,9 +74,10 @@ def _unresolved(connection: Connection, farm: FarmRow) -> dict[tuple[str, str], 
     return {(row.kind, row.subject): row for row in rows}
 
 
-def _follow(
+def _update_alert(
     connection: Connection, farm: FarmRow, finding: Finding, row: AlertRow | None, moment: Micros
 ) -> bool:
+    """Returns whether the alert opened or resolved."""
     if row is None:
         if not finding.holds:
             return False

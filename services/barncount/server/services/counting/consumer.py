@@ -28,7 +28,7 @@ from barncount.server.store.results import Job, Outcome, Status, record_results
 
 _MAX_ATTEMPTS = 3
 _WAIT_MS = 500
-# One suspect at a time, so that a frame which kills the process takes no other's attempt with it.
+# Failed frames are retried one at a time, so that a crash is charged only to its own frame.
 _TRIAL = threading.Lock()
 _log = logging.getLogger(__name__)
 

@@ -30,4 +30,4 @@ class Pool:
                     future.set_result(work())
                 except Exception as error:
                     future.set_exception(error)
-            del work, future  # Or an idle thread would hold a picture.
+            del work, future  # Otherwise an idle thread would keep a picture in memory.

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 Item = TypeVar("Item")
 _GROUP, _GROUP_AMONG_LIVE = 128, 6
 _LIVE_ARE_GONE_SECONDS = 1
-# Half of a lone frame's cost is its commit's, here and in the counting services.
+# A commit is half the cost of a single frame, so it pays to wait for others to share it.
 _GATHER_SECONDS = 0.05
 
 
@@ -32,7 +32,7 @@ class Arrivals(Generic[Item]):
             return _take(self._late, _GROUP)
         # Always one, or live frames that never pause would shut the late ones out.
         group += _take(self._late, max(1, _GROUP_AMONG_LIVE - len(group)))
-        if len(group) > 1:  # A sender that awaits each answer has no one to wait for.
+        if len(group) > 1:  # With one sender that awaits each answer, waiting would gain nothing.
             self._gather_until = moment + _GATHER_SECONDS
         return group
 

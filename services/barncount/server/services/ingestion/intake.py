@@ -70,7 +70,7 @@ class Intake:
         taken = self._arrivals.next_group()
         group = [arrival for arrival in taken if arrival.receipt.set_running_or_notify_cancel()]
         try:
-            # A frame whose twin took its row first is a duplicate or a conflict next round.
+            # A frame that lost its row to another of the same time is decided next round.
             while waiting := [arrival for arrival in group if not arrival.receipt.done()]:
                 self._commit(waiting)
         except Exception as error:
@@ -91,7 +91,7 @@ class Intake:
                         arrival.receipt.set_result(True)
                 except SQLAlchemyError:
                     raise
-                except Exception as error:  # Whatever one frame provokes is that frame's alone.
+                except Exception as error:  # One bad frame must not fail the rest of its group.
                     arrival.receipt.set_exception(error)
         if not admitted:
             return
@@ -119,7 +119,7 @@ class Intake:
 
 
 class _Admission:
-    """Decides on the frames of one group, asking once for what they share."""
+    """Accepts or refuses the frames of one group. Lookups are cached, as frames share them."""
 
     def __init__(self, connection: Connection, max_backlog: int) -> None:
         self._connection, self._max_backlog = connection, max_backlog
@@ -157,12 +157,13 @@ class _Admission:
 
 
 def _frame(camera_id: int, shot: Shot, digest: bytes, others: list[Frame]) -> Frame:
-    look = int.from_bytes(digest[:7]) if shot.look is None else shot.look
+    fingerprint = int.from_bytes(digest[:7]) if shot.fingerprint is None else shot.fingerprint
     earlier = (other for other in others if other.captured_at < shot.captured_at)
     previous = max(earlier, key=lambda other: other.captured_at, default=None)
-    since = previous.still_since if previous and previous.look == look else shot.captured_at
+    is_still = previous and previous.fingerprint == fingerprint
+    since = previous.still_since if previous and is_still else shot.captured_at
     repeated = previous is not None and previous.digest == digest
-    return Frame(0, camera_id, shot.captured_at, now(), digest, look, since, repeated)
+    return Frame(0, camera_id, shot.captured_at, now(), digest, fingerprint, since, repeated)
 
 
 def _check(shot: Shot) -> None:

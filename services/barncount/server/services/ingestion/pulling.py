@@ -64,7 +64,7 @@ class Puller:
         def stored(receipt: Future[bool]) -> None:
             room.release()
             error = receipt.exception()
-            note(f"its frames are not taken: {error}" if error else None)
+            note(f"its frames can't be stored: {error}" if error else None)
 
         url = self._vault.open(camera.sealed_url)
         if url is None:

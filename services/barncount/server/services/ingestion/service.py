@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 
 from barncount.cameras.shot import Shot
 from barncount.client.wire import micros
+from barncount.common.fields import optional
 from barncount.domain.access import Grant
 from barncount.server.rpc.gate import status_of
 from barncount.server.rpc.routes import needs
@@ -84,6 +85,7 @@ class IngestionService:
 
     async def _accept(self, frame: pb.Frame, grant: Grant) -> bool:
         farm, camera = grant.child(frame.camera, "camera")
-        look = frame.look if frame.HasField("look") else None
-        shot = Shot(micros(frame.capture_time), frame.image, look, frame.backfill)
+        shot = Shot(
+            micros(frame.capture_time), frame.image, optional(frame, "look"), frame.backfill
+        )
         return await asyncio.wrap_future(self._intake.submit(farm, camera, shot))

@@ -46,7 +46,7 @@ class RecountDispatcher:
                 notifications.announce(self._redis, notifications.PENS_CHANGED, pens)
 
     def _top_up(self, connection: Connection, recount: Task) -> bool:
-        """Returns whether any chunk is left. The more are held, the more workers there are."""
+        """Keep a chunk waiting for each busy worker, or four. Returns whether any chunk is left."""
         holders = connection.scalars(select(table.c.key_id).filter_by(recount_id=recount.id)).all()
         waiting = holders.count(None)
         wanted = max(_AHEAD, len(holders) - waiting) - waiting

@@ -131,10 +131,7 @@ def upgrade() -> None:
         sa.Column("removed", sa.Boolean(), nullable=False),
         sa.Column("puller", sa.Text(), nullable=True),
         sa.Column("fault", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["farm_id"],
-            ["farms.id"],
-        ),
+        sa.ForeignKeyConstraint(["farm_id"], ["farms.id"]),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("farm_id", "name", name="cameras_name"),
     )
@@ -148,10 +145,7 @@ def upgrade() -> None:
         sa.Column("expected_count", sa.Integer(), nullable=True),
         sa.Column("window_seconds", sa.Integer(), nullable=False),
         sa.Column("removed", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["farm_id"],
-            ["farms.id"],
-        ),
+        sa.ForeignKeyConstraint(["farm_id"], ["farms.id"]),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("farm_id", "name", name="pens_name"),
     )
@@ -168,14 +162,8 @@ def upgrade() -> None:
         sa.Column("pen_area_m2", sa.Double(), nullable=True),
         sa.Column("since", sa.BigInteger(), nullable=False),
         sa.Column("until", sa.BigInteger(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["camera_id"],
-            ["cameras.id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["pen_id"],
-            ["pens.id"],
-        ),
+        sa.ForeignKeyConstraint(["camera_id"], ["cameras.id"]),
+        sa.ForeignKeyConstraint(["pen_id"], ["pens.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("views_of_camera", "views", ["camera_id"])

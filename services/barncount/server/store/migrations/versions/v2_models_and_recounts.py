@@ -44,10 +44,7 @@ def upgrade() -> None:
         sa.Column("message", sa.JSON(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["farm_id"],
-            ["farms.id"],
-        ),
+        sa.ForeignKeyConstraint(["farm_id"], ["farms.id"]),
         sa.UniqueConstraint("farm_id", "name", name="datasets_name"),
     )
     op.create_table(
@@ -58,10 +55,7 @@ def upgrade() -> None:
         sa.Column("species", sa.Text(), nullable=False),
         sa.Column("model_id", sa.BigInteger(), nullable=False),
         sa.Column("made_at", sa.BigInteger(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["model_id"],
-            ["models.id"],
-        ),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("promotions_of_farm", "promotions", ["farm_id"], unique=False)
@@ -82,10 +76,7 @@ def upgrade() -> None:
         sa.Column("frames", sa.BigInteger(), nullable=False),
         sa.Column("frames_done", sa.BigInteger(), nullable=False),
         sa.Column("frames_without_picture", sa.BigInteger(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["farm_id"],
-            ["farms.id"],
-        ),
+        sa.ForeignKeyConstraint(["farm_id"], ["farms.id"]),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("farm_id", "request_id", name="recounts_request"),
     )
@@ -107,10 +98,7 @@ def upgrade() -> None:
         sa.Column("job", sa.Text(), nullable=True),
         sa.Column("model_id", sa.BigInteger(), nullable=True),
         sa.Column("promoted_to", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["farm_id"],
-            ["farms.id"],
-        ),
+        sa.ForeignKeyConstraint(["farm_id"], ["farms.id"]),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("farm_id", "request_id", name="runs_request"),
     )
@@ -124,10 +112,7 @@ def upgrade() -> None:
         sa.Column("end", sa.BigInteger(), nullable=False),
         sa.Column("view_ids", sa.JSON(), nullable=False),
         sa.Column("model_ids", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["recount_id"],
-            ["recounts.id"],
-        ),
+        sa.ForeignKeyConstraint(["recount_id"], ["recounts.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("stretches_of_recount", "stretches", ["recount_id"], unique=False)
@@ -140,14 +125,8 @@ def upgrade() -> None:
         sa.Column("leased_until", sa.BigInteger(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("key_id", sa.BigInteger(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["recount_id"],
-            ["recounts.id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["stretch_id"],
-            ["stretches.id"],
-        ),
+        sa.ForeignKeyConstraint(["recount_id"], ["recounts.id"]),
+        sa.ForeignKeyConstraint(["stretch_id"], ["stretches.id"]),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )

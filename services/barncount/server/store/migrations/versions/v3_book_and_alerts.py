@@ -29,10 +29,7 @@ def upgrade() -> None:
         sa.Column("opened_at", sa.BigInteger(), nullable=True),
         sa.Column("acknowledged_at", sa.BigInteger(), nullable=True),
         sa.Column("resolved_at", sa.BigInteger(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["farm_id"],
-            ["farms.id"],
-        ),
+        sa.ForeignKeyConstraint(["farm_id"], ["farms.id"]),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
@@ -45,10 +42,7 @@ def upgrade() -> None:
         sa.Column("sealed_url", sa.Text(), nullable=False),
         sa.Column("sealed_secret", sa.Text(), nullable=False),
         sa.Column("fault", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["farm_id"],
-            ["farms.id"],
-        ),
+        sa.ForeignKeyConstraint(["farm_id"], ["farms.id"]),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
@@ -75,10 +69,7 @@ def upgrade() -> None:
         sa.Column("note", sa.Text(), nullable=False),
         sa.Column("request_id", sa.Text(), nullable=False),
         sa.Column("balance", sa.Integer(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["pen_id"],
-            ["pens.id"],
-        ),
+        sa.ForeignKeyConstraint(["pen_id"], ["pens.id"]),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("pen_id", "request_id", name="entries_request"),
         sqlite_autoincrement=True,

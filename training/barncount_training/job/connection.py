@@ -17,7 +17,7 @@ Answer = TypeVar("Answer")
 _PATIENCE_SECONDS, _TIMEOUT_SECONDS, _FILE_SECONDS = 900, 300, 3600
 
 
-class Line:
+class JobConnection:
     def __init__(self, address: str | None = None, key: str | None = None) -> None:
         self._connection = Connection(address, key, None, None, _TIMEOUT_SECONDS)
         self._stub = JobServiceStub(self._connection.channel)
