@@ -18,6 +18,8 @@ import tritonclient.grpc
 
 ROOT = Path(__file__).parents[1]
 TOOLS = ROOT / ".tools"
+# For servers that refuse to run as root. Another user might not be able to read the checkout.
+NOT_ROOT = [] if os.geteuid() else ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
 
 
 def tool(name):
@@ -130,11 +132,9 @@ class Postgres(Server):
 
     def __init__(self, folder, host="127.0.0.1", port=None):
         super().__init__(folder, port=port, host=host)
-        # It refuses to run as root, but another user might not be able to read the checkout.
-        user = [] if os.geteuid() else ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
-        initdb = [*user, tool("initdb"), "-D", "data", "-U", "test", "-E", "UTF8", "--no-sync"]
+        initdb = [*NOT_ROOT, tool("initdb"), "-D", "data", "-U", "test", "-E", "UTF8", "--no-sync"]
         subprocess.run(initdb, cwd=folder, check=True, capture_output=True)
-        self.command = [*user, tool("postgres"), "-D", "data", "-p", self.port, "-k", ""]
+        self.command = [*NOT_ROOT, tool("postgres"), "-D", "data", "-p", self.port, "-k", ""]
         self.command += ["-h", host]
         self._databases = 0
 
@@ -150,6 +150,20 @@ class Postgres(Server):
     def run(self, statement):
         with psycopg.connect(f"postgresql://test@{self.address}/postgres", autocommit=True) as db:
             db.execute(statement)
+
+
+class PgBouncer(Server):
+    """In transaction mode. Its two connections to each database take turns."""
+
+    def __init__(self, folder, postgres):
+        super().__init__(folder, environment={"LD_LIBRARY_PATH": str(TOOLS / "lib/debian")})
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host={postgres.host} port={postgres.port} user=test\n"
+            f"[pgbouncer]\nlisten_addr = {self.host}\nlisten_port = {self.port}\n"
+            "unix_socket_dir =\nauth_type = any\npool_mode = transaction\n"
+            "default_pool_size = 2\nserver_round_robin = 1\n"
+        )
+        self.command = [*NOT_ROOT, tool("pgbouncer"), "pgbouncer.ini"]
 
 
 class S3(Server):

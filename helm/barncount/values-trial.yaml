@@ -1,5 +1,6 @@
 # One node without a GPU. Nothing here is redundant or backed up.
 trial: {enabled: true}
+databaseConnections: 300
 services:
   ingestion: {replicas: 1, cpu: 100m}
   pigs: {replicas: 1, cpu: 200m, memory: 1Gi}

@@ -1,5 +1,5 @@
-# The production values. Fill in `image.registry`, `existingSecret`, `objectStore.url` and
-# `entry.tlsSecret`. To try it without any of those stores, add values-trial.yaml.
+# The production values. Fill in `image.registry`, `existingSecret`, `objectStore.url`,
+# `objectStore.region` and `entry.tlsSecret`. To try it without those stores, add values-trial.yaml.
 
 image:
   registry: ""  # Where docker/build pushed barncount and barncount-training.
@@ -10,10 +10,14 @@ image:
 # Its keys are database-url, redis-url and encryption-key.
 existingSecret: ""
 
+# How many connections PostgreSQL, or PgBouncer, accepts from barncount. The chart fails if its
+# pods could open more. By default PostgreSQL accepts 100, and keeps 3 for superusers.
+databaseConnections: 97
+
 objectStore:
   url: ""  # s3://BUCKET/PREFIX
-  region: ""
-  endpoint: ""
+  region: ""  # Required, unless there is an endpoint.
+  endpoint: ""  # For a store other than AWS.
   # Its keys are access-key-id and secret-access-key. Leave it out for workload identity.
   existingSecret: ""
 
@@ -28,21 +32,22 @@ podAnnotations: {}
 # More BARNCOUNT_* settings, without the prefix, such as PICTURE_DAYS: "14".
 settings: {}
 
+# `connections` is the most that each pod opens to PostgreSQL.
 services:
-  ingestion: {replicas: 2, cpu: 500m, memory: 1Gi}
-  pigs: {replicas: 2, cpu: "2", memory: 2Gi, maxReplicas: 10}
-  chickens: {replicas: 2, cpu: "2", memory: 2Gi, maxReplicas: 10}
-  aggregation: {replicas: 2, cpu: 250m, memory: 1Gi}
-  alerts: {replicas: 1, cpu: 250m, memory: 512Mi}
-  training: {replicas: 1, cpu: 100m, memory: 1Gi}
-  recounts: {replicas: 1, cpu: 100m, memory: 512Mi}
+  ingestion: {replicas: 2, cpu: 500m, memory: 1Gi, connections: 4}
+  pigs: {replicas: 2, cpu: "2", memory: 2Gi, connections: 2, maxReplicas: 10}
+  chickens: {replicas: 2, cpu: "2", memory: 2Gi, connections: 2, maxReplicas: 10}
+  aggregation: {replicas: 2, cpu: 250m, memory: 1Gi, connections: 4}
+  alerts: {replicas: 1, cpu: 250m, memory: 512Mi, connections: 2}
+  training: {replicas: 1, cpu: 100m, memory: 1Gi, connections: 3}
+  recounts: {replicas: 1, cpu: 100m, memory: 512Mi, connections: 2}
 countingThreads: 8  # Frames at once in each pig or chicken replica.
 
 web: {replicas: 2, cpu: 100m, memory: 1Gi}
 
 workers:
-  recounts: {replicas: 1, cpu: 250m, memory: 1Gi}
-  training: {replicas: 1, cpu: "2", memory: 6Gi}  # Only with the runner `celery`.
+  recounts: {replicas: 1, cpu: 250m, memory: 1Gi, connections: 1}
+  training: {replicas: 1, cpu: "2", memory: 6Gi, connections: 1}  # Only with the runner `celery`.
 
 # The services that have a maxReplicas scale on CPU or, with KEDA, on their backlog.
 autoscaling:

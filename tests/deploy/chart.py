@@ -12,6 +12,7 @@ TRIAL = ["--values", CHART / "values-trial.yaml", "--set=image.registry=registry
 PRODUCTION = [
     "--set=image.registry=registry.example,image.pullSecrets={pull},caBundle=authorities",
     "--set=existingSecret=stores,objectStore.url=s3://bucket/barn,entry.tlsSecret=tls",
+    "--set=objectStore.region=eu-west-1",
 ]
 
 

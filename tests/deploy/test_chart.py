@@ -1,6 +1,8 @@
 """The chart against a real API server, in namespaces that enforce `restricted`."""
 
+import math
 import os
+import re
 import subprocess
 import sys
 from functools import partial
@@ -9,6 +11,7 @@ import pytest
 import yaml
 
 from barncount.server.services.training.kubernetes_jobs import Jobs, JobSettings
+from tests.conftest import ROOT
 from tests.deploy.chart import CHART, PRODUCTION, TRIAL, helm, render, settings_of
 from tests.kubernetes_servers import start_kubernetes
 from tests.servers import eventually
@@ -147,6 +150,22 @@ def test_a_recount_is_given_the_address_of_every_counting_pod(service):
     assert spec["selector"] == resources["Deployment", service]["spec"]["selector"]["matchLabels"]
 
 
+def test_the_documented_install_names_the_buckets_region():
+    commands = (ROOT / "docs/deploying.md").read_text().partition("## Production")[2]
+    values = [f"--set={each}" for each in re.findall(r"--set (\S+)", commands.split("```")[1])]
+    assert settings_of(render(*values)["Deployment", "pigs"])["AWS_REGION"]
+
+
+def test_the_pods_fit_a_default_postgresql_at_their_most_and_during_an_upgrade():
+    resources, total = render(*PRODUCTION), 0
+    for (kind, name), each in resources.items():
+        if kind == "Deployment" and "DATABASE_URL" in settings_of(each):
+            scaler = resources.get(("HorizontalPodAutoscaler", name))
+            pods = scaler["spec"]["maxReplicas"] if scaler else each["spec"]["replicas"]
+            total += math.ceil(1.25 * pods) * int(settings_of(each)["DATABASE_CONNECTIONS"])
+    assert 0 < total <= 97  # Three of its 100 are kept for superusers.
+
+
 def test_the_trial_renders_the_same_each_time():
     assert render(*TRIAL) == render(*TRIAL)
 
@@ -175,6 +194,8 @@ def test_production_renders_the_same_each_time_and_has_no_secret_or_hook_of_its_
     ("values", "message"),
     [
         ([], "set "),
+        ([*PRODUCTION, "--set=objectStore.region="], "set objectStore.region"),
+        ([*PRODUCTION, "--set=services.pigs.maxReplicas=40"], "may open 166 connections"),
         ([*TRIAL, "--set=triton.gpu=1"], "gpu"),
         ([*TRIAL, "--set=services.pigs.memory=2GB"], "memory"),
     ],

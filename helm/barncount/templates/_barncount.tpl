@@ -10,6 +10,7 @@
 {{ include "barncount.fromSecret" (list "BARNCOUNT_DATABASE_URL" $secret "database-url") }}
 {{ include "barncount.fromSecret" (list "BARNCOUNT_REDIS_URL" $secret "redis-url") }}
 - {name: BARNCOUNT_OBJECT_STORE, value: {{ required "set objectStore.url, or use values-trial.yaml" $store.url | quote }}}
+{{- if not (or $store.region $store.endpoint) }}{{ fail "set objectStore.region to the bucket's region" }}{{ end }}
 {{- with $store.region }}
 - {name: AWS_REGION, value: {{ quote . }}}
 {{- end }}

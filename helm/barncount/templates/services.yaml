@@ -2,7 +2,7 @@
 {{- $self := list $ $name }}
 {{- $scales := and $.Values.autoscaling.enabled $service.maxReplicas }}
 {{- $startsJobs := and (eq $name "training") (eq $.Values.training.runner "kubernetes") }}
-{{- $own := dict "PORT" 50051 "METRICS_PORT" 9090 }}
+{{- $own := dict "PORT" 50051 "METRICS_PORT" 9090 "DATABASE_CONNECTIONS" $service.connections }}
 {{- if $startsJobs }}
 {{- $own = merge $own (include "barncount.jobSettings" $ | fromYaml) }}
 {{- end }}

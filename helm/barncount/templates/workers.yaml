@@ -15,7 +15,7 @@
           command: [barncount, worker, {{ $kind }}]
           env:
             {{- include "barncount.stores" $ | nindent 12 }}
-            {{- include "barncount.settings" (append $self dict) | indent 12 }}
+            {{- include "barncount.settings" (append $self (dict "DATABASE_CONNECTIONS" $worker.connections)) | indent 12 }}
           volumeMounts:
             {{- include "barncount.mounts" $ | nindent 12 }}
           {{- include "barncount.container" $worker | nindent 10 }}

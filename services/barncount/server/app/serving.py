@@ -19,10 +19,9 @@ from barncount.common.errors import SettingsError
 from barncount.domain.access import Grant
 from barncount.server.app.assembly import SERVICES, Backends
 from barncount.server.app.logs import start_logging
-from barncount.server.app.preflight import faults, open_database
+from barncount.server.app.preflight import faults, open_database, open_redis
 from barncount.server.app.settings import Settings
 from barncount.server.metrics import WAITING
-from barncount.server.queue.connection import connect
 from barncount.server.rpc.server import listening
 from barncount.server.store import keys
 from barncount.server.store.objects import open_objects
@@ -63,7 +62,7 @@ async def running(settings: Settings, names: Collection[str]) -> AsyncIterator[i
         raise SettingsError(f"no service is named {unknown.pop()}; use {', '.join(SERVICES)}")
     tls = settings.tls()
     redis, objects = (
-        connect(settings.need("redis_url")),
+        open_redis(settings),
         open_objects(settings.need("object_store")),
     )
     with closing(open_database(settings)) as database:

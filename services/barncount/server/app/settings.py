@@ -22,6 +22,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="BARNCOUNT_", env_ignore_empty=True)
 
     database_url: SecretStr | None = None
+    database_connections: int = Field(8, ge=1)
     redis_url: SecretStr | None = None
     object_store: str | None = None
     encryption_key: SecretStr | None = None

@@ -11,7 +11,7 @@ from celery import signals
 from barncount.common.background import describe
 from barncount.common.errors import OutageError
 from barncount.server.app.logs import start_logging
-from barncount.server.app.preflight import open_database
+from barncount.server.app.preflight import open_database, open_redis
 from barncount.server.app.settings import Settings
 from barncount.server.queue.celery_app import Kind, make_app, queue_name
 from barncount.server.queue.connection import connect
@@ -26,6 +26,7 @@ _log = logging.getLogger(__name__)
 def work(kind: Kind, settings: Settings) -> None:
     start_logging(settings)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Which leaves ours as it is.
+    open_redis(settings).close()
     with closing(open_database(settings)) as database:
         run = (_recounts if kind == "recounts" else _training)(settings, database)
 

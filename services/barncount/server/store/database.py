@@ -1,5 +1,7 @@
 """Transactions on SQLite or PostgreSQL. A database that can't be reached is an `OutageError`."""
 
+import os
+import ssl
 import threading
 import zlib
 from collections.abc import Iterator
@@ -20,11 +22,19 @@ from barncount.common.errors import OutageError, SettingsError
 from barncount.server.store.schema import compatibility
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
-_POSTGRESQL = {"connect_timeout": 10, "tcp_user_timeout": 30_000, "keepalives_idle": 20}
+# A pooler such as PgBouncer gives each transaction another session. So no statement is prepared,
+# and each transaction sets the time limit that takes a stalled process's locks from it.
+_POSTGRESQL = {
+    "connect_timeout": 10,
+    "tcp_user_timeout": 30_000,
+    "keepalives_idle": 20,
+    "prepare_threshold": None,
+}
+_TIME_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '60s'"
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, connections: int = 8) -> None:
         try:
             parsed = sqlalchemy.make_url(url.replace("postgres://", "postgresql://", 1))
         except (exc.ArgumentError, ValueError):
@@ -34,9 +44,10 @@ class Database:
             raise SettingsError("the database's URL must be postgresql://... or sqlite:///FILE")
         self._engine = sqlalchemy.create_engine(
             parsed if self._on_sqlite else parsed.set(drivername="postgresql+psycopg"),
-            connect_args={"timeout": 30} if self._on_sqlite else _POSTGRESQL,
+            connect_args={"timeout": 30} if self._on_sqlite else _POSTGRESQL | _system_cas(parsed),
             pool_pre_ping=not self._on_sqlite,
-            pool_size=8,
+            pool_size=connections,
+            max_overflow=10 if self._on_sqlite else 0,
             hide_parameters=True,
             json_deserializer=msgspec.json.decode,
         )
@@ -44,7 +55,7 @@ class Database:
         self._writer: AbstractContextManager[object] = nullcontext()
         if self._on_sqlite:
             self._writer = threading.Lock()
-        event.listen(self._engine, "connect", _tune_sqlite if self._on_sqlite else _tune_postgresql)
+            event.listen(self._engine, "connect", _tune_sqlite)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -77,8 +88,7 @@ class Database:
     def _transaction(self, sqlite_begin: str) -> Iterator[Connection]:
         try:
             with self._engine.begin() as connection:
-                if self._on_sqlite:
-                    connection.exec_driver_sql(sqlite_begin)
+                connection.exec_driver_sql(sqlite_begin if self._on_sqlite else _TIME_LIMIT)
                 yield connection
         except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
             raise OutageError("the database is unavailable") from error.orig
@@ -97,10 +107,15 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.I
     return (sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert)(table)
 
 
-def _tune_postgresql(connection: Any, _: object) -> None:
-    """A stalled process must not keep its locks from the others."""
-    connection.execute("SET idle_in_transaction_session_timeout = '60s'")
-    connection.commit()
+def _system_cas(url: sqlalchemy.URL) -> dict[str, str]:
+    """Where no CA is named, libpq would refuse `verify-full` rather than use the system's."""
+    named = url.query.get("sslrootcert") or os.environ.get("PGSSLROOTCERT")
+    mode = url.query.get("sslmode") or os.environ.get("PGSSLMODE")
+    usual = os.path.expanduser("~/.postgresql/root.crt")
+    if mode != "verify-full" or named or os.path.exists(usual):
+        return {}
+    # "system" alone won't do, as psycopg's own copy of OpenSSL may look in the wrong folder.
+    return {"sslrootcert": ssl.get_default_verify_paths().cafile or "system"}
 
 
 def _tune_sqlite(connection: Any, _: object) -> None:
