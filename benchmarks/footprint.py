@@ -16,7 +16,7 @@ from pathlib import Path
 import av
 from footage import CLIPS, write_frames
 
-from barncount.inference.repository import RECORD, STARTERS
+from barncount.inference.repository import RECORD, find_model
 
 COMMAND = Path(sys.executable).with_name("barncount")
 SMALL_CLIP = "clips/pigs-crowded.mp4"
@@ -57,7 +57,8 @@ def long_video(clip: Path, minutes: int, path: Path) -> Path:
 @contextmanager
 def short_sighted_starter(repository: Path) -> Iterator[None]:
     """One small pass for each picture. A leak shows as well, and in a tenth of the time."""
-    path = shutil.copytree(STARTERS / "pig-v1", repository / "pig-v1") / RECORD
+    starter = find_model(None, "pig").folder
+    path = shutil.copytree(starter, repository / starter.name) / RECORD
     record = json.loads(path.read_bytes())
     record["settings"] |= {"first_pixels": 160 * 96, "accepted_sizes": [1, 1000]}
     path.write_text(json.dumps(record))

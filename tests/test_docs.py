@@ -8,6 +8,7 @@ from barncount.client import read_farm_file
 from tests.conftest import ROOT
 from tests.installations import Up, ago, counted, new_farm, send_all, varied_picture
 from tests.servers import TOOLS, tool
+from tests.starters import PIG
 
 
 def example(page, language):
@@ -49,4 +50,4 @@ def test_the_walk_through_of_a_new_farm(tmp_path):
     assert "Wrote 12 frames to spring" in done.stdout
     assert "north:1 is promoted to farms/north/cameras/cam-1" in done.stdout
     assert re.search("Recounted 13 frames.*north:1\n", done.stdout, re.S)
-    assert done.stdout.endswith("pig:1 serves farms/north/cameras/cam-1\n")
+    assert done.stdout.endswith(f"{PIG} serves farms/north/cameras/cam-1\n")

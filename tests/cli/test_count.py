@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 from tests import scenes
+from tests.starters import PIG
 
 LEFT = "left=0,0,.33,0,.33,1,0,1"
 
@@ -26,7 +27,7 @@ def test_a_line_of_jsonl_is_as_documented(barncount, photo):
         "count": 6,
         "width": 640,
         "height": 384,
-        "model": "pig:1",
+        "model": PIG,
         "zones": {"left": 2},
     }
     assert np.shape(boxes) == (6, 5)

@@ -21,6 +21,7 @@ from tests.deploy.chart import CHART, TRIAL, render
 from tests.deploy.local_pods import LocalPods
 from tests.installations import ago, counted, new_farm, picture, send_all
 from tests.servers import eventually, free_port, tool
+from tests.starters import CHICKEN, PIG
 
 
 def finished(server, *command):
@@ -87,7 +88,7 @@ def test_the_init_container_names_each_store_that_is_wrong(release):
 def test_helms_test_counts_each_species(release):
     done = finished(release.pods.server("Pod", "test"))
     assert (
-        done.stdout == "pig:1 counted 6 of 6 drawn pigs\nchicken:1 counted 6 of 6 drawn chickens\n"
+        done.stdout == f"{PIG} counted 6 of 6 drawn pigs\n{CHICKEN} counted 6 of 6 drawn chickens\n"
     ), done.stderr
 
 

@@ -5,13 +5,14 @@ import pytest
 
 from barncount import Counter
 from barncount.common.errors import ModelError
-from barncount.inference.repository import STARTERS, find_model
+from barncount.inference.repository import find_model
+from tests.starters import PIG
 
 
 @pytest.fixture
 def repository(tmp_path, monkeypatch):
     monkeypatch.setenv("BARNCOUNT_MODEL_REPOSITORY", str(tmp_path))
-    record = json.loads((STARTERS / "pig-v1/model.json").read_text())
+    record = json.loads((find_model(None, "pig").folder / "model.json").read_text())
     for version in (2, 10):
         (tmp_path / f"north-v{version}").mkdir()
         named = record | {"name": "north", "version": version}
@@ -21,7 +22,7 @@ def repository(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("reference", "label"), [(None, "pig:1"), ("north", "north:10"), ("north:2", "north:2")]
+    ("reference", "label"), [(None, PIG), ("north", "north:10"), ("north:2", "north:2")]
 )
 def test_a_bare_name_is_its_newest_complete_version(repository, reference, label):
     assert find_model(reference, "pig").record.label == label
@@ -29,11 +30,24 @@ def test_a_bare_name_is_its_newest_complete_version(repository, reference, label
 
 @pytest.mark.parametrize(
     ("reference", "message"),
-    [("north:11", "found: .*north:10"), ("../north", "no model"), ("chicken", "counts chickens")],
+    [
+        ("north:11", "found: .*north:10"),
+        ("../north", "not NAME or NAME:VERSION"),
+        ("chicken", "counts chickens"),
+    ],
 )
 def test_a_wrong_reference_is_explained(repository, reference, message):
     with pytest.raises(ModelError, match=message):
         find_model(reference, "pig")
+
+
+def test_a_users_model_keeps_a_label_that_a_starter_also_has(repository, caplog):
+    starter = find_model(None, "pig")
+    own = shutil.copytree(repository / "north-v2", repository / starter.folder.name)
+    shutil.copy(starter.folder / "model.json", own)
+    assert find_model(None, "pig").folder == own
+    assert f"The starter is {PIG.replace(':', '-starter:')}" in caplog.text
+    assert find_model("pig-starter", "pig").folder == starter.folder
 
 
 def test_a_damaged_model_is_named(repository):

@@ -8,6 +8,7 @@ from barncount.common.errors import BarncountError
 from barncount_training.plan import make_plan
 from tests import scenes
 from tests.conftest import ROOT
+from tests.starters import PIG
 
 
 def test_a_killed_run_resumes_and_its_model_counts(barncount, tmp_path, photo):
@@ -33,7 +34,7 @@ def test_a_killed_run_resumes_and_its_model_counts(barncount, tmp_path, photo):
     assert (row["model"], row["count"]) == ("north:1", 6)
 
     card = (tmp_path / "models/north-v1/README.md").read_text()
-    assert "trained from pig:1" in card
+    assert f"trained from {PIG}" in card
     assert "(80 crops)" in card
     assert "National Taiwan University" in card
     assert bytes(ROOT) not in (tmp_path / "models/north-v1/1/model.onnx").read_bytes()
@@ -56,7 +57,7 @@ def test_a_papers_network_trains_from_a_zip_and_joins_an_ensemble(barncount, tmp
     recipe = ROOT / "recipes/two-cores-yolo.toml"
     barncount(*command, "--recipe", recipe, "--set=steps=3", "--set=network.width=0.1")
     (row,) = barncount.count(photo, "--ensemble", "tiny", "--tta")
-    assert row["model"] == "pig:1+tiny:1"
+    assert row["model"] == f"{PIG}+tiny:1"
     assert "dims: [-1, -1, 32]" in (tmp_path / "models/tiny-v1/config.pbtxt").read_text()
 
     again = make_plan(
@@ -69,6 +70,8 @@ def test_a_papers_network_trains_from_a_zip_and_joins_an_ensemble(barncount, tmp
     ("options", "message"),
     [
         ({"name": "pig"}, "a starter model's"),
+        ({"name": "pig-thorough"}, "a starter model's"),
+        ({"name": "chicken-thorough", "recipe_lines": ["starter = true"]}, "a starter model's"),
         ({"name": "../north"}, "no model name"),
         ({"minutes": 0}, "above 0"),
         ({"parent": "chicken"}, "counts chickens"),
@@ -88,6 +91,12 @@ def test_a_bad_request_is_refused_before_training(tmp_path, options, message):
         options["recipe_file"] = tmp_path / "recipe.toml"
     with pytest.raises(BarncountError, match=message):
         make_plan(labels, "pig", **options)
+
+
+def test_a_starters_recipe_may_use_the_thorough_name(tmp_path):
+    labels = scenes.write_coco(tmp_path, "pig", 2)
+    plan = make_plan(labels, "pig", "pig-thorough", recipe_lines=["starter = true"])
+    assert plan.name == "pig-thorough"
 
 
 def test_other_labels_do_not_resume_a_run(tmp_path):

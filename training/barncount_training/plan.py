@@ -5,14 +5,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
 
 import msgspec
 from msgspec.structs import replace
 
 from barncount.common.errors import BarncountError, ModelError
 from barncount.domain.species import Species
-from barncount.inference.repository import NAME, Model, find_model, own_repository
+from barncount.inference.reference import NAME, STARTER_NAMES
+from barncount.inference.repository import Model, find_model, own_repository
 from barncount_training.datasets.corpus import Part, read_corpus
 from barncount_training.datasets.dataset import Reading
 from barncount_training.designs import Design, choose_architecture, read_design
@@ -72,7 +72,7 @@ def make_plan(
         raise BarncountError(f"the minutes to train for must be above 0, not {recipe.minutes}")
     if not NAME.fullmatch(name):
         raise ModelError(f"'{name}' is no model name: use up to 63 of a-z, 0-9, '-' and '_'")
-    if name in get_args(Species) and not (recipe.starter and name == species):
+    if name in STARTER_NAMES and not (recipe.starter and STARTER_NAMES[name] == species):
         raise ModelError(f"the name '{name}' is a starter model's; choose another")
     design = read_design(architecture, recipe.network)
     corpus = read_corpus(dataset, species, recipe, reading or Reading())

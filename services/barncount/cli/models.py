@@ -1,5 +1,6 @@
 """barncount models"""
 
+import shlex
 from datetime import UTC
 from pathlib import Path
 from typing import Annotated
@@ -21,19 +22,25 @@ ModelName = Annotated[str, typer.Argument(metavar="NAME[:VERSION]")]
 def list_models(farm: FarmArgument, output: FormatOption = "table") -> None:
     """List the versions that a farm can use, and where each serves."""
     with connect() as client:
-        rows = (
-            {
-                "model": model.label,
-                "species": enum_word(model, "species"),
-                "architecture": model.architecture,
-                "shared": model.shared,
-                "serves": " ".join(model.serves),
-                "refused": model.verdict.reason or None,
-                "created": local_time(model.create_time, UTC),
-            }
-            for model in client.models.of(farm)
-        )
-        print_rows(output, ("model", "species", "architecture", "serves", "refused"), rows)
+        found = list(client.models.of(farm))
+    rows = (
+        {
+            "model": model.label,
+            "species": enum_word(model, "species"),
+            "architecture": model.architecture,
+            "shared": model.shared,
+            "starter": model.starter,
+            "serves": " ".join(model.serves),
+            "offered_instead_of": model.offered_instead_of or None,
+            "refused": model.verdict.reason or None,
+            "created": local_time(model.create_time, UTC),
+        }
+        for model in found
+    )
+    print_rows(output, ("model", "species", "architecture", "starter", "serves", "refused"), rows)
+    for model in found:
+        if model.offered_instead_of and output == "table":
+            _print_offer(farm, model.offered_instead_of, model.label)
 
 
 @models.command()
@@ -64,3 +71,13 @@ def download(
 
     with connect() as client:
         print(printable(str(client.models.download(farm, model, out or own_repository()))))
+
+
+def _print_offer(farm: str, current: str, offered: str) -> None:
+    name = printable(shlex.quote(farm))
+    print(
+        f"\nThis farm still counts with {current}. The new starter {offered} is available.\n"
+        f"  To switch: barncount models promote {name} {offered}\n"
+        f"  To undo:   barncount models rollback {name}\n"
+        "After switching, enter a new hand count for each pen."
+    )

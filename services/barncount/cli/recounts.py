@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from barncount.cli.connection import connect
+from barncount.cli.following import follow, print_ending
 from barncount.cli.options import (
     EnsembleOption,
     FarmArgument,
@@ -15,7 +16,6 @@ from barncount.cli.options import (
     TtaOption,
     WaitOption,
 )
-from barncount.cli.progress import ProgressDisplay
 from barncount.cli.rows import local_time, print_rows
 from barncount.common.fields import enum_word, last_part
 from barncount.common.text import printable
@@ -122,11 +122,10 @@ def resume(name: RecountName, wait: WaitOption = False) -> None:
 
 
 def _follow(client: "Client", name: str) -> None:
-    with ProgressDisplay("Recounting") as progress:
-        for last in client.recounts.watch(name):
-            progress.update(last.frames_done / max(last.frames, 1))
-    if (state := enum_word(last, "state")) != "succeeded":
-        print(printable(f"{state.capitalize()}{last.message and ': '}{last.message}."))
+    states = client.recounts.watch(name)
+    last = follow("Recounting", states, lambda each: each.frames_done / max(each.frames, 1))
+    if enum_word(last, "state") != "succeeded":
+        print_ending(last)
         raise typer.Exit(1)
     _report(client, name, "table")
     gone = last.frames_without_picture

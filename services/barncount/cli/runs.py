@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from barncount.cli.connection import connect
+from barncount.cli.following import follow, print_ending
 from barncount.cli.options import ArchOption, FarmArgument, FormatOption, SetOption, WaitOption
-from barncount.cli.progress import ProgressDisplay
 from barncount.cli.rows import local_time, print_rows
 from barncount.cli.stored_datasets import DatasetName
 from barncount.common.fields import enum_word
@@ -93,9 +93,7 @@ def resume(run: RunName, wait: WaitOption = False) -> None:
 
 
 def _follow(client: "Client", name: str) -> None:
-    with ProgressDisplay("Training") as progress:
-        for run in client.training.watch_run(name):
-            progress.update(run.progress, printable(run.message))
+    run = follow("Training", client.training.watch_run(name), lambda run: run.progress)
     rows = [
         {
             "camera": each.camera,
@@ -108,11 +106,6 @@ def _follow(client: "Client", name: str) -> None:
     ]
     if rows:
         print_rows("table", list(rows[0]), rows)
-    where = f" to {', '.join(run.promoted_to)}" if run.promoted_to else ""
-    print(
-        printable(
-            f"{enum_word(run, 'state').capitalize()}{run.message and ': '}{run.message}{where}."
-        )
-    )
+    print_ending(run, f" to {', '.join(run.promoted_to)}" if run.promoted_to else "")
     if not run.verdict.passed:
         raise typer.Exit(1)

@@ -31,12 +31,20 @@ class Model(_message.Message):
     VERDICT_FIELD_NUMBER: _builtins.int
     SERVES_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    STARTER_FIELD_NUMBER: _builtins.int
+    OFFERED_INSTEAD_OF_FIELD_NUMBER: _builtins.int
     label: _builtins.str
     """NAME:VERSION"""
     species: _common_pb2.Species.ValueType
     architecture: _builtins.str
     shared: _builtins.bool
     """Whether every farm may use it."""
+    starter: _builtins.bool
+    """Whether it is one of this release's starters."""
+    offered_instead_of: _builtins.str
+    """Set on a new starter while the farm is on an earlier one, whose NAME:VERSION this is.
+    PromoteModel to the farm accepts the offer, and RollBackModel undoes that.
+    """
     @_builtins.property
     def verdict(self) -> Global___Verdict:
         """Shown to its own farm only."""
@@ -57,10 +65,12 @@ class Model(_message.Message):
         verdict: Global___Verdict | None = ...,
         serves: _abc.Iterable[_builtins.str] | None = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        starter: _builtins.bool = ...,
+        offered_instead_of: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "verdict", b"verdict"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["architecture", b"architecture", "create_time", b"create_time", "label", b"label", "serves", b"serves", "shared", b"shared", "species", b"species", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["architecture", b"architecture", "create_time", b"create_time", "label", b"label", "offered_instead_of", b"offered_instead_of", "serves", b"serves", "shared", b"shared", "species", b"species", "starter", b"starter", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -29,8 +29,9 @@ class ModelServiceStub:
     """Model versions, and which of them serves where.
 
     A target is a camera, a farm, or "default". A camera is counted by its own model, or else its
-    farm's, or else the default, or else the release's starter. Only a key that manages all farms may
-    change the default, and a model that it puts there is shared with every farm from then on.
+    farm's, or else the default, or else the release's starter. A farm that has hand counts stays on
+    its earlier starter when a release brings a new one. Only a key that manages all farms may change
+    the default, and a model that it puts there is shared with every farm from then on.
     """
 
     def __init__(self, channel):
@@ -65,8 +66,9 @@ class ModelServiceServicer:
     """Model versions, and which of them serves where.
 
     A target is a camera, a farm, or "default". A camera is counted by its own model, or else its
-    farm's, or else the default, or else the release's starter. Only a key that manages all farms may
-    change the default, and a model that it puts there is shared with every farm from then on.
+    farm's, or else the default, or else the release's starter. A farm that has hand counts stays on
+    its earlier starter when a release brings a new one. Only a key that manages all farms may change
+    the default, and a model that it puts there is shared with every farm from then on.
     """
 
     def ListModels(self, request, context):
@@ -78,7 +80,8 @@ class ModelServiceServicer:
 
     def PromoteModel(self, request, context):
         """Make a version serve a target, once every Triton replica has loaded it. Role: manage.
-        FAILED_PRECONDITION for a version that didn't pass its gate, or that can't be loaded.
+        FAILED_PRECONDITION for a version that didn't pass its gate or can't be loaded, and for a
+        thorough starter, which is too slow to count every frame.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -134,8 +137,9 @@ class ModelService:
     """Model versions, and which of them serves where.
 
     A target is a camera, a farm, or "default". A camera is counted by its own model, or else its
-    farm's, or else the default, or else the release's starter. Only a key that manages all farms may
-    change the default, and a model that it puts there is shared with every farm from then on.
+    farm's, or else the default, or else the release's starter. A farm that has hand counts stays on
+    its earlier starter when a release brings a new one. Only a key that manages all farms may change
+    the default, and a model that it puts there is shared with every farm from then on.
     """
 
     @staticmethod

@@ -30,8 +30,9 @@ class ModelServiceStub:
     """Model versions, and which of them serves where.
 
     A target is a camera, a farm, or "default". A camera is counted by its own model, or else its
-    farm's, or else the default, or else the release's starter. Only a key that manages all farms may
-    change the default, and a model that it puts there is shared with every farm from then on.
+    farm's, or else the default, or else the release's starter. A farm that has hand counts stays on
+    its earlier starter when a release brings a new one. Only a key that manages all farms may change
+    the default, and a model that it puts there is shared with every farm from then on.
     """
 
     @_typing.overload
@@ -42,7 +43,8 @@ class ModelServiceStub:
     """A farm's own versions and the shared ones, oldest first. Role: read."""
     PromoteModel: _grpc.UnaryUnaryMultiCallable[_models_pb2.PromoteModelRequest, _models_pb2.PromoteModelResponse]
     """Make a version serve a target, once every Triton replica has loaded it. Role: manage.
-    FAILED_PRECONDITION for a version that didn't pass its gate, or that can't be loaded.
+    FAILED_PRECONDITION for a version that didn't pass its gate or can't be loaded, and for a
+    thorough starter, which is too slow to count every frame.
     """
     RollBackModel: _grpc.UnaryUnaryMultiCallable[_models_pb2.RollBackModelRequest, _models_pb2.RollBackModelResponse]
     """Undo a target's last promotion. For a farm, that may be one to its cameras. Role: manage.
@@ -56,8 +58,9 @@ class ModelServiceAsyncStub(ModelServiceStub):
     """Model versions, and which of them serves where.
 
     A target is a camera, a farm, or "default". A camera is counted by its own model, or else its
-    farm's, or else the default, or else the release's starter. Only a key that manages all farms may
-    change the default, and a model that it puts there is shared with every farm from then on.
+    farm's, or else the default, or else the release's starter. A farm that has hand counts stays on
+    its earlier starter when a release brings a new one. Only a key that manages all farms may change
+    the default, and a model that it puts there is shared with every farm from then on.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -65,7 +68,8 @@ class ModelServiceAsyncStub(ModelServiceStub):
     """A farm's own versions and the shared ones, oldest first. Role: read."""
     PromoteModel: _aio.UnaryUnaryMultiCallable[_models_pb2.PromoteModelRequest, _models_pb2.PromoteModelResponse]  # type: ignore[assignment]
     """Make a version serve a target, once every Triton replica has loaded it. Role: manage.
-    FAILED_PRECONDITION for a version that didn't pass its gate, or that can't be loaded.
+    FAILED_PRECONDITION for a version that didn't pass its gate or can't be loaded, and for a
+    thorough starter, which is too slow to count every frame.
     """
     RollBackModel: _aio.UnaryUnaryMultiCallable[_models_pb2.RollBackModelRequest, _models_pb2.RollBackModelResponse]  # type: ignore[assignment]
     """Undo a target's last promotion. For a farm, that may be one to its cameras. Role: manage.
@@ -78,8 +82,9 @@ class ModelServiceServicer(metaclass=_abc_1.ABCMeta):
     """Model versions, and which of them serves where.
 
     A target is a camera, a farm, or "default". A camera is counted by its own model, or else its
-    farm's, or else the default, or else the release's starter. Only a key that manages all farms may
-    change the default, and a model that it puts there is shared with every farm from then on.
+    farm's, or else the default, or else the release's starter. A farm that has hand counts stays on
+    its earlier starter when a release brings a new one. Only a key that manages all farms may change
+    the default, and a model that it puts there is shared with every farm from then on.
     """
 
     @_abc_1.abstractmethod
@@ -97,7 +102,8 @@ class ModelServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_models_pb2.PromoteModelResponse, _abc.Awaitable[_models_pb2.PromoteModelResponse]]:
         """Make a version serve a target, once every Triton replica has loaded it. Role: manage.
-        FAILED_PRECONDITION for a version that didn't pass its gate, or that can't be loaded.
+        FAILED_PRECONDITION for a version that didn't pass its gate or can't be loaded, and for a
+        thorough starter, which is too slow to count every frame.
         """
 
     @_abc_1.abstractmethod

@@ -1,11 +1,14 @@
 """All farms, and one farm, with what needs attention first."""
 
+import shlex
 from collections import defaultdict
+from contextlib import suppress
 from urllib.parse import quote
 
 from starlette.responses import Response
 
 from barncount.client.export import daily_csv
+from barncount.common.errors import ServiceError
 from barncount.common.fields import last_part
 from barncount.v1.aggregation_pb2 import PenInventory
 from barncount.v1.alerts_pb2 import Alert
@@ -29,8 +32,13 @@ def farm(visit: Visit) -> Response:
     alerts, inventory = list(client.alerts.of(name)), client.farm_inventory(name)
     subjects = {alert.subject for alert in alerts}
     cameras = list(client.camera_states(name))
+    offers = []
+    with suppress(ServiceError):  # The counts are shown even while the training service is down.
+        offers = [model for model in client.models.of(name) if model.offered_instead_of]
     return visit.page(
         "farm",
+        offers=offers,
+        shell_name=shlex.quote(name),
         alerts=sorted(alerts, key=lambda alert: alert.HasField("acknowledge_time")),
         subjects=subjects,
         down=[

@@ -11,13 +11,13 @@ from barncount.common.archive import ZipLimits
 from barncount.common.background import Loop
 from barncount.domain.species import Species
 from barncount.domain.times import DAY
-from barncount.inference.repository import STARTERS, find_model, list_versions, read_model
 from barncount.server.app.settings import Settings
 from barncount.server.queue import notifications
 from barncount.server.queue.celery_app import Kind, TaskQueue
 from barncount.server.queue.stream import WorkStream
 from barncount.server.registry.engines import LocalEngines, TritonEngines
 from barncount.server.registry.registry import ModelRegistry
+from barncount.server.registry.startup import open_registry
 from barncount.server.registry.upkeep import clear_unfinished, keep_replicas
 from barncount.server.rpc.routes import Service
 from barncount.server.services.admin.farms import FarmService
@@ -64,12 +64,11 @@ class Backends:
 
     @cached_property
     def registry(self) -> ModelRegistry:
-        pig = find_model(self.settings.pig_model, "pig")
-        chicken = find_model(self.settings.chicken_model, "chicken")
-        starters = [read_model(folder) for folder in list_versions([STARTERS]).values()]
-        return ModelRegistry(
-            self.database, self.objects, {"pig": pig, "chicken": chicken}, starters
-        )
+        named: dict[Species, str | None] = {
+            "pig": self.settings.pig_model,
+            "chicken": self.settings.chicken_model,
+        }
+        return open_registry(self.database, self.objects, named)
 
     def engines(self) -> LocalEngines | TritonEngines:
         if not self.settings.triton_address:

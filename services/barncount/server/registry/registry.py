@@ -1,82 +1,74 @@
-"""Versions' files in the object store. Each is checked against its digest as it is read."""
+"""An installation's model versions: which one a name means, which one serves, and their files."""
 
 import hashlib
 import io
-import threading
+import re
 import zipfile
 from collections.abc import Collection, Mapping
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from sqlalchemy import Connection
+import msgspec
+from sqlalchemy import Connection, select
 
-from barncount.common.errors import ModelError, SettingsError
+from barncount.common.errors import ModelError, ServiceError
 from barncount.domain.species import Species
-from barncount.inference.repository import FILES, GRAPH, Model
-from barncount.server.store import models
-from barncount.server.store.database import Database
-from barncount.server.store.models import Version
+from barncount.inference.record import Record
+from barncount.inference.reference import THOROUGH_SUFFIX, Reference
+from barncount.inference.repository import CARD, CONFIG, FILES, RECORD, STARTER_SUFFIX
+from barncount.server.store.models import Version, versions_by_id, versions_where, visible_to
 from barncount.server.store.objects import Objects, require_marked
-from barncount.server.store.promotions import Promoted, Target
-from barncount.server.store.schema import EVERY
-from barncount.server.store.schema import models as table
+from barncount.server.store.promotions import InForce, Target, in_force
+from barncount.server.store.schema import EVERY, models, promotions
 
 
+@dataclass(frozen=True)
 class ModelRegistry:
-    """`built_in` are the models on this process's disk that serve where none is promoted."""
+    """Made by `startup.open_registry`."""
 
-    def __init__(
-        self,
-        database: Database,
-        objects: Objects,
-        built_in: Mapping[Species, Model],
-        starters: Collection[Model],
-    ) -> None:
-        self._others = [model for model in starters if model not in built_in.values()]
-        self._database, self._objects, self._models = database, objects, built_in
-        self._stocked: dict[Species, Version] = {}
-        self._stocking = threading.Lock()
+    objects: Objects
+    starters: Mapping[str, Version]
+    """This release's, by their names in the package. Their stored names may differ."""
+    defaults: Mapping[Species, Version]
+    """What serves where nothing is promoted: the starter, unless the settings name another."""
+    on_disk: Mapping[Version, Path]
+    """The folders of both kinds, which are read first, as the object store may have lost them."""
 
-    def built_in(self) -> Mapping[Species, Version]:
-        """They are stored like any other, so that they outlast the release that brought them.
+    def find(self, connection: Connection, farm_id: int, reference: str) -> Version:
+        """NAME[:VERSION], or the @ID by which recounts and training jobs name a version.
 
-        Call it outside any transaction, as it may write.
+        A bare name prefers the farm's own, then this release's starter, then a promoted version.
         """
-        with self._stocking:
-            for species, model in self._models.items():
-                if species not in self._stocked:
-                    self._stocked[species] = self._stock(model)
-            while self._others:
-                self._stock(self._others[-1])
-                self._others.pop()
-        return self._stocked
+        if by_id := re.fullmatch("@([0-9]{1,9})", reference):
+            visible = versions_where(connection, visible_to(farm_id), models.c.id == int(by_id[1]))
+            version = visible[0] if visible else None
+        else:
+            version = self._find_by_name(connection, farm_id, reference)
+        if version is None:
+            raise ServiceError("NOT_FOUND", f"there is no model {reference}")
+        return version
+
+    def in_force(self, connection: Connection, farm_ids: Collection[int] | None = None) -> InForce:
+        return in_force(connection, farm_ids, self.defaults, self.starters.values())
 
     def serving(
-        self, connection: Connection, promoted: Promoted, target: Target, species: Species
+        self, connection: Connection, in_force: InForce, target: Target, species: Species
     ) -> Version:
-        """After `built_in`."""
-        model_id = promoted.serving(target, species)
-        if model_id is None:
-            return self._stocked[species]
-        return models.versions_by_id(connection, [model_id])[model_id]
+        model_id, default = in_force.serving(target, species), self.defaults[species]
+        if model_id == default.id:
+            return default
+        return versions_by_id(connection, [model_id])[model_id]
 
     def put(self, version: Version, files: Mapping[str, bytes]) -> Version:
-        """Returns it with its digests. Its record goes last."""
+        """Store its files. Returns it with their digests."""
         for path in filter(files.__contains__, FILES):
-            self._objects.put(f"{version.folder}/{path}", files[path])
-        return replace(version, digests={path: _digest(files[path]) for path in files})
+            self.objects.put(f"{version.folder}/{path}", files[path])
+        return replace(version, digests={path: digest_of(files[path]) for path in files})
 
     def read(self, version: Version, paths: Collection[str] = FILES) -> dict[str, bytes]:
-        """Those of the paths that it has."""
-        files = {}
-        for path in version.digests.keys() & set(paths):
-            content = self._objects.get(f"{version.folder}/{path}")
-            if content is None or _digest(content) != version.digests[path]:
-                require_marked(self._objects)
-                raise ModelError(
-                    f"{path} of {version.record.label} is missing or damaged in the store"
-                )
-            files[path] = content
-        return files
+        """Those of the files that the version has, each checked against its digest."""
+        return {path: self._read(version, path) for path in version.digests.keys() & set(paths)}
 
     def zipped(self, version: Version) -> bytes:
         packed = io.BytesIO()
@@ -85,24 +77,49 @@ class ModelRegistry:
                 archive.writestr(f"{version.folder.rpartition('/')[2]}/{path}", content)
         return packed.getvalue()
 
-    def _stock(self, model: Model) -> Version:
-        record, files = model.record, files_of(model)
-        label = (table.c.name == record.name) & (table.c.version == record.version)
-        with self._database.write() as connection:
-            models.reserve(connection, EVERY, record)
-            (version,) = models.versions_where(connection, table.c.farm_id == EVERY, label)
-        if not version.digests:
-            version = self.put(version, files)
-            with self._database.write() as connection:
-                models.make_ready(connection, version)
-        if version.digests[GRAPH] != _digest(files[GRAPH]):
-            raise SettingsError(f"the installation has another {record.label} than {model.folder}")
-        return version
+    def _read(self, version: Version, path: str) -> bytes:
+        with suppress(KeyError, OSError):
+            if (
+                digest_of(own := (self.on_disk[version] / path).read_bytes())
+                == version.digests[path]
+            ):
+                return own
+        content = self.objects.get(f"{version.folder}/{path}")
+        if content is None or digest_of(content) != version.digests[path]:
+            require_marked(self.objects)
+            raise ModelError(f"{path} of {version.record.label} is missing or damaged in the store")
+        return content
+
+    def _find_by_name(self, connection: Connection, farm_id: int, text: str) -> Version | None:
+        try:
+            wanted = Reference.parse(text)
+        except ModelError as error:
+            raise ServiceError("INVALID_ARGUMENT", str(error)) from None
+        found = versions_where(connection, visible_to(farm_id), models.c.name == wanted.name)
+        if (starter := self.starters.get(wanted.name)) and wanted.version is None:
+            found.append(starter)
+        in_reach = promotions.c.farm_id.in_([EVERY, farm_id])
+        promoted = set(connection.scalars(select(promotions.c.model_id).where(in_reach)))
+        return wanted.resolve(
+            {each: (wanted.name, each.record.version) for each in found},
+            lambda each: (each.farm_id == farm_id, each == starter, each.id in promoted),
+        )
 
 
-def files_of(model: Model) -> dict[str, bytes]:
-    return {path: file.read_bytes() for path in FILES if (file := model.folder / path).is_file()}
+def is_thorough(version: Version) -> bool:
+    """A thorough starter takes seconds a picture, so it would hold up every farm's live frames."""
+    name = version.record.name.partition(STARTER_SUFFIX)[0]
+    return version.farm_id == EVERY and name == version.record.species + THOROUGH_SUFFIX
 
 
-def _digest(content: bytes) -> str:
+def relabelled(files: Mapping[str, bytes], record: Record) -> dict[str, bytes]:
+    """The files under the record's label, which is also in the first line of two others."""
+    lines = {CARD: f"# {record.label}", CONFIG: f'name: "{record.name}-v{record.version}"'}
+    named = {
+        path: re.sub(b"^.*", lines[path].encode(), files[path]) for path in lines.keys() & files
+    }
+    return {**files, **named, RECORD: msgspec.json.format(msgspec.json.encode(record)) + b"\n"}
+
+
+def digest_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()

@@ -8,16 +8,14 @@ from barncount.server.registry.registry import ModelRegistry
 from barncount.server.store.database import Database
 from barncount.server.store.models import versions_where
 from barncount.server.store.objects import Objects
-from barncount.server.store.promotions import promoted
 from barncount.server.store.schema import EVERY, models, recounts, stretches
 from barncount.server.store.tasks import OPEN
 
 
 def keep_replicas(database: Database, registry: ModelRegistry, engines: TritonEngines) -> None:
-    in_use = {version.id for version in registry.built_in().values()}
     pinned = select(stretches.c.model_ids).join(recounts).where(recounts.c.state.in_(OPEN))
     with database.read() as connection:
-        in_use.update(promoted(connection).values(), *connection.scalars(pinned))
+        in_use = set(registry.in_force(connection).values()).union(*connection.scalars(pinned))
         known = versions_where(connection, models.c.ready)
     engines.keep([version for version in known if version.id in in_use], known)
 

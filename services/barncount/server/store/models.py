@@ -1,7 +1,6 @@
 """Model versions: whose each is, and who may see it. Their files are in the object store."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,9 +10,9 @@ from sqlalchemy import ColumnElement, Connection, func, select, update
 from barncount.common.errors import ServiceError
 from barncount.domain.times import Micros, now
 from barncount.inference.record import Record
-from barncount.inference.repository import GRAPH, NAME
+from barncount.inference.repository import GRAPH
 from barncount.server.store.database import upsert
-from barncount.server.store.schema import EVERY, models, promotions
+from barncount.server.store.schema import EVERY, models
 
 MODELS = "models"
 
@@ -26,6 +25,7 @@ class Version:
     digests: dict[str, str] = field(compare=False)
     """Each file's SHA-256, by its path."""
     shared: bool = field(compare=False)
+    ready: bool = field(compare=False)
     verdict: dict[str, Any] = field(compare=False)
     created_at: Micros = field(compare=False)
 
@@ -35,7 +35,7 @@ class Version:
 
     @property
     def served_as(self) -> str:
-        """Two farms may give their models one name."""
+        """Its name on Triton. The digest tells apart two farms' models of the same name."""
         return f"{self.record.name}-v{self.record.version}-{self.digests[GRAPH][:12]}"
 
 
@@ -50,6 +50,7 @@ def versions_where(
             msgspec.convert(row.record, Record),
             row.digests,
             row.shared,
+            row.ready,
             row.verdict,
             row.created_at,
         )
@@ -66,25 +67,10 @@ def visible_to(farm_id: int) -> ColumnElement[bool]:
     return models.c.ready & (models.c.shared | (models.c.farm_id == farm_id))
 
 
-def find_version(connection: Connection, farm_id: int, reference: str) -> Version:
-    """NAME[:VERSION], or the @ID by which a recount pins one. The farm's own name comes first."""
-    if pinned := re.fullmatch("@([0-9]{1,9})", reference):
-        wanted = models.c.id == int(pinned[1])
-    elif named := re.fullmatch(rf"({NAME.pattern})(?::([0-9]{{1,9}}))?", reference):
-        wanted = models.c.name == named[1]
-        wanted &= models.c.version == int(named[2]) if named[2] else True
-    else:
-        raise ServiceError("INVALID_ARGUMENT", f"{reference[:80]!r} is not NAME or NAME:VERSION")
-    found = versions_where(connection, visible_to(farm_id), wanted)
-    if not found:
-        raise ServiceError("NOT_FOUND", f"there is no model {reference}")
-    in_reach = promotions.c.farm_id.in_([EVERY, farm_id])
-    promoted = set(connection.scalars(select(promotions.c.model_id).where(in_reach)))
-    return max(found, key=lambda v: (v.farm_id == farm_id, v.id in promoted, v.record.version))
-
-
-def reserve(connection: Connection, farm_id: int, record: Record) -> Version | None:
-    """Take the record's name and number, unless they are taken."""
+def reserve(
+    connection: Connection, farm_id: int, record: Record, digests: Mapping[str, str] | None = None
+) -> Version | None:
+    """Add a row that is not ready yet. Returns None if the farm already has that label."""
     row = {"farm_id": farm_id, "name": record.name, "version": record.version}
     statement = upsert(connection, models).values(
         **row,
@@ -92,7 +78,7 @@ def reserve(connection: Connection, farm_id: int, record: Record) -> Version | N
         shared=farm_id == EVERY,
         ready=False,
         record=msgspec.to_builtins(record),
-        digests={},
+        digests=digests or {},
         verdict={"passed": farm_id == EVERY},
         created_at=now(),
     )
@@ -101,7 +87,7 @@ def reserve(connection: Connection, farm_id: int, record: Record) -> Version | N
 
 
 def next_number(connection: Connection, farm_id: int, name: str) -> int:
-    """After those of a shared model of that name too, so that a label means one model."""
+    """It also follows the versions of a shared model of that name, so that no label repeats."""
     known = (models.c.name == name) & (models.c.shared | (models.c.farm_id == farm_id))
     return (connection.scalar(select(func.max(models.c.version)).where(known)) or 0) + 1
 

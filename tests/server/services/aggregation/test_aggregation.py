@@ -16,6 +16,7 @@ from tests.installations import (
     points,
     send_all,
 )
+from tests.starters import PIG
 
 FRESH, STALE = pb.PenInventory.STATE_FRESH, pb.PenInventory.STATE_STALE
 
@@ -92,7 +93,7 @@ def test_hours_and_days_across_a_change_of_the_clocks_and_late_frames(client):
     assert periods("day") == [(-24, 0, 2), (0, 25, 6), (25, 49, 2)]
     assert periods("day", midnight + 9 * hour, midnight + 25 * hour) == [(0, 25, 6)]
     assert periods("hour", midnight + 2.9 * hour, midnight + 3 * hour) == [(2, 3, 4)]
-    assert next(client.period_counts(pen, "day")).models == ["pig:1"]
+    assert next(client.period_counts(pen, "day")).models == [PIG]
 
     send_all(client, camera, [(midnight + h * hour, picture(8)) for h in (2.1, 2.2)])
     counted(client, pen, 7)

@@ -19,6 +19,7 @@ from tests.installations import (
     send_all,
 )
 from tests.servers import Redis, Server
+from tests.starters import PIG
 from tests.test_docs import example
 
 QUARTER = [(0, 0), (0.25, 0), (0.25, 1), (0, 1)]
@@ -81,7 +82,7 @@ def test_a_frame_shows_its_newest_active_recount_and_days_name_their_models(clie
     second = done(client, f"{farm}/cameras/cam", NOON, NOON + timedelta(hours=1), min_score=1)
     assert (second.frames, history(client, farm)[0]) == (1, [0, 4, 4])
     days = client.period_counts(f"{farm}/pens/left", "day")
-    assert [list(day.models) for day in days] == [["pig:1", "pig:1+pig:1"], ["pig:1+pig:1"]]
+    assert [list(day.models) for day in days] == [[PIG, f"{PIG}+{PIG}"], [f"{PIG}+{PIG}"]]
     assert [(day.before.count, day.after.count) for day in client.recounts.compare(first.name)][
         :2
     ] == [(2, 4)] * 2

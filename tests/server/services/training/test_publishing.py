@@ -1,7 +1,6 @@
 """The gate and the versions. The tests play the training process, and hand in a starter."""
 
 import io
-import shutil
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -32,6 +31,7 @@ from tests.installations import (
     variables,
 )
 from tests.servers import S3, Postgres, Redis
+from tests.starters import PIG
 
 TWO_CAMERAS = {"pens": {"a": {}, "b": {}}, "cameras": {name: [{"pen": name}] for name in "ab"}}
 
@@ -88,7 +88,7 @@ def start(site, farm, candidate=None, **options):
             Comparison(
                 camera=camera,
                 frames=frames,
-                serving_model="pig:1",
+                serving_model=PIG,
                 serving_error=old,
                 candidate_error=new,
             )
@@ -107,7 +107,10 @@ def serving(client, scope):
 @pytest.mark.parametrize(
     ("found", "reason"),
     [
-        ({"a": (3, 1), "b": (1, 1.2)}, "on b it is off by 1.20 animals a frame, and pig:1 by 1.00"),
+        (
+            {"a": (3, 1), "b": (1, 1.2)},
+            f"on b it is off by 1.20 animals a frame, and {PIG} by 1.00",
+        ),
         ({"a": (3, 1), "frames": 4}, "a has 4 frames"),
         ({"a": (3, float("nan"))}, "off by nan"),
         ({}, "no frames"),
@@ -124,7 +127,7 @@ def test_a_worse_or_unproven_model_is_kept_and_never_promoted(site, found, reaso
     assert reason in run.verdict.reason
     with refused("FAILED_PRECONDITION", reason):
         site.client.models.promote(farm, "north")
-    assert serving(site.client, f"{farm}/cameras/a") == "pig:1"
+    assert serving(site.client, f"{farm}/cameras/a") == PIG
 
 
 def test_a_corrupt_model_is_never_promoted(site, tmp_path):
@@ -139,7 +142,7 @@ def test_a_corrupt_model_is_never_promoted(site, tmp_path):
     assert "it doesn't run" in run.verdict.reason
     (tmp_path / "cut.zip").write_bytes(b"no zip")
     assert start(site, farm, tmp_path / "cut.zip")(cam=(2, 1)).state == common_pb2.TASK_STATE_FAILED
-    assert serving(site.client, f"{farm}/cameras/cam") == "pig:1"
+    assert serving(site.client, f"{farm}/cameras/cam") == PIG
 
 
 def test_two_runs_at_once_get_a_whole_version_each(site, tmp_path):
@@ -183,7 +186,8 @@ def test_a_camera_has_its_own_model_or_its_farms_or_the_default(site):
 
     with Client(site.address, admin.create_key("manage", [other]).secret) as neighbour:
         assert "north:1" not in {model.label for model in neighbour.models.of(other)}
-        for reference in ("north", *(f"@{number}" for number in range(3, 30))):
+        after_starters = range(len(list(neighbour.models.of(other))) + 1, 30)
+        for reference in ("north", *(f"@{number}" for number in after_starters)):
             with refused("NOT_FOUND"):
                 neighbour.detect_pigs(picture(), scope=other, model=reference)
         for change in (partial(neighbour.models.promote, model="pig"), neighbour.models.roll_back):
@@ -193,11 +197,17 @@ def test_a_camera_has_its_own_model_or_its_farms_or_the_default(site):
         assert serving(neighbour, other) == "north:1"
         assert not any(model.HasField("verdict") for model in neighbour.models.of(other))
     assert admin.models.roll_back(farm) == {farm: "north:1"}
-    assert admin.models.roll_back("default") == {"default": "pig:1"}
-    assert [serving(admin, camera) for camera in (a, b)] == ["north:1", "pig:1"]
-    assert admin.models.roll_back(farm) == {a: "pig:1"}
+    assert admin.models.roll_back("default") == {"default": PIG}
+    assert [serving(admin, camera) for camera in (a, b)] == ["north:1", PIG]
+    assert admin.models.roll_back(farm) == {a: PIG}
     with refused("FAILED_PRECONDITION"):
         admin.models.roll_back(farm)
+
+
+@pytest.mark.parametrize("name", ["pig", "chicken", "pig-thorough", "chicken-thorough"])
+def test_a_run_cannot_take_a_starters_name(site, name):
+    with refused("INVALID_ARGUMENT", "a starter model's"):
+        site.client.training.start_run("farms/north/datasets/set", name)
 
 
 def zip_of(members):
@@ -231,18 +241,3 @@ def test_an_upload_is_held_to_its_limits_and_may_be_repeated(site, tmp_path):
     training.delete_dataset(stored[0].name)
     with refused("FAILED_PRECONDITION", "deleted"):
         training.resume_run(run.name)
-
-
-def test_a_release_with_a_newer_starter_leaves_what_was_promoted(site, tmp_path):
-    promoted, plain = new_farm(site.client), new_farm(site.client)
-    site.client.models.promote(promoted, "pig:1")
-    newer = (
-        shutil.copytree(find_model(None, "pig").folder, tmp_path / "models/pig-v2") / "model.json"
-    )
-    newer.write_text(newer.read_text().replace('"version": 1', '"version": 2'))
-    key = site.client.create_key("read", all_farms=True).secret
-    with (
-        Serve(tmp_path, "pigs", site.environment) as upgraded,
-        Client(upgraded.address, key) as client,
-    ):
-        assert [serving(client, farm) for farm in (promoted, plain)] == ["pig:1", "pig:2"]

@@ -29,6 +29,7 @@ from tests.installations import (
     send_all,
 )
 from tests.servers import eventually
+from tests.starters import CHICKEN, PIG
 
 HENS = {"pen": {"species": "SPECIES_CHICKEN"}}
 SLOW = 300
@@ -88,10 +89,10 @@ def test_the_whole_way_with_frames_flowing(cluster, labels):
         with refused("UNAVAILABLE"):
             cluster.training.models.roll_back(farm)
         cluster.tritons[1].start().wait()
-        eventually(lambda: cluster.tritons[1].models() == {"pig:1", "chicken:1", "north:1"})
-        assert cluster.training.models.roll_back(farm) == {camera: "chicken:1"}
+        eventually(lambda: cluster.tritons[1].models() == {PIG, CHICKEN, "north:1"})
+        assert cluster.training.models.roll_back(farm) == {camera: CHICKEN}
         cluster.recounts.recounts.switch(recount.name, False)
-        eventually(lambda: newest_model() == ["chicken:1"])
+        eventually(lambda: newest_model() == [CHICKEN])
         eventually(lambda: not any("north:1" in triton.models() for triton in cluster.tritons))
 
     rows = counted(cluster.aggregation, pen, len(times))
@@ -99,9 +100,9 @@ def test_the_whole_way_with_frames_flowing(cluster, labels):
     assert {row.status for row in rows} == {FRAME_STATUS_COUNTED}
     models = [model for model, _ in itertools.groupby(row.model for row in rows)]
     assert (models[0], models[-1], set(models)) == (
-        "chicken:1",
-        "chicken:1",
-        {"chicken:1", "north:1"},
+        CHICKEN,
+        CHICKEN,
+        {CHICKEN, "north:1"},
     )
 
 

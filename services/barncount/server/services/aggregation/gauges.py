@@ -12,7 +12,7 @@ from barncount.server import metrics
 from barncount.server.registry.registry import ModelRegistry
 from barncount.server.store.camera_states import State, camera_states
 from barncount.server.store.database import Database
-from barncount.server.store.promotions import Target, promoted
+from barncount.server.store.promotions import Target
 from barncount.server.store.schema import backlog, frames, models, recounts, runs
 
 _TASK_STATES = ("queued", "running", "succeeded", "failed", "cancelled")
@@ -38,10 +38,9 @@ def measure_work(database: Database) -> None:
 
 def measure_estate(database: Database, registry: ModelRegistry) -> None:
     """It looks at every camera, so it is the slower of the two."""
-    registry.built_in()
     with database.read() as connection:
         states = Counter(camera.state for camera in camera_states(connection))
-        in_force = promoted(connection)
+        in_force = registry.in_force(connection)
         defaults = [registry.serving(connection, in_force, Target(), s) for s in get_args(Species)]
         stored = connection.execute(
             select(models.c.id, models.c.species).where(models.c.ready)

@@ -23,7 +23,7 @@ from barncount.server.store.camera_memories import Memory, recall, remember
 from barncount.server.store.database import Database
 from barncount.server.store.lookup import farm_ids_of, view_revisions
 from barncount.server.store.models import Version
-from barncount.server.store.promotions import Target, promoted
+from barncount.server.store.promotions import Target
 from barncount.server.store.results import Job, Outcome, Status, record_results
 
 _MAX_ATTEMPTS = 3
@@ -91,13 +91,12 @@ class Consumer:
     def _prepare(self, entries: Sequence[Entry]) -> list[_Work]:
         """Each frame with the views of its time, and the model that serves its camera now."""
         registry, species = self._counter.registry, self._counter.species
-        registry.built_in()
         with self._database.read() as connection:
             frames = backlog.still_waiting(connection, [entry.frame_id for entry in entries])
             farms = farm_ids_of(connection, {frame.camera_id for frame in frames})
             revisions = view_revisions(connection, "camera", farms)
             memories = recall(connection, farms)
-            in_force = promoted(connection, set(farms.values()))
+            in_force = registry.in_force(connection, set(farms.values()))
             versions = {
                 camera: registry.serving(connection, in_force, Target(farm, camera), species)
                 for camera, farm in farms.items()

@@ -54,7 +54,7 @@ class FrameCounter:
         One farm's broken model is no outage, or it would hold up every other farm.
         """
         require_marked(self._objects)
-        version = self.registry.built_in()[self.species]
+        version = self.registry.defaults[self.species]
         try:
             try_out(self._engines.engine(version))
         except ModelError as error:

@@ -15,7 +15,7 @@ from barncount.server.rpc.routes import needs
 from barncount.server.services.counting.frame_counter import FrameCounter
 from barncount.server.store.database import Database
 from barncount.server.store.models import Version
-from barncount.server.store.promotions import Target, promoted
+from barncount.server.store.promotions import Target
 from barncount.v1 import chickens_pb2, pigs_pb2
 from barncount.vision.picture import Picture
 from barncount.vision.zones import Zone
@@ -49,13 +49,12 @@ class _CountingService:
 
     def _versions(self, request: _Request, grant: Grant) -> list[Version]:
         registry, species = self._counter.registry, self._counter.species
-        registry.built_in()
         with self._database.read() as connection:
             target = find_target(connection, grant, request.scope) if request.scope else Target()
             serving = registry.serving(
-                connection, promoted(connection, [target.farm_id]), target, species
+                connection, registry.in_force(connection, [target.farm_id]), target, species
             )
-            return choose(connection, target.farm_id, request.options, species, serving)
+            return choose(connection, registry, target.farm_id, request.options, species, serving)
 
 
 class PigService(_CountingService):

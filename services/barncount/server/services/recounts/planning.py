@@ -20,8 +20,7 @@ from barncount.server.store.lookup import (
     find_pen,
     view_revisions,
 )
-from barncount.server.store.models import find_version
-from barncount.server.store.promotions import Target, promoted
+from barncount.server.store.promotions import Target
 from barncount.server.store.schema import frames, stretches
 from barncount.v1.recounts_pb2 import RecountSpec
 
@@ -43,18 +42,18 @@ class Plan:
         named = options.model or next(iter(options.ensemble), "")
         only: Species | None = "pig" if options.HasField("min_score") else None
         if named:
-            only = find_version(connection, farm.id, named).record.species
+            only = registry.find(connection, farm.id, named).record.species
         cameras = list(camera_names(connection, farm.id))
         if kind == "camera":
             cameras = [find_camera(connection, farm.name, name).id]
-        in_force = promoted(connection, [farm.id])
+        in_force = registry.in_force(connection, [farm.id])
         self._frames, self._stretches = 0, []
         for camera, revisions in view_revisions(connection, "camera", cameras).items():
             for start, end, views in self._spans(revisions):
                 if only not in (None, species := views[0].species):
                     continue
                 serving = registry.serving(connection, in_force, Target(farm.id, camera), species)
-                versions = choose(connection, farm.id, options, species, serving)
+                versions = choose(connection, registry, farm.id, options, species, serving)
                 within = in_stretch(camera, start, end, self._last_frame)
                 self._frames += connection.scalars(select(func.count()).where(within)).one()
                 self._stretches.append(

@@ -47,7 +47,6 @@ class RecountService:
         self, request: pb.StartRecountRequest, grant: Grant
     ) -> pb.StartRecountResponse:
         name, *child = grant.scope(request.spec.scope, "pen", "camera")
-        self._registry.built_in()
         with self._database.read() as connection:  # Counting its frames must not hold up others.
             farm = find_farm(connection, name)
             plan = Plan(connection, self._registry, request.spec, farm, *child)

@@ -12,7 +12,6 @@ from barncount.server.rpc.routes import needs
 from barncount.server.rpc.streaming import first_of, off_the_loop, pieces_of, spooled
 from barncount.server.services.training.datasets import dataset_of
 from barncount.server.services.training.publishing import MAX_MODEL_BYTES, Publisher, require_held
-from barncount.server.store.models import find_version
 from barncount.server.store.objects import Objects
 from barncount.server.store.runs import JOB_LEASES, RUNS, folder_of, release
 from barncount.server.store.tasks import Task
@@ -31,7 +30,6 @@ class JobService:
 
     @needs("job")
     def get_job(self, request: pb.GetJobRequest, grant: Grant) -> pb.GetJobResponse:
-        self._publisher.registry.built_in()
         with self._database.read() as connection:
             run = require_held(connection, grant.task)
             return pb.GetJobResponse(
@@ -82,7 +80,6 @@ class JobService:
         run, failure = self._run(grant), request.failure
         try:
             if not failure:
-                self._publisher.registry.built_in()
                 candidate = self._objects.get(f"{folder_of(run)}/candidate") or b""
                 self._publisher.publish(run, candidate, request.comparisons, dict(request.serving))
                 self._objects.delete_folder(folder_of(run))
@@ -105,7 +102,7 @@ class JobService:
         if request.file == pb.JOB_FILE_CHECKPOINT:
             return self._objects.stream(f"{folder_of(run)}/checkpoint")
         with self._database.read() as connection:
-            version = find_version(connection, run.farm_id, f"@{request.model}")
+            version = self._publisher.registry.find(connection, run.farm_id, f"@{request.model}")
         return pieces_of(self._publisher.registry.zipped(version))
 
 

@@ -2,8 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator
-from typing import get_args
+from collections.abc import AsyncIterator, Sequence
 
 from google.protobuf.json_format import ParseDict
 from sqlalchemy import Connection
@@ -12,18 +11,18 @@ from barncount.client.wire import SPECIES, timestamp
 from barncount.common.errors import ServiceError
 from barncount.domain import names
 from barncount.domain.access import Grant
-from barncount.domain.species import Species
 from barncount.server.registry.choice import find_target
 from barncount.server.registry.engines import Engines
-from barncount.server.registry.registry import ModelRegistry
+from barncount.server.registry.offers import offers
+from barncount.server.registry.registry import ModelRegistry, is_thorough
 from barncount.server.rpc.paging import Number, Page
 from barncount.server.rpc.routes import needs
 from barncount.server.rpc.streaming import pieces_of
 from barncount.server.store import promotions
 from barncount.server.store.database import Database
 from barncount.server.store.lookup import FarmRow, camera_names, find_farm
-from barncount.server.store.models import Version, find_version, share, versions_where, visible_to
-from barncount.server.store.promotions import Target, promoted
+from barncount.server.store.models import Version, share, versions_where, visible_to
+from barncount.server.store.promotions import Target
 from barncount.server.store.schema import EVERY, models
 from barncount.v1 import models_pb2 as pb
 
@@ -37,28 +36,30 @@ class ModelService:
     @needs("read")
     def list_models(self, request: pb.ListModelsRequest, grant: Grant) -> pb.ListModelsResponse:
         name, page = grant.farm(request.farm), Page(request, Number, 0)
-        self._registry.built_in()
         with self._database.read() as connection:
             farm = find_farm(connection, name)
             wanted = visible_to(farm.id), models.c.id > page.after
             found = versions_where(connection, *wanted, limit=page.limit)
-            serves = self._serves(connection, farm)
-        versions, token = page.cut(found, lambda version: version.id)
-        messages = [_message(version, farm, serves[version.id]) for version in versions]
+            versions, token = page.cut(found, lambda version: version.id)
+            messages = self._messages(connection, farm, versions)
         return pb.ListModelsResponse(models=messages, next_page_token=token)
 
     @needs("manage")
     def promote_model(
         self, request: pb.PromoteModelRequest, grant: Grant
     ) -> pb.PromoteModelResponse:
-        self._registry.built_in()
         with self._database.read() as connection:
             target, reference = _target(connection, grant, request.target), request.model
             owner = target.farm_id
             if target == Target() and "/" in reference:
                 farm, reference = grant.child(reference, "model")
                 owner = find_farm(connection, farm).id
-            version = find_version(connection, owner, reference)
+            version = self._registry.find(connection, owner, reference)
+        if is_thorough(version):
+            raise ServiceError(
+                "FAILED_PRECONDITION",
+                f"{version.record.label} is too slow to count every frame; use it for a recount",
+            )
         if not version.verdict.get("passed"):
             raise ServiceError(
                 "FAILED_PRECONDITION",
@@ -75,7 +76,6 @@ class ModelService:
     def roll_back_model(
         self, request: pb.RollBackModelRequest, grant: Grant
     ) -> pb.RollBackModelResponse:
-        self._registry.built_in()
         with self._database.write() as connection:  # A trial, to learn what must be loaded first.
             restored = self._roll_back(connection, grant, request.target)
             connection.rollback()
@@ -91,10 +91,9 @@ class ModelService:
         self, request: pb.DownloadModelRequest, grant: Grant
     ) -> AsyncIterator[pb.DownloadModelResponse]:
         def zipped() -> bytes:
-            self._registry.built_in()
             with self._database.read() as connection:
                 farm = find_farm(connection, grant.farm(request.farm))
-                version = find_version(connection, farm.id, request.model)
+                version = self._registry.find(connection, farm.id, request.model)
             if version.farm_id not in (EVERY, farm.id):
                 raise ServiceError(
                     "PERMISSION_DENIED", "it is shared for counting, not for download"
@@ -109,24 +108,35 @@ class ModelService:
         if not (changed := promotions.roll_back(connection, target)):
             raise ServiceError("FAILED_PRECONDITION", f"{name} has no promotion to roll back")
         farm = "" if target == Target() else grant.scope(name, "camera")[0]
-        in_force, cameras = (
-            promoted(connection, [target.farm_id]),
-            camera_names(connection, target.farm_id),
-        )
+        in_force = self._registry.in_force(connection, [target.farm_id])
+        cameras = camera_names(connection, target.farm_id)
         return {
             _name(each, farm, cameras): self._registry.serving(connection, in_force, each, species)
             for each, species in changed
         }
 
-    def _serves(self, connection: Connection, farm: FarmRow) -> dict[int, list[str]]:
-        in_force, cameras = promoted(connection, [farm.id]), camera_names(connection, farm.id)
-        defaults = {
-            (Target(), kind): self._registry.built_in()[kind].id for kind in get_args(Species)
-        }
-        serves = defaultdict(list)
-        for (target, _), model_id in (defaults | in_force).items():
+    def _messages(
+        self, connection: Connection, farm: FarmRow, versions: Sequence[Version]
+    ) -> list[pb.Model]:
+        in_force = self._registry.in_force(connection, [farm.id])
+        offered = offers(connection, self._registry, in_force, farm.id)
+        cameras, serves = camera_names(connection, farm.id), defaultdict(list)
+        for (target, _), model_id in in_force.items():
             serves[model_id].append(_name(target, farm.name, cameras))
-        return serves
+        return [
+            pb.Model(
+                label=each.record.label,
+                species=SPECIES[each.record.species],
+                architecture=each.record.architecture,
+                shared=each.shared,
+                verdict=ParseDict(each.verdict, pb.Verdict()) if each.farm_id == farm.id else None,
+                serves=serves[each.id],
+                create_time=timestamp(each.created_at),
+                starter=each in self._registry.starters.values(),
+                offered_instead_of=offered[each].record.label if each in offered else "",
+            )
+            for each in versions
+        ]
 
 
 def _target(connection: Connection, grant: Grant, name: str) -> Target:
@@ -141,15 +151,3 @@ def _name(target: Target, farm: str, cameras: dict[int, str]) -> str:
     if target.camera_id != EVERY:
         return names.camera_name(farm, cameras[target.camera_id])
     return names.DEFAULT if target == Target() else names.farm_name(farm)
-
-
-def _message(version: Version, farm: FarmRow, serves: list[str]) -> pb.Model:
-    return pb.Model(
-        label=version.record.label,
-        species=SPECIES[version.record.species],
-        architecture=version.record.architecture,
-        shared=version.shared,
-        verdict=ParseDict(version.verdict, pb.Verdict()) if version.farm_id == farm.id else None,
-        serves=serves,
-        create_time=timestamp(version.created_at),
-    )

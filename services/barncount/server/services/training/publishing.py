@@ -1,7 +1,6 @@
 """From a run's candidate to a version: number, files, a trial, and then one commit."""
 
 import io
-import re
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +17,7 @@ from barncount.domain.times import FOREVER
 from barncount.inference.record import Record
 from barncount.inference.repository import CARD, CONFIG, FILES, GRAPH, RECORD, WEIGHTS
 from barncount.server.registry.engines import Engines
-from barncount.server.registry.registry import ModelRegistry
+from barncount.server.registry.registry import ModelRegistry, relabelled
 from barncount.server.services.training.datasets import dataset_of
 from barncount.server.store import models, promotions
 from barncount.server.store.database import Database
@@ -41,10 +40,9 @@ class Publisher:
     def serving(self, connection: Connection, run: Task) -> dict[str, int]:
         """The model of each of the farm's cameras of the run's species, and under "" the farm's."""
         species = species_of(connection, run)
-        in_force = promotions.promoted(connection, [run.farm_id])
+        in_force = self.registry.in_force(connection, [run.farm_id])
         targets = {"": Target(run.farm_id), **_cameras(connection, run.farm_id, species)}
-        built_in = self.registry.built_in()[species].id
-        return {name: in_force.serving(each, species) or built_in for name, each in targets.items()}
+        return {name: in_force.serving(each, species) for name, each in targets.items()}
 
     def publish(
         self,
@@ -55,7 +53,7 @@ class Publisher:
     ) -> None:
         files = _unzipped(candidate)
         version = self._reserve(run, files[RECORD])
-        version = self.registry.put(version, _renumbered(files, version.record))
+        version = self.registry.put(version, relabelled(files, version.record))
         reason = promotion.objection(comparisons)
         try:
             if not reason:
@@ -136,10 +134,3 @@ def _unzipped(candidate: bytes) -> dict[str, bytes]:
     if missing := {GRAPH, CONFIG, CARD, WEIGHTS, RECORD} - files.keys():
         raise ModelError(f"the candidate lacks {', '.join(sorted(missing))}")
     return files
-
-
-def _renumbered(files: dict[str, bytes], record: Record) -> dict[str, bytes]:
-    """The job couldn't know its number, which the first line of two files gives as well."""
-    firsts = {CARD: f"# {record.label}", CONFIG: f'name: "{record.name}-v{record.version}"'}
-    named = {path: re.sub(b"^.*", line.encode(), files[path]) for path, line in firsts.items()}
-    return files | named | {RECORD: msgspec.json.format(msgspec.json.encode(record)) + b"\n"}

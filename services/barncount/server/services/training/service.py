@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from typing import Any, get_args
+from typing import Any
 
 from google.protobuf.json_format import MessageToDict, ParseDict
 from sqlalchemy import Connection
@@ -12,7 +12,7 @@ from barncount.common.errors import ServiceError
 from barncount.domain.access import Grant
 from barncount.domain.species import Species
 from barncount.domain.times import FOREVER
-from barncount.inference.repository import NAME
+from barncount.inference.reference import NAME, STARTER_NAMES
 from barncount.server.registry.registry import ModelRegistry
 from barncount.server.rpc.paging import Name, Number, Page
 from barncount.server.rpc.routes import needs
@@ -21,7 +21,7 @@ from barncount.server.services.training.datasets import Datasets, dataset_of, fi
 from barncount.server.services.training.doubts import frames_to_label
 from barncount.server.store.database import Database
 from barncount.server.store.lookup import FarmRow, find_camera, find_farm
-from barncount.server.store.models import find_version, versions_by_id
+from barncount.server.store.models import versions_by_id
 from barncount.server.store.runs import RUNS, release
 from barncount.server.store.tasks import Task
 from barncount.v1 import training_pb2 as pb
@@ -95,7 +95,6 @@ class TrainingService:
         spec.minutes = spec.minutes or _DEFAULT_MINUTES
         farm_name, dataset_name = grant.child(spec.dataset, "dataset")
         self._check(spec)
-        self._registry.built_in()
         with self._database.write() as connection:
             farm = find_farm(connection, farm_name)
             asked = farm, request.request_id, MessageToDict(spec)
@@ -148,8 +147,10 @@ class TrainingService:
         return pb.ResumeRunResponse(run=self._read(request.name, grant))
 
     def _check(self, spec: pb.RunSpec) -> None:
-        if not NAME.fullmatch(spec.model_name) or spec.model_name in get_args(Species):
-            problem = "a model's name is up to 63 of a-z, 0-9, '-' and '_', and no starter's"
+        if not NAME.fullmatch(spec.model_name):
+            problem = "a model's name has up to 63 of a-z, 0-9, '-' and '_'"
+        elif spec.model_name in STARTER_NAMES:
+            problem = f"the name '{spec.model_name}' is a starter model's; choose another"
         elif not 0 < spec.minutes <= self._max_minutes:
             problem = f"the minutes must be above 0, and {self._max_minutes:g} at most"
         elif spec.ByteSize() > _MAX_SPEC_BYTES:
@@ -164,7 +165,7 @@ class TrainingService:
         """Unless it is named, it depends on the dataset's cameras, and the job chooses it."""
         if not spec.parent:
             return None
-        parent = find_version(connection, farm.id, spec.parent)
+        parent = self._registry.find(connection, farm.id, spec.parent)
         if parent.record.species != species:
             raise ServiceError("INVALID_ARGUMENT", f"{parent.record.label} counts no {species}s")
         return parent.id
