@@ -29,7 +29,8 @@ serviceAccountAnnotations: {}
 podLabels: {}
 podAnnotations: {}
 
-# More BARNCOUNT_* settings, without the prefix, such as PICTURE_DAYS: "14".
+# More BARNCOUNT_* settings, without the prefix, such as PICTURE_DAYS: "14". Cameras and webhooks
+# in private ranges are refused, unless ALLOWED_NETWORKS names their range, such as "10.8.0.0/16".
 settings: {}
 
 # `connections` is the most that each pod opens to PostgreSQL.

@@ -74,3 +74,13 @@ def test_a_redirect_takes_the_login_only_where_it_is_safe():
     assert url.redirected("http://cam.test/").login is None
     with pytest.raises(CameraError, match="not a camera"):
         url.redirected("file:///x")
+
+
+@pytest.mark.parametrize(
+    ("address", "is_permitted"),
+    [("192.0.2.1", True), ("192.0.2.200", False), ("192.0.2.201", True), ("169.254.0.7", False)],
+)
+def test_the_narrowest_network_decides(address, is_permitted):
+    allowed = [ip_network(each) for each in ("0.0.0.0/0", "192.0.2.0/24", "192.0.2.201")]
+    rule = AddressRule(allowed, [ip_network("192.0.2.128/25")])
+    assert rule.permits(ip_address(address)) == is_permitted

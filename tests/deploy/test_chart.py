@@ -6,10 +6,13 @@ import re
 import subprocess
 import sys
 from functools import partial
+from ipaddress import ip_address
 
 import pytest
 import yaml
 
+from barncount.cameras.address import AddressRule
+from barncount.server.app.settings import Settings
 from barncount.server.services.training.kubernetes_jobs import Jobs, JobSettings
 from tests.conftest import ROOT
 from tests.deploy.chart import CHART, PRODUCTION, TRIAL, helm, render, settings_of
@@ -164,6 +167,17 @@ def test_the_pods_fit_a_default_postgresql_at_their_most_and_during_an_upgrade()
             pods = scaler["spec"]["maxReplicas"] if scaler else each["spec"]["replicas"]
             total += math.ceil(1.25 * pods) * int(settings_of(each)["DATABASE_CONNECTIONS"])
     assert 0 < total <= 97  # Three of its 100 are kept for superusers.
+
+
+@pytest.mark.parametrize("service", ["ingestion", "alerts"])
+def test_private_ranges_are_closed_to_cameras_and_webhooks_until_opened(service):
+    more = "--set=settings.DENIED_NETWORKS=192.0.2.0/24,settings.ALLOWED_NETWORKS=10.8.0.0/16"
+    given = settings_of(render(*PRODUCTION, more)["Deployment", service])
+    read = Settings(**{name.lower(): given[name] for name in given if name.endswith("_NETWORKS")})
+    rule = AddressRule(read.allowed_networks, read.denied_networks)
+    closed = ["10.96.0.1", "172.20.0.1", "192.168.0.1", "100.64.0.1", "fd12::1", "192.0.2.1"]
+    opened = ["10.8.0.1", "198.51.100.1"]
+    assert [each for each in closed + opened if rule.permits(ip_address(each))] == opened
 
 
 def test_the_trial_renders_the_same_each_time():

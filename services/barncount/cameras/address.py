@@ -9,6 +9,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 from barncount.common.errors import CameraError
 
+Address: TypeAlias = IPv4Address | IPv6Address
 Network: TypeAlias = IPv4Network | IPv6Network
 
 TIMEOUT_SECONDS = 10
@@ -84,38 +85,66 @@ class CameraUrl:
 
 @dataclass(frozen=True)
 class AddressRule:
-    """The operator's networks. `allowed` wins over `denied`, and over what is never allowed."""
+    """The narrowest network that holds an address decides, and `allowed` wins a tie."""
 
     allowed: Sequence[Network] = ()
     denied: Sequence[Network] = ()
+    stores: Sequence[tuple[str, int]] = ()
+    """Hosts and ports that are refused, whatever their network."""
 
-    def permits(self, address: IPv4Address | IPv6Address) -> bool:
-        if isinstance(address, IPv6Address):
-            translated = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
-            address = address.ipv4_mapped or address.sixtofour or translated or address
-        if any(address in network for network in self.allowed):
-            return True
-        return not any(address in network for network in (*_NEVER, *self.denied))
+    def permits(self, address: Address) -> bool:
+        def narrowest(networks: Sequence[Network]) -> int:
+            return max((each.prefixlen for each in networks if _plain(address) in each), default=-1)
+
+        return narrowest(self.allowed) >= narrowest([*_NEVER, *self.denied])
 
     def check_unresolved(self, url: CameraUrl) -> None:
         """Refuse what needs no name server to be refused. A name is checked as it is used."""
         host = "127.0.0.1" if url.host.rstrip(".").split(".")[-1] == "localhost" else url.host
         try:
-            self._addresses(host, socket.AI_NUMERICHOST)
+            self._addresses(host, url.port, socket.AI_NUMERICHOST)
         except socket.gaierror:
             return
 
     def resolve(self, url: CameraUrl) -> list[str]:
         try:
-            return self._addresses(url.host, 0)
+            return self._addresses(url.host, url.port, 0)
         except socket.gaierror:
             raise CameraError("its host name is unknown") from None
 
-    def _addresses(self, host: str, flags: int) -> list[str]:
-        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM, flags=flags)
-        addresses = [str(entry[4][0]) for entry in found]
-        if permitted := [each for each in addresses if self.permits(ip_address(each))]:
-            return permitted
-        raise CameraError(
-            "its address is not allowed; the operator can add it to BARNCOUNT_ALLOWED_NETWORKS"
-        )
+    def _addresses(self, host: str, port: int, flags: int) -> list[str]:
+        permitted = [each for each in _look_up(host, flags) if self.permits(each)]
+        if not permitted:
+            raise CameraError(
+                "its address is not allowed; the operator can add it to BARNCOUNT_ALLOWED_NETWORKS"
+            )
+        # Stores are looked up each time, as they move. If that fails, the url is refused too.
+        stores = [a for name, at in self.stores if at == port for a in _look_up(name, flags)]
+        if stores and {*map(_machine, stores)} & {*map(_machine, permitted)}:
+            raise CameraError("its address is not allowed, as it is one of the server's own")
+        return [str(each) for each in permitted]
+
+
+def _look_up(host: str, flags: int) -> list[Address]:
+    found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM, flags=flags)
+    return [ip_address(entry[4][0]) for entry in found]
+
+
+def _plain(address: Address) -> Address:
+    """The IPv4 address that an IPv6 address stands for, if any."""
+    if isinstance(address, IPv4Address):
+        return address
+    translated = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
+    return address.ipv4_mapped or address.sixtofour or translated or address
+
+
+def _machine(address: Address) -> Address | None:
+    """None for every address of this machine, since a store here may listen on all of them."""
+    address = _plain(address)
+    family = socket.AF_INET if address.version == 4 else socket.AF_INET6
+    try:
+        with socket.socket(family, socket.SOCK_DGRAM) as probe:
+            probe.bind((str(address), 0))
+    except OSError:
+        return address
+    return None

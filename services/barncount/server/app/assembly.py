@@ -11,6 +11,8 @@ from barncount.common.archive import ZipLimits
 from barncount.common.background import Loop
 from barncount.domain.species import Species
 from barncount.domain.times import DAY
+from barncount.inference.repository import STARTERS, find_model, list_versions, read_model
+from barncount.server.app.own_stores import store_addresses
 from barncount.server.app.settings import Settings
 from barncount.server.queue import notifications
 from barncount.server.queue.celery_app import Kind, TaskQueue
@@ -78,7 +80,8 @@ class Backends:
         return TritonEngines(self.registry, Triton(self.settings.triton_address))
 
     def vault_and_rule(self) -> tuple[Vault, AddressRule]:
-        rule = AddressRule(self.settings.allowed_networks, self.settings.denied_networks)
+        networks = self.settings.allowed_networks, self.settings.denied_networks
+        rule = AddressRule(*networks, store_addresses(self.settings))
         return Vault(self.settings.need("encryption_key")), rule
 
     def queue(self, kind: Kind) -> TaskQueue:
