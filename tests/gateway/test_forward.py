@@ -7,11 +7,14 @@ from datetime import UTC
 
 import pytest
 
+from barncount.cameras.shot import Shot
 from barncount.client.wire import micros
+from barncount.domain.times import now
+from barncount.gateway.spool import Spool
 from barncount.v1.farms_pb2 import CameraState
 from barncount.vision.picture import Picture
 from tests import scenes
-from tests.installations import BARNCOUNT, Up, counted, new_farm
+from tests.installations import BARNCOUNT, Up, counted, new_farm, picture
 from tests.link import Link
 from tests.servers import Rtsp, Server, eventually
 from tests.webcam import PASSWORD, QUOTED_PASSWORD, Webcam
@@ -119,3 +122,17 @@ def test_a_wrong_clock_is_flagged_and_corrected_and_a_cameras_fault_is_reported(
     assert "refuses the user name" in b.reason
     stored = b"".join(path.read_bytes() for path in up.data.glob("barncount.db*"))
     assert not any(secret.encode() in stored for secret in (PASSWORD, QUOTED_PASSWORD))
+
+
+def test_frames_that_are_refused_for_good_hold_up_no_others(up, tmp_path):
+    farm = new_farm(up.admin)
+    with closing(Spool(tmp_path / "spool", 10**8)) as spool:
+        for image in [b"no picture"] * 25 + [picture() for _ in range(5)]:
+            spool.add("cam", Shot(now(), image))
+    with Webcam() as webcam:
+        forwarder = gateway(tmp_path, up, farm, {"cam": webcam.url("basic", "wrong")}).start()
+        try:
+            assert len(counted(up.admin, f"{farm}/pens/pen", 5)) == 5
+        finally:
+            forwarder.stop()
+    assert len(spooled(forwarder)) >= 25

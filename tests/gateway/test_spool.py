@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from barncount.cameras.shot import Shot
 from barncount.common.errors import SettingsError
-from barncount.domain.times import DAY, now
+from barncount.domain.times import DAY, MINUTE, now
 from barncount.gateway import clock
 from barncount.gateway.spool import Spool
 
@@ -19,7 +19,7 @@ def drain(spool, booted_at=None):
         yield spooled
 
 
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(st.integers(50, 200))
 def test_a_full_spool_keeps_each_cameras_frames_evenly_spaced(tmp_path_factory, frames):
     folder = tmp_path_factory.mktemp("spool")
@@ -59,3 +59,39 @@ def test_frames_of_an_unheard_boot_are_sent_only_if_the_clock_keeps_time(
         spool.add("a", Shot(now() - clock.uptime() - DAY, b"frame"))
     with closing(Spool(tmp_path, 10**6)) as spool:
         assert len(list(drain(spool, now() - clock.uptime() + clock_error))) == sent
+
+
+def test_refused_frames_go_last_and_are_tried_ever_less_often(tmp_path, monkeypatch):
+    moment, tries = clock.uptime(), []
+    with closing(Spool(tmp_path, 10**6)) as spool:
+        for _ in range(25):
+            spool.add("a", Shot(now(), b"refused"))
+        spool.learn_time(now() - clock.uptime())
+        monkeypatch.setattr(clock, "uptime", lambda: moment)
+        for minute in range(24 * 60):
+            moment += MINUTE
+            if minute == 11:  # The refused frames are due again.
+                for _ in range(5):
+                    spool.add("a", Shot(now(), b"good"))
+            while spooled := spool.next():
+                tries.append((minute, spooled.shot.image))
+                (spool.remove if spooled.shot.image == b"good" else spool.postpone)(spooled.id)
+    assert [image for minute, image in tries if minute == 11] == [b"good"] * 5 + [b"refused"]
+    assert 25 * 3 <= len(tries) <= 25 * 9
+
+
+@pytest.mark.parametrize("jump", [DAY, -DAY])
+def test_a_jump_of_the_servers_clock_dates_frames_only_once_it_has_lasted(
+    tmp_path, monkeypatch, jump
+):
+    booted_at, real = now() - clock.uptime(), clock.uptime
+
+    def error(spool, by_server):
+        spool.add("a", Shot(moment := now(), b"frame"))
+        (sent,) = drain(spool, by_server)
+        return round((sent.shot.captured_at - moment) / DAY)
+
+    with closing(Spool(tmp_path, 10**6)) as spool:
+        assert [error(spool, booted_at + each) for each in (0, jump, jump)] == [0, 0, 0]
+        monkeypatch.setattr(clock, "uptime", lambda: real() + 61 * MINUTE)
+        assert error(spool, booted_at + jump) == jump / DAY

@@ -128,10 +128,13 @@ class Forwarder:
             self._connection.call(self._stub.SendFrame, pb.SendFrameRequest(frame=frame))
             self._spool.remove(spooled.id)
         except ServiceError as error:
-            if error.code not in (*_ONE_FRAMES_FAULTS, "RESOURCE_EXHAUSTED"):
+            if error.code in _ONE_FRAMES_FAULTS:
+                self._spool.postpone(spooled.id)
+            elif error.code == "RESOURCE_EXHAUSTED":  # Its next frame would fare no better.
+                self._spool.demote(spooled.camera)
+                self._paused[spooled.camera] = started + _PAUSE_SECONDS
+            else:
                 raise
-            self._spool.postpone(spooled.id)
-            self._paused[spooled.camera] = started + _PAUSE_SECONDS
             if self._may_warn(camera):
                 _log.warning(
                     "%s: a frame is refused, and kept for later: %s", spooled.camera, error

@@ -2,23 +2,27 @@
 
 import json
 import logging
+import os
 import sqlite3
 import threading
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from barncount.cameras.shot import Shot
 from barncount.common.errors import OutageError, SettingsError
-from barncount.domain.times import CLOCK_SLACK, MINUTE, Micros, now
+from barncount.domain.times import CLOCK_SLACK, DAY, MINUTE, SECOND, Micros, now
 from barncount.gateway import clock
 
 _FORMAT = 1
+# Frames must be sent and deleted on a full disk too. A write-ahead log would have to grow for
+# that, while this journal keeps its space, and a deletion writes little to it.
 _PRAGMAS = """
-PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;
+PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = PERSIST; PRAGMA secure_delete = OFF;
 PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
 """
+_JOURNAL_BYTES = 4 * 2**20
 _TABLES = f"""
 CREATE TABLE frames (
     id INTEGER PRIMARY KEY AUTOINCREMENT, camera TEXT, boot TEXT, uptime INTEGER, wall INTEGER,
@@ -31,12 +35,15 @@ CREATE TABLE cameras (name TEXT PRIMARY KEY, frames INTEGER);
 CREATE TABLE boots (id TEXT PRIMARY KEY, by_wall INTEGER, by_server INTEGER);
 PRAGMA user_version = {_FORMAT};
 """
-_LEAST_NEEDED = """
-SELECT id FROM frames WHERE id NOT IN (SELECT value FROM json_each(?)) ORDER BY rank, id LIMIT 1
-"""
+_FIRST, _LISTED = "SELECT id FROM frames WHERE {} LIMIT 1", "(SELECT value FROM json_each(?))"
+_LIVE = _FIRST.format(f"retry_at = 0 AND id IN {_LISTED} ORDER BY id")
+_OLDEST = _FIRST.format(f"retry_at = 0 AND camera NOT IN {_LISTED} ORDER BY id")
+_DUE_AGAIN = _FIRST.format(f"retry_at < ? AND camera NOT IN {_LISTED} ORDER BY retry_at")
+_LEAST_NEEDED = _FIRST.format(f"id NOT IN {_LISTED} ORDER BY rank, id")
 _ROW_BYTES = 4096
 _NEVER = 2**62
-_RETRY_AFTER = 10 * MINUTE
+_JUMP_LASTS = 60 * MINUTE
+_FIRST_WAIT, _LONGEST_WAIT, _BETWEEN_RETRIES = 10 * MINUTE, DAY, 30 * SECOND
 _log = logging.getLogger(__name__)
 
 
@@ -45,6 +52,10 @@ class Spooled:
     id: int
     camera: str
     shot: Shot
+
+
+class _DiskFullError(OutageError):
+    pass
 
 
 class Spool:
@@ -57,7 +68,9 @@ class Spool:
         self._lock, self._max_bytes = threading.Lock(), max_bytes
         self._boot = boot or clock.boot_id()
         self._newest: dict[str, int] = {}
-        self.thinned = self._bytes = 0
+        self._waits: dict[int, Micros] = {}  # Of each refused frame.
+        self._next_retry: dict[str, Micros] = {}  # Of each camera.
+        self.thinned = self._bytes = self._doubted_since = 0
         try:
             self._db.executescript(_PRAGMAS)
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
@@ -67,12 +80,18 @@ class Spool:
             raise SettingsError(f"the spool in {folder} is in use, or damaged: {error}") from error
         if version > _FORMAT:
             raise SettingsError(f"the spool in {folder} is from a newer release")
+        (folder / "spool.db-journal").touch(mode=0o600)
+        with suppress(OSError), (folder / "spool.db-journal").open("r+b") as journal:
+            os.posix_fallocate(journal.fileno(), 0, _JOURNAL_BYTES)
         with self._transaction() as db:
             db.execute(
                 "INSERT OR IGNORE INTO boots VALUES (?, ?, NULL)",
                 (self._boot, now() - clock.uptime()),
             )
-            db.execute("UPDATE frames SET retry_at = 0 WHERE retry_at < ?", (_NEVER,))
+            # Those times were of another boot. Refused frames are due at once, and still go last.
+            db.execute(
+                "UPDATE frames SET retry_at = 1 WHERE retry_at BETWEEN 2 AND ?", (_NEVER - 1,)
+            )
             self._bytes = db.execute("SELECT coalesce(sum(bytes), 0) FROM frames").fetchone()[0]
 
     def close(self) -> None:
@@ -80,7 +99,17 @@ class Spool:
             self._db.close()
 
     def add(self, camera: str, shot: Shot) -> None:
+        """Old frames are dropped where the spool or its disk is full."""
         since_boot = clock.uptime() - max(0, min(now() - shot.captured_at, CLOCK_SLACK))
+        while True:
+            try:
+                return self._insert(camera, shot, since_boot)
+            except _DiskFullError:
+                with self._transaction():
+                    if not self._drop_one():
+                        raise
+
+    def _insert(self, camera: str, shot: Shot, since_boot: Micros) -> None:
         size = len(shot.image) + _ROW_BYTES
         with self._transaction() as db:
             (number,) = db.execute(
@@ -88,7 +117,8 @@ class Spool:
                 "ON CONFLICT DO UPDATE SET frames = frames + 1 RETURNING frames",
                 (camera,),
             ).fetchone()
-            self._make_room(size)
+            while self._bytes + size > self._max_bytes and self._drop_one():
+                pass
             # Every second frame has rank 1, every second of the rest rank 2, and so on.
             rank = (number & -number).bit_length()
             row = (camera, self._boot, since_boot, shot.captured_at, shot.fingerprint, size, rank)
@@ -101,12 +131,23 @@ class Spool:
             self._newest[camera], self._bytes = made.lastrowid or 0, self._bytes + size
 
     def learn_time(self, booted_at: Micros) -> None:
+        """The server's clock may jump too. A jump counts once it has lasted, or our own agrees."""
         with self._transaction() as db:
+            (known,) = db.execute(
+                "SELECT by_server FROM boots WHERE id = ?", (self._boot,)
+            ).fetchone()
+            witnesses = (booted_at if known is None else known, now() - clock.uptime())
+            if all(abs(booted_at - each) > CLOCK_SLACK for each in witnesses):
+                self._doubted_since = self._doubted_since or clock.uptime()
+                if clock.uptime() - self._doubted_since < _JUMP_LASTS:
+                    return
+            self._doubted_since = 0
             db.execute("UPDATE boots SET by_server = ? WHERE id = ?", (booted_at, self._boot))
 
     def next(self, paused: Collection[str] = ()) -> Spooled | None:
-        """Each camera's newest frame first, and then the oldest of all. Call `learn_time` first.
+        """Each camera's newest frame, then the oldest of all, and last those that were refused.
 
+        Call `learn_time` first.
         A frame's capture time is fixed before it is first given out, so that it can't arrive twice.
         """
         with self._transaction() as db:
@@ -127,19 +168,31 @@ class Spool:
             self._delete(frame_id)
 
     def postpone(self, frame_id: int) -> None:
+        """A refused frame waits twice as long each time, so that it takes little of the link."""
         with self._transaction() as db:
-            db.execute(
-                "UPDATE frames SET retry_at = ? WHERE id = ?",
-                (clock.uptime() + _RETRY_AFTER, frame_id),
-            )
+            before = self._waits.get(frame_id, 0)
+            wait = self._waits[frame_id] = min(2 * before or _FIRST_WAIT, _LONGEST_WAIT)
+            for (camera,) in db.execute(
+                "UPDATE frames SET retry_at = ? WHERE id = ? RETURNING camera",
+                (clock.uptime() + wait, frame_id),
+            ).fetchall():
+                if before:
+                    self._next_retry[camera] = clock.uptime() + _BETWEEN_RETRIES
+
+    def demote(self, camera: str) -> None:
+        """Its newest frame no longer goes first, and so is paused with its others."""
+        with self._lock:
+            self._newest.pop(camera, None)
 
     def _choose(self, paused: Collection[str]) -> tuple[int, bool] | None:
-        due, uptime = "SELECT id FROM frames WHERE retry_at < ? AND", clock.uptime()
-        for frame_id in sorted(self._newest.values()):
-            if self._db.execute(f"{due} id = ?", (uptime, frame_id)).fetchone():
-                return frame_id, True
-        others = f"{due} camera NOT IN ({', '.join('?' * len(paused))}) ORDER BY id LIMIT 1"
-        row = self._db.execute(others, (uptime, *paused)).fetchone()
+        uptime = clock.uptime()
+        resting = [*paused, *(name for name, due in self._next_retry.items() if due > uptime)]
+        if row := self._db.execute(_LIVE, (json.dumps([*self._newest.values()]),)).fetchone():
+            return row[0], True
+        row = (
+            self._db.execute(_OLDEST, (json.dumps([*paused]),)).fetchone()
+            or self._db.execute(_DUE_AGAIN, (uptime, json.dumps(resting))).fetchone()
+        )
         return (row[0], False) if row else None
 
     def _date(self, frame_id: int) -> Micros | None:
@@ -170,16 +223,16 @@ class Spool:
         self._db.execute("UPDATE frames SET captured_at = ? WHERE id = ?", (captured_at, frame_id))
         return captured_at
 
-    def _make_room(self, size: int) -> None:
+    def _drop_one(self) -> bool:
         """The lowest rank goes first, which leaves the rest evenly spaced. Live frames stay."""
-        while self._bytes + size > self._max_bytes:
-            live = json.dumps(list(self._newest.values()))
-            if not (row := self._db.execute(_LEAST_NEEDED, (live,)).fetchone()):
-                return
+        live = json.dumps([*self._newest.values()])
+        if row := self._db.execute(_LEAST_NEEDED, (live,)).fetchone():
             self._delete(row[0])
             self.thinned += 1
+        return bool(row)
 
     def _delete(self, frame_id: int) -> None:
+        self._waits.pop(frame_id, None)
         for (size,) in self._db.execute(
             "DELETE FROM frames WHERE id = ? RETURNING bytes", (frame_id,)
         ).fetchall():
@@ -188,10 +241,12 @@ class Spool:
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         with self._lock:
-            before = self._bytes
+            before = self._bytes, self.thinned
             try:
                 with self._db:
                     yield self._db
             except sqlite3.OperationalError as error:
-                self._bytes = before
+                self._bytes, self.thinned = before
+                if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
+                    raise _DiskFullError("the spool's disk is full") from error
                 raise OutageError("the spool can't be written") from error

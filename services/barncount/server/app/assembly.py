@@ -11,7 +11,6 @@ from barncount.common.archive import ZipLimits
 from barncount.common.background import Loop
 from barncount.domain.species import Species
 from barncount.domain.times import DAY
-from barncount.inference.repository import STARTERS, find_model, list_versions, read_model
 from barncount.server.app.own_stores import store_addresses
 from barncount.server.app.settings import Settings
 from barncount.server.queue import notifications
