@@ -41,11 +41,15 @@ def dim_infrared(pixels):
     return with_clock(with_noise(pixels.mean(axis=2, keepdims=True).repeat(3, axis=2) * 0.25, 2))
 
 
-def write_video(path, frames, codec="libx264", rate=5, rotation=0, **container_options):
+def write_video(
+    path, frames, codec="libx264", rate=5, rotation=0, aspect=None, **container_options
+):
     quiet = {"x265-params": "log-level=none"} if codec == "libx265" else {}
     with av.open(path, "w", container_options=container_options) as container:
         stream = container.add_stream(codec, rate, {"crf": "14", "g": "7", **quiet})
         stream.height, stream.width = frames[0].shape[:2]
+        if aspect:
+            stream.codec_context.sample_aspect_ratio = aspect
         if rotation:
             stream.set_display_rotation(rotation)
         for pixels in frames:

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from barncount.vision.boxes import ious
 from tests import scenes
 from tests.starters import PIG
 
@@ -39,6 +40,34 @@ def test_a_folder_gives_its_pictures_in_order_and_skips_the_rest(barncount, phot
     for name in [*names, "farm/.DS_Store", "farm/._b.jpeg", "farm/b.txt"]:
         shutil.copy(photo, tmp_path / name)
     assert [row["source"] for row in barncount.count("farm")] == names
+
+
+def test_each_file_of_a_recorders_export_is_counted_or_named(barncount, photo, tmp_path):
+    (export := tmp_path / "export").mkdir()
+    (tmp_path / "disk").mkdir()
+    scenes.write_video(tmp_path / "pen.h264", [scenes.pen()[0]] * 3).rename(export / "1.264")
+    shutil.copy(photo, export / "2.snapshot")
+    (export / "3.sec").write_bytes(b"a maker's own format\0" * 99)
+    (export / "Player.exe").write_bytes(b"MZ")
+    shutil.copy(photo, tmp_path / "disk/4.jpg")
+    (export / "linked").symlink_to(tmp_path / "disk")
+    (tmp_path / "disk/loop").symlink_to(export)
+    rows = barncount.count("export", status=1)
+    assert [(row["source"], row["time"], row["count"]) for row in rows] == [
+        ("export/1.264", 0, 6),
+        ("export/2.snapshot", None, 6),
+        ("export/3.sec", None, None),
+        ("export/linked/4.jpg", None, 6),
+    ]
+
+
+def test_a_recorders_half_width_snapshot_is_counted_in_its_true_shape(barncount, tmp_path):
+    whole = Image.fromarray(scenes.pen(size=(1280, 720), length=220)[0])
+    whole.save(tmp_path / "whole.png")
+    whole.resize((640, 720)).save(tmp_path / "half.png")
+    boxes = [np.array(row["boxes"]) for row in barncount.count("whole.png", "half.png")]
+    overlaps = ious(boxes[0][:, :4], boxes[1][:, :4] * [2, 1, 2, 1])
+    assert overlaps.max(axis=1).min() > 0.9
 
 
 def test_the_rest_is_counted_after_an_error(barncount, photo, tmp_path):

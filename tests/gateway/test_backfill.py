@@ -10,7 +10,7 @@ from barncount.common.errors import BarncountError
 from barncount.local.capture_times import TimePattern
 from barncount.local.manifest import read_manifest
 from tests import scenes
-from tests.installations import Up, counted, new_farm
+from tests.installations import Up, counted, new_farm, picture
 
 BERLIN = ZoneInfo("Europe/Berlin")
 TIMES = [datetime(2026, 3, 1, 13, 30, tzinfo=UTC), datetime(2026, 3, 13, 8, 5, 7, tzinfo=UTC)]
@@ -66,6 +66,17 @@ def test_a_time_comes_back_from_a_manifest_and_from_a_name(tmp_path_factory, mom
         assert read(folder, f"file,time\na.jpg,{moment:{form}}", order) == [moment]
     for form in ("%Y%m%d_%H%M%S", "%Y-%m-%d/%H.%M.%S"):
         assert TimePattern(form).time_of(f"/nvr/ch01_{moment:{form}}_7.jpg", BERLIN) == moment
+
+
+def test_a_stream_without_times_is_sent_only_with_its_frame_rate(barncount, tmp_path):
+    (tmp_path / "pen.mjpeg").write_bytes(b"".join(picture(pigs) for pigs in (4, 6, 8)))
+    with Up(tmp_path / "up") as up, up.client() as client:
+        barncount.environment, farm = up.client_env, new_farm(client)
+        send = ["send", f"{farm}/cameras/cam", "pen.mjpeg", "--start=2026-03-01T14:30"]
+        assert "give its --frame-rate" in barncount(*send, status=1).stderr
+        barncount(*send, "--frame-rate=0.5")
+        rows = counted(client, f"{farm}/pens/pen", 3)
+    assert [(row.capture_time.seconds % 60, row.count) for row in rows] == [(0, 4), (2, 6), (4, 8)]
 
 
 def test_files_are_dated_by_name_exif_or_manifest_and_sent_once(barncount, tmp_path):

@@ -1,8 +1,11 @@
 import contextlib
 import io
+import itertools
 import struct
 import zlib
+from fractions import Fraction
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -108,6 +111,42 @@ def test_every_orientation_comes_out_upright(kind, orientation):
 def test_a_bad_file_names_its_fault(content, cause):
     with pytest.raises(UnreadableError, match=cause):
         Picture.open(content).resized((64, 64))
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+def test_a_jpeg_needs_all_its_pixels_but_no_end_marker(options):
+    jpeg = encode(RGB, "JPEG", quality=92, **options)
+    for missing, reduction in itertools.product((1, 2), (1, 8)):
+        pixels = Picture.open(jpeg[:-missing]).reduced(reduction)
+        assert np.array_equal(pixels, Picture.open(jpeg).reduced(reduction))
+    last_restart = max(jpeg.rfind(bytes([0xFF, marker])) for marker in range(0xD0, 0xD8))
+    for end in (-12, -300, last_restart if "restart_marker_rows" in options else -3000):
+        with pytest.raises(UnreadableError, match="truncated"):
+            Picture.open(jpeg[:end]).reduced(1)
+
+
+@pytest.mark.parametrize(
+    ("size", "options", "true_size"),
+    [
+        ((960, 1080), {}, (1920, 1080)),
+        ((960, 1080), {"dpi": (96, 96)}, (1920, 1080)),
+        ((400, 450), {"dpi": (72, 144)}, (800, 450)),
+        ((400, 450), {"dpi": (1, 300)}, (400, 450)),
+        ((1080, 1920), {}, (1080, 1920)),
+    ],
+)
+def test_a_picture_keeps_its_pixels_and_knows_its_true_shape(size, options, true_size):
+    picture = Picture.open(encode(RGB.resize(size), "JPEG", **options))
+    assert (picture.size, picture.true_size) == (size, true_size)
+
+
+@pytest.mark.parametrize("codec", ["mjpeg", "png"])
+def test_a_snapshot_from_ffmpeg_keeps_its_videos_aspect(codec):
+    encoder = av.CodecContext.create(codec, "w")
+    encoder.width, encoder.height, encoder.sample_aspect_ratio = 640, 384, Fraction(2)
+    encoder.pix_fmt, encoder.time_base = "rgb24" if codec == "png" else "yuvj420p", Fraction(1)
+    (packet,) = encoder.encode(av.VideoFrame.from_ndarray(PEN)) + encoder.encode()
+    assert Picture.open(bytes(packet)).true_size == (1280, 384)
 
 
 @pytest.mark.parametrize("side", [10_001, 60_000])

@@ -67,11 +67,13 @@ def test_a_cut_video_gives_its_frames_and_then_an_error(tmp_path, suffix, option
         (b"", "empty"),
         (b"hello" * 99, "not a video"),
         (b"ffconcat version 1.0\nfile b.mp4\n", "not a video"),
+        (b"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nb.mp4\n#EXT-X-ENDLIST\n", "not a video"),
     ],
 )
-def test_what_is_no_video_is_refused(tmp_path, monkeypatch, content, cause):
+@pytest.mark.parametrize("name", ["a.mp4", "a.m3u8", "a.nfo"])
+def test_what_is_no_video_is_refused(tmp_path, monkeypatch, name, content, cause):
     monkeypatch.chdir(tmp_path)
     scenes.write_video(tmp_path / "b.mp4", [FLOOR])
-    (tmp_path / "a.mp4").write_bytes(content)
+    (tmp_path / name).write_bytes(content)
     with pytest.raises(UnreadableError, match=cause):
-        list(sample_video(tmp_path / "a.mp4", 1))
+        list(sample_video(tmp_path / name, 1))

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from fractions import Fraction
 from urllib.parse import quote
 
 import av
@@ -76,19 +77,24 @@ def _read(
                 return
             captured_at = now()
             if frame := sampler.offer(packet, time.monotonic()):
-                shot = _shot(frame, captured_at, stillness, limit())
+                aspect = stream.codec_context.sample_aspect_ratio
+                shot = _shot(frame, aspect, captured_at, stillness, limit())
                 del frame  # Or each camera would hold a whole picture until its next.
                 yield shot
 
 
 def _shot(
-    frame: av.VideoFrame, captured_at: Micros, stillness: Stillness, limit: int | None
+    frame: av.VideoFrame,
+    aspect: Fraction | None,
+    captured_at: Micros,
+    stillness: Stillness,
+    limit: int | None,
 ) -> Shot:
     try:
-        pixels = reduced_to(picture_of(frame), limit)
+        pixels = reduced_to(picture_of(frame, aspect), limit)
     except UnreadableError as error:
         raise CameraError(str(error)) from None
-    return Shot(captured_at, encode_jpeg(pixels), stillness.fingerprint(pixels))
+    return Shot(captured_at, encode_jpeg(pixels, square=True), stillness.fingerprint(pixels))
 
 
 class Sampler:

@@ -32,12 +32,11 @@ class Shot:
 
 
 def reduced_to(picture: Picture, pixels: int | None) -> Pixels:
-    """No larger than that area, in the picture's shape."""
-    scale = math.sqrt(pixels / (picture.size[0] * picture.size[1])) if pixels else 1
-    if scale >= 1:
-        return picture.reduced(1)
-    size = [max(1, round(side * scale)) for side in picture.size]
-    return cv2.resize(picture.reduced(reduction_for(scale)), size, interpolation=cv2.INTER_AREA)
+    """No larger than that area, in square pixels."""
+    scale = min(1, math.sqrt(pixels / math.prod(picture.true_size))) if pixels else 1
+    width, height = (max(1, round(side * scale)) for side in picture.true_size)
+    reduction = reduction_for(max(width / picture.size[0], height / picture.size[1]))
+    return cv2.resize(picture.reduced(reduction), (width, height), interpolation=cv2.INTER_AREA)
 
 
 class Stillness:

@@ -51,7 +51,7 @@ def _shot(image: bytes, stillness: Stillness, limit: int | None) -> Shot:
     captured_at, picture = now(), Picture.open(image)
     fingerprint = stillness.fingerprint(picture.reduced(_FINGERPRINT_REDUCTION))
     if limit and picture.size[0] * picture.size[1] > limit:
-        image = min(image, encode_jpeg(reduced_to(picture, limit)), key=len)
+        image = min(image, encode_jpeg(reduced_to(picture, limit), square=True), key=len)
     return Shot(captured_at, image, fingerprint)
 
 

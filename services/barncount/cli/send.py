@@ -53,6 +53,10 @@ def send(
     date_order: Annotated[
         Literal["dmy", "mdy"] | None, typer.Option(help="Where the manifest's dates don't show it.")
     ] = None,
+    frame_rate: Annotated[
+        float | None,
+        typer.Option(metavar="N", help="Frames a second, for raw streams such as .h264 files."),
+    ] = None,
 ) -> None:
     """Send pictures and videos as a camera's frames, and wait until all are acknowledged."""
     from barncount.local.capture_times import TimePattern, time_by_exif
@@ -63,6 +67,8 @@ def send(
         raise BarncountError(
             f"the seconds between frames must be from 0.001 to a year, not {every}"
         )
+    if frame_rate is not None and not 0.001 <= frame_rate <= 1000:
+        raise BarncountError(f"the frame rate must be from 0.001 to 1000, not {frame_rate}")
     if (sources := sum(map(bool, (start, time_pattern, exif, manifest)))) > 1:
         raise BarncountError("choose one of --start, --time-pattern, --exif and --manifest")
     if bool(paths) == bool(manifest):
@@ -80,10 +86,12 @@ def send(
         first = parse_time(start, zone) if start else None
         listed = read_manifest(manifest, zone, date_order) if manifest else {}
         undated = None
-        for item, seconds in _with_offsets(read_inputs(paths or listed, every), every):
+        for item, seconds in _with_offsets(read_inputs(paths or listed, every, frame_rate), every):
             if (source := item.source or "") == undated:
                 continue
             try:
+                if sources and item.is_time_guessed:
+                    raise BarncountError("its frames can't be dated; give its --frame-rate")
                 began = own_time(source, zone) if own_time else listed.get(source)
             except BarncountError as error:  # Once for a video, not for each of its frames.
                 refuse(replace(item, time=None), str(error))

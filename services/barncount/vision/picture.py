@@ -17,10 +17,13 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from barncount.common.errors import UnreadableError
 from barncount.vision.arrays import Pixels, Size
+from barncount.vision.aspect import pixel_aspect, stretched
 
 MAX_PIXELS = 100_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "HEIF")
 _SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
+_SQUARE = b"square pixels"
+_JPEG_END = b"\xff\xd9"
 _TOO_LARGE = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
 
 pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
@@ -31,8 +34,10 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 class Picture:
     """An upright picture that decodes itself on demand, reduced by a power of two."""
 
-    def __init__(self, size: Size, decode: Callable[[int], Pixels]) -> None:
+    def __init__(self, size: Size, decode: Callable[[int], Pixels], aspect: float = 1) -> None:
         self.size = size
+        self.true_size = stretched(size, aspect)
+        """Its size in square pixels, in which the animals have their real shape."""
         self._decode = decode
         self._reductions: dict[int, Pixels] = {}
 
@@ -41,7 +46,8 @@ class Picture:
         """Read the header of an image file, or of its bytes."""
         with _opened(source) as image:
             refuse_oversized(image.size)
-            return cls(_upright_size(image), partial(_decode, source))
+            size, aspect = _upright_size(image), pixel_aspect(image.size, _stated_aspect(image))
+            return cls(size, partial(_decode, source), aspect if size == image.size else 1 / aspect)
 
     @classmethod
     def from_pixels(cls, pixels: Pixels) -> Self:
@@ -67,6 +73,15 @@ class Picture:
         return cv2.resize(self.reduced(reduction_for(scale)), size)
 
 
+def is_image(path: Path) -> bool:
+    """Whether it begins like an image, whatever its name."""
+    try:
+        Image.open(path, formats=FORMATS).close()
+    except Exception as error:
+        return not isinstance(error, OSError)  # Pillow knows the format, and dislikes this file.
+    return True
+
+
 def check_header(image: bytes) -> None:
     """Cheaper than `Picture.open`, which must decode a PNG to find its orientation."""
     with _opened(image) as opened:
@@ -84,9 +99,11 @@ def exif_time(path: Path) -> str | None:
     return f"{taken.replace(':', '-', 2)}.{fraction or 0}{offset}" if taken else None
 
 
-def encode_jpeg(pixels: Pixels) -> bytes:
-    encoded = io.BytesIO()
-    Image.fromarray(pixels).save(encoded, "JPEG", quality=90)
+def encode_jpeg(pixels: Pixels, *, square: bool = False) -> bytes:
+    """`square` says that the pixels are square, even at a size that recorders squeeze to."""
+    encoded, image = io.BytesIO(), Image.fromarray(pixels)
+    note = _SQUARE if square and pixel_aspect(image.size, None) != 1 else None
+    image.save(encoded, "JPEG", quality=90, comment=note)
     return encoded.getvalue()
 
 
@@ -125,7 +142,35 @@ def _upright_size(image: Image.Image) -> Size:
     return (image.height, image.width) if turned and image.format != "TIFF" else image.size
 
 
+def _stated_aspect(image: Image.Image) -> float | None:
+    """Equal densities state nothing, as encoders write them by default."""
+    if image.info.get("comment") == _SQUARE:
+        return 1
+    across, down = image.info.get("jfif_density") or image.info.get("aspect") or (0, 0)
+    if not (across and down) or across == down:
+        return None
+    # Without a unit, the two are the pixel's sides, as FFmpeg writes them. With one, dots an inch.
+    return float(down / across if image.info.get("jfif_unit") else across / down)
+
+
 def _decode(source: Path | bytes, reduction: int) -> Pixels:
+    try:
+        return _decode_whole(source, reduction)
+    except UnreadableError:
+        with _opened(source) as image:
+            if image.format != "JPEG":
+                raise
+            end = _JPEG_END if image.info.get("progressive") else b""
+        # Some cameras leave out the end marker. If all the pixels are there, it makes no
+        # difference what follows them.
+        data = (source.read_bytes() if isinstance(source, Path) else source).removesuffix(b"\xff")
+        one, other = (_decode_whole(data + 16 * byte + end, reduction) for byte in (b"\0", b"\xaa"))
+        if not np.array_equal(one, other):
+            raise
+        return one
+
+
+def _decode_whole(source: Path | bytes, reduction: int) -> Pixels:
     with _opened(source) as image:
         full_width = image.width
         # JPEG decodes straight to 1/2, 1/4 or 1/8; other formats ignore the request.

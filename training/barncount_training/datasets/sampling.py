@@ -13,7 +13,7 @@ from barncount.common.errors import UnreadableError
 from barncount.inference.counting import count_picture
 from barncount.inference.drafts import write_draft
 from barncount.inference.ensemble import Ensemble
-from barncount.local.inputs import Input, is_video, read_inputs
+from barncount.local.inputs import Input, read_inputs
 from barncount.vision.arrays import Floats
 from barncount.vision.likeness import likeness, most_varied, sharpness
 from barncount.vision.visibility import Visibility
@@ -86,7 +86,7 @@ def _sharp(candidates: list[_Candidate]) -> list[_Candidate]:
     """Blur is judged against the same video or folder, since some cameras are soft throughout."""
     groups = defaultdict(list)
     for each in candidates:
-        groups[each.source if is_video(each.source) else Path(each.source).parent].append(each)
+        groups[Path(each.source).parent if each.time is None else each.source].append(each)
     sharp = []
     for group in groups.values():
         least = _BLURRED_BELOW * statistics.median(each.sharpness for each in group)
