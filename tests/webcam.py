@@ -49,6 +49,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._reply(401, **{"WWW-Authenticate": challenge})
         elif kind == "page":
             self._reply(200, b"<html>private</html>")
+        elif kind == "mjpeg":
+            self._stream(rest)
         elif kind == "endless":
             self._reply(200)
             with suppress(OSError):
@@ -59,6 +61,18 @@ class _Handler(BaseHTTPRequestHandler):
             pixels = scenes.pen(seed=0 if kind == "frozen" else frame)[0]
             pixels[:16, : 16 * (frame % 30)] = 255  # Its clock.
             self._reply(200, encode_jpeg(pixels))
+
+    def _stream(self, habits):
+        boundary = "--other" if "misnamed" in habits else "frame"
+        self._reply(200, **{"Content-Type": f"multipart/x-mixed-replace; boundary={boundary}"})
+        with suppress(OSError):
+            for n in itertools.count():
+                jpeg = encode_jpeg(scenes.pen(seed=next(self.server.frames))[0])
+                jpeg = jpeg[:-2] if "unended" in habits else jpeg
+                opening = "" if "late" in habits and not n else "--frame\r\n"
+                length = f"Content-Length: {len(jpeg)}\r\n" if "lengths" in habits else ""
+                head = f"{opening}Content-Type: image/jpeg\r\n{length}\r\n"
+                self.wfile.write(head.encode() + jpeg + b"\r\n")
 
     def _logged_in(self, kind):
         scheme, _, given = self.headers.get("Authorization", "").partition(" ")

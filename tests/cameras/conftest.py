@@ -1,3 +1,5 @@
+import hashlib
+import ssl
 import threading
 from contextlib import closing
 from ipaddress import ip_network
@@ -7,7 +9,7 @@ import pytest
 
 from barncount.cameras.address import AddressRule
 from barncount.cameras.reading import read_camera
-from barncount.cameras.snapshot import tls_context
+from barncount.cameras.tls import tls_context
 
 ONE_LOOPBACK = AddressRule(allowed=[ip_network("127.0.0.1")])
 
@@ -27,6 +29,12 @@ def pull():
         return faults[0] if faults else taken
 
     return pull
+
+
+@pytest.fixture
+def pin(certificate):
+    der = ssl.PEM_cert_to_DER_cert(certificate[0].read_text())
+    return f"#sha256={hashlib.sha256(der).hexdigest()}"
 
 
 @pytest.fixture

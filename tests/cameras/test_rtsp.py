@@ -1,9 +1,13 @@
+import hashlib
+import http.client
 import select
 import signal
 import socket
 import threading
 from contextlib import closing
+from fractions import Fraction
 from itertools import pairwise
+from urllib.request import parse_http_list, parse_keqv_list
 
 import av
 import numpy as np
@@ -43,12 +47,70 @@ def test_whole_frames_arrive_at_the_rate_asked_for(tmp_path, pull, codec, login)
     assert all(b.captured_at - a.captured_at > 0.4 * SECOND for a, b in pairwise(shots))
 
 
-def test_rtsps_checks_the_certificate(tmp_path, pull, video, certificate, trust):
+def test_rtsps_checks_the_certificate(tmp_path, pull, video, certificate, pin, trust):
     with Rtsp(tmp_path, tls=certificate) as server, server.publisher("pen", video):
         url = server.url("pen").replace(server.address, f"localhost:{server.tls_port}")
-        assert "not trusted" in pull(url.replace("rtsp", "rtsps"))
+        url = url.replace("rtsp", "rtsps")
+        assert pull(url).endswith(f"end the url with {pin}")
+        assert "not the pinned one" in pull(f"{url}#sha256={'0' * 64}")
+        assert is_one_of_the_frames(pull(url + pin)[0])
         trust()
-        assert is_one_of_the_frames(pull(url.replace("rtsp", "rtsps"))[0])
+        assert is_one_of_the_frames(pull(url)[0])
+
+
+def test_a_half_width_stream_is_stored_in_its_true_shape(tmp_path, pull):
+    halves = [np.ascontiguousarray(frame[:, ::2]) for frame in FRAMES]
+    video = scenes.write_video(tmp_path / "pen.mp4", halves, rate=14, aspect=Fraction(2))
+    with Rtsp(tmp_path) as server, server.publisher("pen", video):
+        assert Picture.open(pull(server.url("pen"))[0].image).size == (640, 384)
+
+
+def digest_camera(offered, accepted, qop, requests):
+    """It notes each request's url and whether it was logged in, and then has no such stream."""
+    listener = socket.create_server(("127.0.0.1", 0))
+
+    def is_logged_in(method, url, answer):
+        fields = parse_keqv_list(parse_http_list(answer.partition(" ")[2]))
+
+        def hashed(*parts):
+            return hashlib.new(accepted.replace("-", ""), ":".join(parts).encode()).hexdigest()
+
+        nonces = [fields.get(name, "") for name in ("nc", "cnonce", "qop") if qop]
+        key = hashed("me", "a, barn", "pä@ss")
+        return fields.get("response") == hashed(key, "n0", *nonces, hashed(method, url))
+
+    def answer():
+        with listener, listener.accept()[0] as connection, connection.makefile("rb") as file:
+            while line := file.readline():
+                method, url, _ = line.decode().split()
+                headers = http.client.parse_headers(file)
+                requests.append((url, is_logged_in(method, url, headers["authorization"] or "")))
+                status = {"OPTIONS": 200}.get(method, 404) if requests[-1][1] else 401
+                lines = [f"RTSP/1.0 {status} -", f"CSeq: {headers['cseq']}"] + [
+                    f'WWW-Authenticate: Digest realm="a, barn", nonce="n0", algorithm={kind}{qop}'
+                    for kind in offered
+                ]
+                connection.sendall("\r\n".join([*lines, "", ""]).encode())
+
+    threading.Thread(target=answer, daemon=True).start()
+    return f"127.0.0.1:{listener.getsockname()[1]}"
+
+
+@pytest.mark.parametrize("qop", ["", ', qop="auth-int,auth"'])
+@pytest.mark.parametrize(
+    ("offered", "accepted", "logins"),
+    [
+        (["SHA-256"], "SHA-256", [False, True, True]),
+        (["MD5", "SHA-256"], "SHA-256", [False, True, True]),
+        (["SHA-256", "MD5"], "MD5", [False, False, True, True]),
+        (["SHA-256", "MD5"], "SHA-1", [False, False, False]),
+    ],
+)
+def test_each_digest_is_tried_once_at_the_cameras_own_address(pull, offered, accepted, logins, qop):
+    address = digest_camera(offered, accepted, qop, requests := [])
+    fault = pull(f"rtsp://me:p%C3%A4%40ss@{address}/pen?channel=1")
+    assert requests == [(f"rtsp://{address}/pen?channel=1", each) for each in logins]
+    assert ("no stream" if logins[-1] else "refuses the user name") in fault
 
 
 def test_a_frozen_stream_looks_the_same(tmp_path, pull):

@@ -4,7 +4,8 @@ from urllib.parse import quote
 import pytest
 
 from barncount.cameras.address import AddressRule
-from barncount.vision.picture import Picture
+from barncount.vision.picture import Picture, encode_jpeg
+from tests import scenes
 from tests.webcam import Webcam
 
 
@@ -64,3 +65,25 @@ def test_https_checks_the_certificate_against_the_name(pull, certificate, trust)
         trust()
         assert len(pull(by_name)[0].image) > 1000
         assert "not trusted" in pull(by_address)
+
+
+def test_a_pinned_certificate_is_the_only_one_trusted(pull, certificate, pin, trust):
+    with Webcam(tls=certificate) as webcam:
+        url = webcam.url("basic").replace("http", "https")
+        assert pull(url).endswith(f"end the url with {pin}")
+        trust()
+        by_name = url.replace("127.0.0.1", "localhost")
+        assert pull(f"{by_name}#sha256={'AB:' * 31}AB").endswith(f"pinned one; it now has {pin}")
+        assert webcam.requests == []
+        assert Picture.open(pull(url + pin)[0].image).size == (640, 384)
+        assert "64 hexadecimal" in pull(url + pin[:-1])
+
+
+@pytest.mark.parametrize(
+    "habits", ["lengths", "", "misnamed", "late", "unended", "lengths,unended"]
+)
+def test_an_mjpeg_stream_gives_a_new_frame_each_time(webcam, pull, habits):
+    first, second = pull(webcam.url(f"mjpeg?{habits}"), shots=2)
+    jpeg = encode_jpeg(scenes.pen(seed=0)[0])
+    assert first.image == (jpeg[:-2] if "unended" in habits else jpeg)
+    assert first.fingerprint != second.fingerprint

@@ -1,5 +1,6 @@
 """Which addresses a camera may have. Connections go to the very address that was checked."""
 
+import re
 import socket
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -37,9 +38,15 @@ class CameraUrl:
     target: str = field(repr=False)
     """The path and query, where some cameras take their password."""
     login: tuple[str, str] | None = field(repr=False)
+    pin: str | None = None
+    """The SHA-256 of the one certificate to trust, from a url that ends in `#sha256=...`."""
 
     @classmethod
     def parse(cls, url: str) -> Self:
+        url, is_pinned, pin = url.partition("#sha256=")
+        pin = pin.replace(":", "").lower()
+        if is_pinned and not re.fullmatch("[0-9a-f]{64}", pin):
+            raise CameraError("its url needs 64 hexadecimal digits after #sha256=")
         try:
             parts = urlsplit(url)
             scheme, host, port = parts.scheme, (parts.hostname or "").encode("idna"), parts.port
@@ -56,7 +63,7 @@ class CameraUrl:
             raise CameraError("its url is too long, or has a space; write that as %20")
         login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
         target = parts.path + (f"?{parts.query}" if parts.query else "")
-        return cls(scheme, host.decode(), port or _PORTS[scheme], target, login)
+        return cls(scheme, host.decode(), port or _PORTS[scheme], target, login, pin or None)
 
     @property
     def authority(self) -> str:
@@ -80,7 +87,7 @@ class CameraUrl:
             raise CameraError("it redirects to an address that is not a camera's")
         trusted = new.host == self.host and new.secure >= self.secure
         login = new.login or (self.login if trusted else None)
-        return type(self)(new.scheme, new.host, new.port, new.target, login)
+        return type(self)(new.scheme, new.host, new.port, new.target, login, self.pin)
 
 
 @dataclass(frozen=True)

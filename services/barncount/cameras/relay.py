@@ -2,6 +2,7 @@
 
 FFmpeg would resolve the name again and follow any redirect, past the address rule. So it talks to
 this relay on loopback, which makes the one checked connection and never passes a redirect on.
+The relay also logs in, and puts the camera's own address into each request.
 """
 
 import http.client
@@ -10,23 +11,36 @@ import socket
 import ssl
 import threading
 from contextlib import suppress
+from dataclasses import dataclass, field
 from io import BufferedReader
 
 from barncount.cameras.address import TIMEOUT_SECONDS, AddressRule, CameraUrl
-from barncount.cameras.snapshot import tls_context
+from barncount.cameras.rtsp_login import Login
+from barncount.cameras.tls import context_for, untrusted
 from barncount.common.errors import CameraError
 
 _STATUS = re.compile(rb"RTSP/1\.0 +([1-5]\d\d)\b")
 _HEADERS = {
-    *("content-base", "content-type", "cseq", "public", "range"),
-    *("rtp-info", "server", "session", "transport", "www-authenticate"),
+    *("content-base", "content-type", "public", "range"),
+    *("rtp-info", "server", "session", "transport"),
 }
 _MAX_LINE, _MAX_BODY = 2000, 16_000  # Within FFmpeg's own limits, so that both read alike.
+
+
+@dataclass(frozen=True)
+class _Request:
+    method: str
+    url: str
+    headers: http.client.HTTPMessage
+    tried_logins: set[str] = field(default_factory=set)
 
 
 class Relay:
     def __init__(self, url: CameraUrl, rule: AddressRule) -> None:
         self._camera = _connect(url, rule)
+        self._origin, self._login = url.origin, Login(*url.login) if url.login else None
+        self._request = _Request("", "", http.client.HTTPMessage())
+        self._sent, self._sending = 0, threading.Lock()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._listener.settimeout(TIMEOUT_SECONDS)
         self.port: int = self._listener.getsockname()[1]
@@ -57,16 +71,37 @@ class Relay:
             reader.shutdown(socket.SHUT_RDWR)
 
     def _pass_requests(self, reader: socket.socket) -> None:
-        with suppress(OSError):
-            while request := reader.recv(4096):
-                self._camera.sendall(request)
+        with suppress(OSError, ValueError), reader.makefile("rb") as requests:
+            while first := requests.read(1):
+                with self._sending:
+                    if first == b"$":
+                        self._camera.sendall(_packet(requests))
+                        continue
+                    method, url, _ = (first + requests.readline()).decode("latin-1").split(" ", 2)
+                    url = re.sub(rf"^rtsp://127\.0\.0\.1:{self.port}\b", self._origin, url)
+                    self._request = _Request(method, url, http.client.parse_headers(requests))
+                    self._send_request()
+
+    def _send_request(self) -> None:
+        request, self._sent = self._request, self._sent + 1
+        headers = {**request.headers, "CSeq": str(self._sent)}
+        if self._login and (answer := self._login.header(request.method, request.url)):
+            headers["Authorization"] = answer
+        self._camera.sendall(_message(f"{request.method} {request.url} RTSP/1.0", headers))
+
+    def _logs_in(self, challenges: list[str]) -> bool:
+        """Send the last request again with a new answer, if there is one left to try."""
+        with self._sending:
+            if not (self._login and self._login.take_up(challenges, self._request.tried_logins)):
+                return False
+            self._send_request()
+            return True
 
     def _next_message(self, replies: BufferedReader) -> bytes:
         """A packet of video as it is, or a reply written anew so that it can hide nothing."""
         while first := replies.read(1):
             if first == b"$":
-                head = replies.read(3)
-                return first + head + replies.read(int.from_bytes(head[1:]))
+                return _packet(replies)
             if first.isspace():
                 continue
             line = first + replies.readline(_MAX_LINE)
@@ -80,31 +115,42 @@ class Relay:
             if status and status[1].startswith(b"3"):
                 self.redirect = headers.get("location", "")
                 break
+            challenges = [str(each) for each in headers.get_all("www-authenticate", [])]
+            if status and status[1] == b"401" and self._logs_in(challenges):
+                continue
             if status:  # A camera's own requests, such as keep-alives, need no answer.
-                return _reply(status[1].decode(), headers, body)
+                kept = {name: value for name, value in headers.items() if name.lower() in _HEADERS}
+                kept |= {
+                    "CSeq": self._request.headers.get("cseq", ""),
+                    "Content-Length": str(length),
+                }
+                return _message(f"RTSP/1.0 {status[1].decode()} -", kept) + body
         return b""
 
 
-def _reply(status: str, headers: http.client.HTTPMessage, body: bytes) -> bytes:
-    lines = [
-        f"{name}: {' '.join(str(value).split())}"[:_MAX_LINE]
-        for name, value in headers.items()
-        if name.lower() in _HEADERS
-    ]
-    lines = [f"RTSP/1.0 {status} -", *lines, f"Content-Length: {len(body)}", "", ""]
-    return "\r\n".join(lines).encode("latin-1", "replace") + body
+def _packet(stream: BufferedReader) -> bytes:
+    """The packet whose first byte has just been read."""
+    head = stream.read(3)
+    return b"$" + head + stream.read(int.from_bytes(head[1:]))
+
+
+def _message(first_line: str, headers: dict[str, str]) -> bytes:
+    lines = (
+        re.sub("[\r\n]", " ", f"{name}: {value}")[:_MAX_LINE] for name, value in headers.items()
+    )
+    return "\r\n".join([first_line, *lines, "", ""]).encode("latin-1", "replace")
 
 
 def _connect(url: CameraUrl, rule: AddressRule) -> socket.socket:
-    fault = "it can't be reached"
+    fault = CameraError("it can't be reached")
     for address in rule.resolve(url):
         try:
             plain = socket.create_connection((address, url.port), TIMEOUT_SECONDS)
-            return (
-                tls_context().wrap_socket(plain, server_hostname=url.host) if url.secure else plain
-            )
+            if not url.secure:
+                return plain
+            return context_for(url.pin).wrap_socket(plain, server_hostname=url.host)
         except ssl.SSLCertVerificationError:
-            fault = "its certificate is not trusted"
+            fault = untrusted(url, address)
         except OSError:
             continue
-    raise CameraError(fault)
+    raise fault

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from fractions import Fraction
-from urllib.parse import quote
 
 import av
 import av.error
@@ -41,7 +40,7 @@ def rtsp_shots(
     """Ends when stopped, or with a `CameraError`."""
     for _ in range(MAX_REDIRECTS + 1):
         with closing(Relay(url, rule)) as relay:
-            # FFmpeg's error messages quote the address, password and all.
+            # FFmpeg's error messages quote the path, which may hold a password.
             try:
                 yield from _read(url, relay, every, stop, limit)
                 fault = relay.fault or "its stream ended"
@@ -62,8 +61,7 @@ def rtsp_shots(
 def _read(
     url: CameraUrl, relay: Relay, every: float, stop: threading.Event, limit: Limit
 ) -> Iterator[Shot]:
-    login = ":".join(quote(part, safe="") for part in url.login) + "@" if url.login else ""
-    local = f"rtsp://{login}127.0.0.1:{relay.port}{url.target}"
+    local = f"rtsp://127.0.0.1:{relay.port}{url.target}"
     with av.open(local, format="rtsp", options=_OPTIONS, timeout=2 * TIMEOUT_SECONDS) as container:
         if not container.streams.video:
             raise CameraError("its stream has no video")

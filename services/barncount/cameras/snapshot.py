@@ -1,22 +1,21 @@
-"""HTTP snapshot cameras, with basic or digest authentication."""
+"""HTTP cameras, with basic or digest authentication. An MJPEG stream gives its first frame."""
 
-import ssl
+import re
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from functools import cache
 
 import httpx
 
 from barncount.cameras.address import MAX_REDIRECTS, TIMEOUT_SECONDS, AddressRule, CameraUrl
 from barncount.cameras.shot import Limit, Shot, Stillness, reduced_to
+from barncount.cameras.tls import context_for, untrusted
 from barncount.common.errors import CameraError, UnreadableError
 from barncount.common.limits import MAX_IMAGE_BYTES
 from barncount.domain.times import now
 from barncount.vision.picture import Picture, encode_jpeg
 
-tls_context = cache(ssl.create_default_context)
 _FINGERPRINT_REDUCTION = 8
 
 
@@ -28,7 +27,9 @@ def snapshots(
     limit: Limit = lambda: None,
 ) -> Iterator[Shot]:
     """Ends when stopped, or with a `CameraError`."""
-    with httpx.Client(timeout=TIMEOUT_SECONDS, trust_env=False, verify=tls_context()) as client:
+    with httpx.Client(
+        timeout=TIMEOUT_SECONDS, trust_env=False, verify=context_for(url.pin)
+    ) as client:
         due, stillness = time.monotonic(), Stillness()
         while not stop.wait(max(0, due - time.monotonic())):
             due = max(due + every, time.monotonic())
@@ -37,10 +38,8 @@ def snapshots(
                 yield _shot(_fetch(client, url, rule), stillness, limit())
             except httpx.TimeoutException:
                 raise CameraError("it doesn't answer in time") from None
-            except httpx.ConnectError as error:
-                untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
-                reason = "its certificate is not trusted" if untrusted else "it can't be reached"
-                raise CameraError(reason) from None
+            except httpx.ConnectError:
+                raise CameraError("it can't be reached") from None
             except (httpx.HTTPError, httpx.InvalidURL):
                 raise CameraError("its reply is broken") from None
             except UnreadableError as error:
@@ -87,7 +86,12 @@ def _log_in(client: httpx.Client, url: CameraUrl, address: str) -> httpx.Respons
         headers={"Host": url.authority, "Accept-Encoding": "identity", "Cache-Control": "no-cache"},
         extensions={"sni_hostname": url.host},
     )
-    response = client.send(request, stream=True)
+    try:
+        response = client.send(request, stream=True)
+    except httpx.ConnectError as error:
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            raise untrusted(url, address) from None
+        raise
     if response.status_code != 401 or not url.login:
         return response
     response.close()
@@ -106,6 +110,26 @@ def _read(response: httpx.Response) -> bytes:
     body, deadline = bytearray(), time.monotonic() + 3 * TIMEOUT_SECONDS
     for chunk in response.iter_raw():
         body += chunk
+        if frame := _first_frame(body, response.headers.get("content-type", "")):
+            return frame
         if len(body) > MAX_IMAGE_BYTES or time.monotonic() > deadline:
-            raise CameraError("its reply is over 32 MB or doesn't end; is it a video stream?")
+            raise CameraError(
+                "its reply is over 32 MB or doesn't end; it must be a picture or MJPEG"
+            )
     return bytes(body)
+
+
+def _first_frame(body: bytearray, content_type: str) -> bytes | None:
+    """The first JPEG of a multipart stream, once it is all there."""
+    is_multipart = "multipart" in content_type.lower() or body[:9].lstrip().startswith(b"--")
+    if not is_multipart or (start := body.find(b"\xff\xd8")) < 0:
+        return None
+    if lengths := re.findall(rb"(?i)content-length:\s*([1-9]\d*)", body[:start]):
+        end = start + int(lengths[-1])
+        return bytes(body[start:end]) if len(body) >= end else None
+    # The header's boundary often differs from the body's, so it is only the second choice.
+    named = re.search(rb"(?m)^-{2,}(\S+)", body[:start]) or re.search(
+        rb'(?i)boundary="?-*([^\s";]+)', content_type.encode()
+    )
+    end = body.find(b"--" + named[1], start) if named else -1
+    return bytes(body[start:end].rstrip(b"\r\n-")) if end > 0 else None

@@ -13,7 +13,7 @@ from google.protobuf.json_format import MessageToDict
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from barncount.cameras.address import TIMEOUT_SECONDS, AddressRule, CameraUrl
-from barncount.cameras.snapshot import tls_context
+from barncount.cameras.tls import tls_context
 from barncount.common.errors import CameraError
 from barncount.domain.times import HOUR, SECOND, now
 from barncount.server.services.alerts.messages import alert_message
