@@ -18,7 +18,7 @@ class Entry:
     at: Micros
     kind: Kind
     animals: int | None
-    """None where the pen's expected_count was removed."""
+    """None where an earlier release noted that the farm file had dropped its expected_count."""
     other_pen_id: int | None
     note: str
     request_id: str

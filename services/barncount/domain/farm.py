@@ -77,8 +77,13 @@ def merge(stored: Farm | None, wanted: Farm, prune: bool) -> Farm:
         old = cameras.get(name, Camera(url=""))
         url = old.url if camera.url is None else camera.url
         cameras[name] = replace(camera, url=url, views=camera.views or old.views)
+    pens = kept.pens | wanted.pens
+    for name, before in stored.pens.items() if stored else ():
+        # Even when pruning. Or putting the number back would overwrite the book with it.
+        if name in pens and pens[name].expected_count is None:
+            pens[name] = replace(pens[name], expected_count=before.expected_count)
     time_zone = wanted.time_zone or (stored.time_zone if stored else "UTC")
-    return Farm(wanted.name, time_zone, kept.pens | wanted.pens, cameras)
+    return Farm(wanted.name, time_zone, pens, cameras)
 
 
 def changes(old: Farm | None, new: Farm) -> Iterator[Change]:

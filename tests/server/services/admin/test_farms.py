@@ -124,3 +124,15 @@ def test_lists_come_in_pages(up, client):
         assert [inventory.farm for inventory in reader.farm_inventories()] == names
     farm = new_farm(client, cameras={f"cam-{number:03}": [] for number in range(103)})
     assert len({state.camera for state in client.camera_states(farm)}) == 103
+
+
+@pytest.mark.parametrize("prune", [False, True])
+def test_dropping_the_expected_count_and_putting_it_back_leaves_the_book_alone(client, prune):
+    stated = farm_message(pens={"pen": {"expected_count": 12}})
+    pen = f"{stated.name}/pens/pen"
+    client.apply_farm(stated)
+    client.book.record(pen, "hand-count", 13)
+    client.apply_farm(farm_message(stated.name), prune=prune)
+    client.book.record(pen, "arrival", 5)
+    client.apply_farm(stated)
+    assert [entry.balance for entry in client.book.of(pen)] == [18, 13, 12]
