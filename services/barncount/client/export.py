@@ -10,6 +10,7 @@ from barncount.common.fields import optional
 from barncount.common.text import csv_line
 
 _HEADING = "day,pen,species,count,low,high,book,difference,frames,model,resource"
+_LONGEST_GAP = timedelta(days=92)  # Or one frame dated 1970 would add 20,000 blank rows.
 
 
 def daily_csv(
@@ -30,7 +31,8 @@ def _rows(
         names = pen.id, SPECIES_NAMES[pen.species]
         for day in client.period_counts(resource, "day", start, end):
             date, seen = day.start_time.ToDatetime(ZoneInfo(farm.time_zone)).date(), day.estimate
-            while following and following < date:  # An unseen day is blank, not missing or 0.
+            # An unseen day is blank, not missing or 0.
+            while following and following < date <= following + _LONGEST_GAP:
                 yield [following, *names, *[None] * 5, 0, None, resource]
                 following += timedelta(days=1)
             following = date + timedelta(days=1)

@@ -40,5 +40,8 @@ class Page(Generic[Key]):
         """The page's items, and the next page's token."""
         if len(items) <= self._size:
             return items, ""
-        token = base64.urlsafe_b64encode(msgspec.json.encode(key(items[self._size - 1])))
-        return items[: self._size], token.decode()
+        return items[: self._size], token_after(key(items[self._size - 1]))
+
+
+def token_after(key: object) -> str:
+    return base64.urlsafe_b64encode(msgspec.json.encode(key)).decode()

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, Table, insert, select, update
 
 from barncount.domain.farm import Camera, Farm, Pen, View
-from barncount.domain.times import FOREVER, now
+from barncount.domain.times import FOREVER, find_zone, now
 from barncount.domain.views import ViewRevision
 from barncount.server.store.alerts import check_soon
 from barncount.server.store.book import add_entry, settle
@@ -53,7 +53,7 @@ def save_farm(connection: Connection, old: Farm, new: Farm, vault: Vault) -> Non
     farm_id, moment = find_farm(connection, new.name).id, now()
     if new.time_zone != old.time_zone:
         connection.execute(update(farms).filter_by(id=farm_id).values(time_zone=new.time_zone))
-        redo_hours(connection, farm_id)
+        redo_hours(connection, farm_id, find_zone(new.time_zone))
     for name in old.pens.keys() - new.pens.keys():
         connection.execute(update(pens).filter_by(farm_id=farm_id, name=name).values(removed=True))
     for name, pen in new.pens.items():

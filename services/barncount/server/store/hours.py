@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection, delete, insert, select
 
 from barncount.domain.estimate import Estimate
-from barncount.domain.times import MINUTE, Micros
+from barncount.domain.times import MINUTE, Micros, hour_start
 from barncount.server.store.database import upsert
 from barncount.server.store.schema import changes, counts, hours, pens
 
@@ -37,13 +38,16 @@ def changed_pens(connection: Connection) -> list[int]:
 
 
 def changed_quarters(
-    connection: Connection, pen_id: int, start: Micros, end: Micros
+    connection: Connection, pen_id: int, start: Micros, end: Micros, limit: int
 ) -> dict[Micros, int]:
-    """The version of each mark."""
+    """The version of each of the first marks."""
     query = (
         select(changes).filter_by(pen_id=pen_id).where(changes.c.quarter.between(start, end - 1))
     )
-    return {row.quarter: row.version for row in connection.execute(query.order_by("quarter"))}
+    return {
+        row.quarter: row.version
+        for row in connection.execute(query.order_by("quarter").limit(limit))
+    }
 
 
 def clear_marks(connection: Connection, pen_id: int, versions: dict[Micros, int]) -> None:
@@ -76,10 +80,13 @@ def read_hours(
     return [Rollup(start, Estimate(*figures), models) for _, start, *figures, models in rows]
 
 
-def redo_hours(connection: Connection, farm_id: int) -> None:
-    """In another time zone, hours may start at another minute."""
+def redo_hours(connection: Connection, farm_id: int, zone: ZoneInfo) -> None:
+    """For a new time zone. Nothing changes unless its hours start at another minute."""
     for pen_id in connection.scalars(select(pens.c.id).filter_by(farm_id=farm_id)).all():
         lock_pen(connection, pen_id)
+        starts = connection.scalars(select(hours.c.start).filter_by(pen_id=pen_id)).all()
+        if starts and all(hour_start(start, zone) == start for start in starts):
+            continue
         quarter = counts.c.captured_at - counts.c.captured_at % QUARTER
         quarters = connection.scalars(select(quarter).where(counts.c.pen_id == pen_id).distinct())
         mark_changed(connection, [(pen_id, start) for start in quarters])

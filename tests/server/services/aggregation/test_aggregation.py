@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import grpc
 import pytest
 
+from barncount.client.export import daily_csv
 from barncount.v1 import aggregation_pb2 as pb
 from barncount.v1.aggregation_pb2_grpc import AggregationServiceStub
 from tests.installations import (
@@ -137,3 +138,12 @@ def test_a_watch_sends_the_state_and_then_only_the_changes(client):
     assert [(pen.pen, pen.estimate.count) for pen in next(watch).pens] == [(f"{farm}/pens/pen", 8)]
     client.delete_pen(f"{farm}/pens/idle")
     assert next(watch) == pb.WatchInventoryResponse(removed_pens=[f"{farm}/pens/idle"])
+
+
+def test_an_export_has_blank_rows_for_a_short_gap_and_none_for_decades(client):
+    farm, today = new_farm(client), ago()
+    moments = [datetime(1970, 1, 2, tzinfo=UTC), today - timedelta(days=2), today]
+    send_all(client, f"{farm}/cameras/cam", [(moment, picture()) for moment in moments])
+    counted(client, f"{farm}/pens/pen", 3)
+    _, *rows = daily_csv(client, farm, None, None).splitlines()
+    assert [row.split(b",")[3] for row in rows] == [b"8", b"8", b"", b"8"]

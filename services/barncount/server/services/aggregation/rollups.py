@@ -1,8 +1,10 @@
 """Hours are recomputed from their counts whenever one changes, and days are read from the hours."""
 
+import math
 import time
 from bisect import bisect_left
 from collections import defaultdict
+from typing import NamedTuple
 
 from barncount.domain.estimate import estimate_day
 from barncount.domain.inventory import hour_window
@@ -15,8 +17,16 @@ from barncount.server.store.lookup import PenRow, pens_where, view_revisions
 from barncount.server.store.schema import pens
 
 _HOURS_A_COMMIT = 24
+_COMMITS_A_CALL = 10  # A call that finds more to do answers with a shorter page.
 _LONGEST_DAY = 26
 _REST = 9  # Nobody waits for `refresh_all`, so it leaves frames nine tenths of the time.
+
+
+class Periods(NamedTuple):
+    found: list[tuple[Rollup, Micros]]
+    """Each with its end."""
+    stopped_at: Micros | None
+    """Where to go on, if the hours from there are still to be brought up to date."""
 
 
 def refresh_all(database: Database) -> None:
@@ -28,18 +38,25 @@ def refresh_all(database: Database) -> None:
         time.sleep(_REST * (time.monotonic() - started))
 
 
-def refresh(database: Database, pen_id: int, start: Micros, end: Micros) -> None:
-    """Bring a pen's hours up to date, in commits short enough to let frames in between."""
+def refresh(
+    database: Database, pen_id: int, start: Micros, end: Micros, commits: float = math.inf
+) -> Micros:
+    """Bring a pen's hours up to date, in commits short enough to let frames in between.
+
+    Returns how far it got, which is `end` unless it has used up its commits.
+    """
     with database.read() as connection:
-        if not hours.changed_quarters(connection, pen_id, start, end):
-            return
-    while start < end:
+        if not hours.changed_quarters(connection, pen_id, start, end, limit=1):
+            return end
+    while start < end and commits > 0:
+        commits -= 1
         with database.write() as connection:
             hours.lock_pen(connection, pen_id)
             zone = find_zone(pens_where(connection, pens.c.id == pen_id)[0].time_zone)
             revisions = view_revisions(connection, "pen", [pen_id])[pen_id]
             marks: dict[Micros, dict[Micros, int]] = defaultdict(dict)
-            for quarter, version in hours.changed_quarters(connection, pen_id, start, end).items():
+            first = hours.changed_quarters(connection, pen_id, start, end, 4 * _HOURS_A_COMMIT + 1)
+            for quarter, version in first.items():
                 marks[hour_start(quarter, zone)][quarter] = version
             due = list(marks)
             for hour in due[:_HOURS_A_COMMIT]:
@@ -50,27 +67,26 @@ def refresh(database: Database, pen_id: int, start: Micros, end: Micros) -> None
                 hours.replace_hour(connection, pen_id, hour, rollup)
                 hours.clear_marks(connection, pen_id, marks[hour])
             start = due[_HOURS_A_COMMIT] if len(due) > _HOURS_A_COMMIT else end
+    return start
 
 
-def list_hours(
-    database: Database, pen: PenRow, start: Micros, end: Micros, limit: int
-) -> list[tuple[Rollup, Micros]]:
-    """The hours that overlap the span, each with its end."""
+def list_hours(database: Database, pen: PenRow, start: Micros, end: Micros, limit: int) -> Periods:
+    """The hours that overlap the span."""
     start = start - HOUR + 1
-    refresh(database, pen.id, start, end + HOUR)
+    reached = min(end, refresh(database, pen.id, start, end + HOUR, _COMMITS_A_CALL))
     with database.read() as connection:
-        found = hours.read_hours(connection, pen.id, start, end, limit)
-    return [(hour, hour.start + HOUR) for hour in found]
+        found = hours.read_hours(connection, pen.id, start, reached, limit)
+    return Periods(
+        [(hour, hour.start + HOUR) for hour in found], reached if reached < end else None
+    )
 
 
-def list_days(
-    database: Database, pen: PenRow, start: Micros, end: Micros, limit: int
-) -> list[tuple[Rollup, Micros]]:
+def list_days(database: Database, pen: PenRow, start: Micros, end: Micros, limit: int) -> Periods:
     zone = find_zone(pen.time_zone)
     start, end = day_span(start, zone)[0], day_span(min(end - 1, FOREVER - DAY), zone)[1]
-    refresh(database, pen.id, start, end)
+    reached = day_span(refresh(database, pen.id, start, end, _COMMITS_A_CALL), zone)[0]
     with database.read() as connection:
-        found = hours.read_hours(connection, pen.id, start, end, limit * _LONGEST_DAY)
+        found = hours.read_hours(connection, pen.id, start, reached, limit * _LONGEST_DAY)
     days: list[tuple[Rollup, Micros]] = []
     first = 0
     while first < len(found) and len(days) < limit:
@@ -80,4 +96,4 @@ def list_days(
         models = sorted({model for hour in parts for model in hour.models})
         day = Rollup(midnight, estimate_day([hour.estimate for hour in parts]), models)
         days.append((day, next_midnight))
-    return days
+    return Periods(days, reached if reached < end else None)

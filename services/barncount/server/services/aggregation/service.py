@@ -9,7 +9,7 @@ from barncount.domain.access import Grant
 from barncount.domain.book import balance_at
 from barncount.domain.names import camera_name
 from barncount.domain.times import SECOND
-from barncount.server.rpc.paging import Name, Number, Page
+from barncount.server.rpc.paging import Name, Number, Page, token_after
 from barncount.server.rpc.routes import needs
 from barncount.server.services.aggregation.inventories import farm_inventory, pen_inventories
 from barncount.server.services.aggregation.pictures import find_picture
@@ -106,8 +106,12 @@ class AggregationService:
         with self._database.read() as connection:
             pen = find_pen(connection, farm, name)
             book = entries_of(connection, pen.id)
-        found = _PERIODS[request.period](self._database, pen, page.after, end, page.limit)
+        found, stopped_at = _PERIODS[request.period](
+            self._database, pen, page.after, end, page.limit
+        )
         periods, token = page.cut(found, lambda period: period[1])
+        if stopped_at and not token:
+            token = token_after(stopped_at)
         response = pb.ListPeriodCountsResponse(next_page_token=token)
         for rollup, ends in periods:  # In place, as protobuf copies a message that it is given.
             count = response.counts.add(
