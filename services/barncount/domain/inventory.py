@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from barncount.domain.estimate import Estimate, estimate_pen
-from barncount.domain.times import FOREVER, HOUR, MINUTE, Micros
+from barncount.domain.times import FOREVER, HOUR, MAX_AHEAD, MINUTE, Micros
 from barncount.domain.views import ViewRevision, views_of_pen
 
 _MAX_STEPS_BACK = 20
@@ -52,9 +52,9 @@ def take_inventory(
     if not current:
         return Inventory("unknown", "no camera views it")
     same_species = [view for view in revisions if view.species == current[0].species]
-    found = last_complete(counts, same_species, window, FOREVER)
+    found = last_complete(counts, same_species, window, now + MAX_AHEAD)
     if found is None:
-        seen = counts.newest(FOREVER, current) is not None
+        seen = counts.newest(now + MAX_AHEAD, current) is not None
         reason = "its floors were never all seen in one window" if seen else "no usable frame yet"
         return Inventory("unknown", reason)
     floors = {view.floor for view in found.views}

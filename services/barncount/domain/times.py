@@ -18,6 +18,8 @@ DAY = 24 * HOUR
 FOREVER = 7_258_118_400 * SECOND  # The year 2200.
 CLOCK_SLACK = 10 * SECOND
 """How far a gateway's clock may seem to be off, given a slow link, and still be right."""
+MAX_AHEAD = 5 * MINUTE
+"""How far ahead a frame may be dated. A stored one beyond that was dated by a wrong clock."""
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 

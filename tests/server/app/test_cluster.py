@@ -5,6 +5,7 @@ from datetime import UTC
 
 import pytest
 
+from barncount.domain.times import HOUR, now
 from barncount.v1 import common_pb2
 from barncount.v1.farms_pb2 import CameraState
 from tests import scenes
@@ -110,7 +111,8 @@ def test_a_frame_that_keeps_killing_its_consumer_is_set_aside_alone(cluster):
     # What three deaths leave behind: its attempts, and an entry that no one acknowledges.
     ((fatal,),) = cluster.sql("SELECT min(frame_id) FROM backlog")
     cluster.sql(
-        f"UPDATE backlog SET attempts=3, leased_until=9e15 WHERE frame_id={fatal} RETURNING 1",
+        f"UPDATE backlog SET attempts=3, leased_until={now() + HOUR} "
+        f"WHERE frame_id={fatal} RETURNING 1",
     )
     cluster.redis.client.xadd("barncount:frames:pig", {"frame": fatal})
     cluster.redis.client.xreadgroup("counters", "dead", {"barncount:frames:pig": ">"})

@@ -176,7 +176,7 @@ def test_pictures_expire_by_arrival_once_counted_and_counts_stay(database, objec
         objects.put(frame.key, b"picture")
     record(database, old, 7)
     record(database, backfilled, 8)
-    while expire_pictures(database, objects, 30 * DAY):
+    while expire_pictures(database, objects, now() - 30 * DAY):
         pass
     assert [objects.get(frame.key) for frame in frames] == [None, b"picture", b"picture", None]
     with database.read() as connection:
@@ -216,9 +216,9 @@ def test_a_recount_under_way_keeps_its_pictures(database, objects):
                 recount_id=recount.id, camera_id=1, view_ids=[], model_ids=[], **span
             )
         )
-    expire_pictures(database, objects, DAY)
+    expire_pictures(database, objects, now() - DAY)
     assert [objects.get(job.frame.key) for job in (inside, outside)] == [b"picture", None]
     with database.write() as connection:
         RECOUNTS.change(connection, recount, state="succeeded")
-    expire_pictures(database, objects, DAY)
+    expire_pictures(database, objects, now() - DAY)
     assert objects.get(inside.frame.key) is None

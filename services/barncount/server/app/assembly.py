@@ -37,7 +37,7 @@ from barncount.server.services.counting.frame_counter import FrameCounter
 from barncount.server.services.counting.service import ChickenService, PigService
 from barncount.server.services.ingestion.intake import Intake
 from barncount.server.services.ingestion.pulling import Puller
-from barncount.server.services.ingestion.retention import expire_pictures
+from barncount.server.services.ingestion.retention import REST_SECONDS, Expiry
 from barncount.server.services.ingestion.service import IngestionService
 from barncount.server.services.recounts.dispatcher import RecountDispatcher
 from barncount.server.services.recounts.service import RecountService
@@ -99,14 +99,14 @@ def ingestion(on: Backends) -> Assembly:
     mark(on.objects)
     intake = Intake(on.database, on.objects, on.redis, settings.max_backlog)
     puller = Puller(on.database, intake, vault, rule, settings.lease_seconds)
-    expire = partial(expire_pictures, on.database, on.objects, int(settings.picture_days * DAY))
+    expiry = Expiry(on.database, on.objects, int(settings.picture_days * DAY))
     return Assembly(
         [
             IngestionService(on.database, intake),
             FarmService(on.database, vault, rule, puller.loop.wake),
             KeyService(on.database),
         ],
-        [intake.loop, puller.loop, Loop("picture expiry", expire, rest=60)],
+        [intake.loop, puller.loop, Loop("picture expiry", expiry.step, REST_SECONDS)],
         [puller.leave],
     )
 

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from barncount.domain.species import Species
 from barncount.domain.times import Micros, now
+from barncount.server.store.deadlines import is_due
 from barncount.server.store.frames import Frame
 from barncount.server.store.schema import backlog, frames
 
@@ -33,13 +34,11 @@ _TURNS = select(
     .limit(1)
     .scalar_subquery(),
 )
-_DUE = (
+_IN_ORDER = (
     select(backlog.c.frame_id, backlog.c.late)
-    .where(backlog.c.species == bindparam("species"), backlog.c.leased_until < bindparam("now"))
+    .where(backlog.c.species == bindparam("species"))
     .order_by(backlog.c.late, backlog.c.turn, backlog.c.frame_id)
-    .limit(bindparam("limit"))
 )
-_DUE_UNHELD = _DUE.with_for_update(skip_locked=True)
 _among = backlog.c.frame_id.in_(bindparam("ids", expanding=True))
 _LEASE = update(backlog).where(_among).values(leased_until=bindparam("until"))
 _WAITING = select(frames).join(backlog, backlog.c.frame_id == frames.c.id).where(_among)
@@ -59,7 +58,8 @@ def enqueue(connection: Connection, lane: Lane, frame_ids: Sequence[int]) -> Non
 
 
 def any_due(connection: Connection, species: Species, late_too: bool) -> bool:
-    first = connection.execute(_DUE, {"species": species, "now": now(), "limit": 1}).first()
+    due = _IN_ORDER.where(is_due(backlog.c.leased_until)).limit(1)
+    first = connection.execute(due, {"species": species}).first()
     return first is not None and (late_too or not first.late)
 
 
@@ -67,8 +67,8 @@ def lease(
     connection: Connection, species: Species, limit: int, late_limit: int, duration: Micros
 ) -> list[int]:
     """The next frames that no one holds, in order, with late ones only up to `late_limit`."""
-    due = {"species": species, "now": now(), "limit": limit}
-    rows = connection.execute(_DUE_UNHELD, due)
+    due = _IN_ORDER.where(is_due(backlog.c.leased_until)).limit(limit)
+    rows = connection.execute(due.with_for_update(skip_locked=True), {"species": species})
     ids = [row.frame_id for place, row in enumerate(rows) if not row.late or place < late_limit]
     if ids:
         connection.execute(_LEASE, {"ids": ids, "until": now() + duration})

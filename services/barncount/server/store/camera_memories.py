@@ -6,7 +6,7 @@ from typing import Self
 
 from sqlalchemy import Connection, select
 
-from barncount.domain.times import MINUTE, Micros
+from barncount.domain.times import MAX_AHEAD, MINUTE, Micros, now
 from barncount.server.store.database import upsert
 from barncount.server.store.frames import Frame
 from barncount.server.store.schema import camera_memories
@@ -50,7 +50,7 @@ def remember(connection: Connection, memories: Iterable[Memory]) -> None:
     statement = new.on_conflict_do_update(
         index_elements=["camera_id"],
         set_=dict(new.excluded.items()),
-        where=camera_memories.c.captured_at < new.excluded.captured_at,
+        where=~camera_memories.c.captured_at.between(new.excluded.captured_at, now() + MAX_AHEAD),
     )
     if newest:
         connection.execute(statement, list(newest.values()))

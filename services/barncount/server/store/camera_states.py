@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from barncount.domain.frozen import FROZEN
 from barncount.domain.inventory import stale_after
-from barncount.domain.times import FOREVER, SECOND, Micros, now
+from barncount.domain.times import FOREVER, MAX_AHEAD, SECOND, Micros, now
 from barncount.server.store.frames import Frame, frame_at_or_before
 from barncount.server.store.results import newest_outcome
 from barncount.server.store.schema import cameras, pens, views
@@ -38,7 +38,7 @@ def camera_states(
     query = select(cameras, _WINDOW.label("window_seconds")).where(~cameras.c.removed, *conditions)
     states = []
     for row in connection.execute(query.order_by(cameras.c.name).limit(limit)).all():
-        frame = frame_at_or_before(connection, row.id, FOREVER)
+        frame = frame_at_or_before(connection, row.id, now() + MAX_AHEAD)
         patience = stale_after(int(max(row.window_seconds, row.every_seconds) * SECOND))
         found: tuple[State, str]
         if not row.window_seconds:
@@ -65,7 +65,7 @@ def _state_by_frame(
         return "waiting", "no frame yet"
     if now() - frame.captured_at > patience:
         return "offline", "no recent frame"
-    outcome = newest_outcome(connection, frame.camera_id)
+    outcome = newest_outcome(connection, frame)
     if frame.is_frozen(shows_animals=outcome is not None and outcome.reason == FROZEN):
         return "frozen", FROZEN
     if outcome and outcome.status != "counted" and outcome.reason != FROZEN:

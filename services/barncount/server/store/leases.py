@@ -7,6 +7,7 @@ from sqlalchemy import Connection, delete, exists, func, select, update
 
 from barncount.domain.times import FOREVER, Micros, now
 from barncount.server.store.database import upsert
+from barncount.server.store.deadlines import is_due
 from barncount.server.store.schema import cameras, farms, pullers, views
 
 
@@ -29,7 +30,7 @@ def take_share(connection: Connection, puller: str, duration: Micros) -> list[Pu
     lease = {"leased_until": now() + duration}
     renewal = upsert(connection, pullers).values(name=puller, **lease)
     connection.execute(renewal.on_conflict_do_update(index_elements=["name"], set_=lease))
-    connection.execute(delete(pullers).where(pullers.c.leased_until < now()))
+    connection.execute(delete(pullers).where(is_due(pullers.c.leased_until)))
     replicas = connection.scalar(select(func.count()).select_from(pullers)) or 1
     total = connection.scalar(select(func.count()).select_from(cameras).where(_pulled)) or 0
     share = math.ceil(total / replicas)

@@ -81,8 +81,10 @@ def find_outcome(connection: Connection, frame: Frame) -> Outcome | None:
     return _outcome(connection, (results.c.frame_id == frame.id) & SHOWN_RESULTS)
 
 
-def newest_outcome(connection: Connection, camera_id: int) -> Outcome | None:
-    return _outcome(connection, (frames.c.camera_id == camera_id) & (results.c.pass_id == LIVE))
+def newest_outcome(connection: Connection, frame: Frame) -> Outcome | None:
+    """The frame's live outcome, or else its camera's last one before it."""
+    so_far = (frames.c.camera_id == frame.camera_id) & (frames.c.captured_at <= frame.captured_at)
+    return _outcome(connection, so_far & (results.c.pass_id == LIVE))
 
 
 def animals_by_view(

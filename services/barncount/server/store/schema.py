@@ -163,6 +163,9 @@ frames = Table(
     _index_where("frames_with_pictures", "has_picture = true", "arrived_at"),
 )
 
+# One row: the time up to which pictures have aged. It follows the clock, but never jumps ahead.
+expiry_clock = Table("expiry_clock", metadata, _required("reached", BigInteger))
+
 # The frames that have no live result yet.
 backlog = Table(
     "backlog",

@@ -11,7 +11,15 @@ from barncount.domain import alerts, names
 from barncount.domain.alerts import PARTS, Bias
 from barncount.domain.book import Entry, balance_at
 from barncount.domain.inventory import Window, last_complete, stale_after
-from barncount.domain.times import FOREVER, MINUTE, SECOND, CountingHours, Micros, find_zone
+from barncount.domain.times import (
+    FOREVER,
+    MAX_AHEAD,
+    MINUTE,
+    SECOND,
+    CountingHours,
+    Micros,
+    find_zone,
+)
 from barncount.domain.views import ViewRevision
 from barncount.server.store.book import entries_of
 from barncount.server.store.camera_states import CameraState, camera_states
@@ -60,7 +68,7 @@ class PenWatch:
         end = min([entry.at + self._span, *(e.at for e in later)])
         if (window := self._window(start, end)) is None:
             return None
-        newest = self._counts(-1).newest(FOREVER) or 0
+        newest = self._newest()
         same_model = self._counts(start).models(end) == self._counts(newest - 1).models(newest)
         same_views = all(view.until == FOREVER for view in window.views)
         return (
@@ -101,13 +109,16 @@ class PenWatch:
 
     def _parts(self) -> list[Window]:
         """The span's three periods. Empty unless the pen was seen in each, and is seen now."""
-        end, part = self._counts(-1).newest(FOREVER) or 0, self._span // PARTS
+        end, part = self._newest(), self._span // PARTS
         is_fresh = self._moment - end <= stale_after(self._pen.window_seconds * SECOND)
         if not is_fresh or self._hours.open_for(end, find_zone(self._pen.time_zone)) < self._span:
             return []
         ends = [end - part * back for back in reversed(range(PARTS))]
         windows = [window for each in ends if (window := self._window(each - part, each))]
         return windows if len(windows) == PARTS else []
+
+    def _newest(self) -> Micros:
+        return self._counts(-1).newest(self._moment + MAX_AHEAD) or 0
 
     def _window(self, after: Micros, until: Micros) -> Window | None:
         return last_complete(self._counts(after), self._views, until - after, until)

@@ -10,6 +10,7 @@ from barncount.server.services.alerts.findings import Finding, PenWatch, camera_
 from barncount.server.services.alerts.webhooks import announce
 from barncount.server.store.alerts import AlertRow, alerts_where
 from barncount.server.store.database import Database, lock
+from barncount.server.store.deadlines import is_due
 from barncount.server.store.lookup import FarmRow, pens_of_farm
 from barncount.server.store.schema import alerts, farms, pens, watches
 
@@ -18,9 +19,8 @@ _LONGEST_REST, _CHECKS_A_SPAN = 2 * MINUTE, 12
 
 def watch_next_farm(database: Database, on_change: Callable[[], None]) -> bool:
     """Returns whether one was due."""
-    due = (
-        select(farms).join(watches, watches.c.farm_id == farms.c.id).where(watches.c.due_at < now())
-    )
+    its_turn = is_due(watches.c.due_at, _LONGEST_REST)
+    due = select(farms).join(watches, watches.c.farm_id == farms.c.id).where(its_turn)
     with database.read() as connection:
         if not (row := connection.execute(due.order_by(watches.c.due_at).limit(1)).first()):
             return False
@@ -28,7 +28,7 @@ def watch_next_farm(database: Database, on_change: Callable[[], None]) -> bool:
         spans = [pen.alert_after_seconds * SECOND for pen in pens_of_farm(connection, farm)]
     rest = max(SECOND, min([_LONGEST_REST, *(span // _CHECKS_A_SPAN for span in spans)]))
     with database.write() as connection:
-        turn = update(watches).filter_by(farm_id=farm.id).where(watches.c.due_at < now())
+        turn = update(watches).filter_by(farm_id=farm.id).where(its_turn)
         is_ours = connection.execute(turn.values(due_at=now() + rest)).rowcount
     if is_ours and check_for_alerts(database, farm, now()):
         on_change()
@@ -92,7 +92,7 @@ def _update_alert(
     if not (is_open or finding.holds):
         connection.execute(delete(alerts).filter_by(id=row.id))
         return False
-    since = (row.turning_since or moment) if finding.holds is (not is_open) else None
+    since = min(row.turning_since or moment, moment) if finding.holds is (not is_open) else None
     if since is None or moment - since < finding.hold:
         if since != row.turning_since:
             connection.execute(change.values(turning_since=since))

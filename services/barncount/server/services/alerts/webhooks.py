@@ -19,6 +19,7 @@ from barncount.domain.times import HOUR, SECOND, now
 from barncount.server.services.alerts.messages import alert_message
 from barncount.server.store.alerts import alerts_where
 from barncount.server.store.database import Database
+from barncount.server.store.deadlines import is_due
 from barncount.server.store.schema import alerts, deliveries, webhooks
 from barncount.server.store.vault import Vault
 
@@ -46,7 +47,7 @@ class Sender:
     def step(self) -> bool:
         firsts = select(func.min(deliveries.c.id)).group_by(deliveries.c.webhook_id)
         due = select(deliveries, webhooks.c.sealed_url, webhooks.c.sealed_secret).join(webhooks)
-        due = due.where(deliveries.c.id.in_(firsts), deliveries.c.due_at < now())
+        due = due.where(deliveries.c.id.in_(firsts), is_due(deliveries.c.due_at, HOUR))
         with self._database.read() as connection:
             if not connection.execute(due.limit(1)).first():
                 return False

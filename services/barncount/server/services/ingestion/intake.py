@@ -20,7 +20,7 @@ from barncount.common.background import Loop
 from barncount.common.errors import ServiceError
 from barncount.common.limits import refuse_large_image
 from barncount.domain.names import camera_name
-from barncount.domain.times import MINUTE, now, to_datetime
+from barncount.domain.times import MAX_AHEAD, MINUTE, now, to_datetime
 from barncount.server.metrics import STAGE_SECONDS
 from barncount.server.queue import notifications
 from barncount.server.services.ingestion.arrivals import Arrivals
@@ -32,7 +32,6 @@ from barncount.server.store.lookup import find_camera, not_found, view_revisions
 from barncount.server.store.objects import Objects
 from barncount.vision.picture import check_header
 
-_MAX_AHEAD = 5 * MINUTE
 _LIVE_FOR = 5 * MINUTE
 _WRITERS = 16
 _log = logging.getLogger(__name__)
@@ -169,7 +168,7 @@ def _frame(camera_id: int, shot: Shot, digest: bytes, others: list[Frame]) -> Fr
 def _check(shot: Shot) -> None:
     if shot.captured_at <= 0:
         raise ServiceError("INVALID_ARGUMENT", "the frame needs a capture time after 1970")
-    if shot.captured_at > now() + _MAX_AHEAD:
+    if shot.captured_at > now() + MAX_AHEAD:
         raise ServiceError(
             "OUT_OF_RANGE",
             f"the capture time {to_datetime(shot.captured_at):%Y-%m-%d %H:%M:%S} UTC is over "

@@ -9,6 +9,7 @@ from barncount.server.queue import notifications
 from barncount.server.queue.celery_app import TaskQueue
 from barncount.server.store import chunks
 from barncount.server.store.database import Database
+from barncount.server.store.deadlines import is_due
 from barncount.server.store.recounts import RECOUNTS, switch
 from barncount.server.store.schema import chunks as table
 from barncount.server.store.tasks import OPEN, Task
@@ -54,7 +55,7 @@ class RecountDispatcher:
         return bool(holders or cut)
 
     def _lease_due(self, connection: Connection, recount: Task, resend: bool) -> list[int]:
-        own, overdue = table.c.recount_id == recount.id, table.c.leased_until < now()
+        own, overdue = table.c.recount_id == recount.id, is_due(table.c.leased_until)
         chunks.let_go(connection, own, overdue, table.c.key_id.is_not(None))
         free = (own, table.c.key_id.is_(None))
         if connection.scalar(select(table.c.id).where(*free, table.c.attempts >= _MAX_ATTEMPTS)):

@@ -8,9 +8,10 @@ from barncount.common.errors import SettingsError
 from barncount.domain.times import SECOND, now
 from barncount.server.queue.celery_app import TaskQueue
 from barncount.server.store.database import Database
+from barncount.server.store.deadlines import is_due
 from barncount.server.store.runs import JOB_LEASES, RUNS, claim, held_by, release
 from barncount.server.store.schema import runs
-from barncount.server.store.tasks import Task
+from barncount.server.store.tasks import OPEN, Task
 
 if TYPE_CHECKING:
     from barncount.server.services.training.kubernetes_jobs import Jobs
@@ -23,13 +24,13 @@ class CeleryRunner:
 
     def step(self) -> None:
         with self._database.read() as connection:
-            under_way = RUNS.open(connection)
+            late = RUNS.query.where(runs.c.state.in_(OPEN), is_due(runs.c.leased_until))
+            overdue = connection.execute(late.order_by(runs.c.id)).all()
         # No job could report while this service or its database was away.
-        if now() - self._last_step > self._lease + 2 * SECOND:
+        if abs(now() - self._last_step) > self._lease + 2 * SECOND:
             self._listening_since = now()
         self._last_step = now()
         has_listened = now() - self._listening_since > JOB_LEASES * self._lease
-        overdue = [run for run in under_way if run.leased_until < now()]
         for run in overdue:
             if run.state == "running" and has_listened:
                 self._fail_if_silent(run)
@@ -47,7 +48,7 @@ class CeleryRunner:
     def _fail_if_silent(self, run: Task) -> None:
         with self._database.write() as connection:
             held = held_by(connection, run.key_id, for_update=True)
-            if held and held.leased_until < now():
+            if held and held.leased_until == run.leased_until:
                 release(connection, held, "failed", "its worker died, or stopped answering")
 
 

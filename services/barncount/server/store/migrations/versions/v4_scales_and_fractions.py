@@ -1,4 +1,4 @@
-"""Each camera's scale, and counts before rounding. Older counts have only their whole number."""
+"""Each camera's scale, counts before rounding, and the clock by which pictures expire."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -17,3 +17,8 @@ def upgrade() -> None:
         sa.Column("searched_at", sa.BigInteger(), nullable=False),
     )
     op.add_column("counts", sa.Column("fractional", sa.Double(), nullable=True))
+    op.create_table("expiry_clock", sa.Column("reached", sa.BigInteger(), nullable=False))
+    op.execute(
+        "INSERT INTO expiry_clock "
+        "SELECT coalesce(max(arrived_at), 0) FROM frames WHERE has_picture = true"
+    )
