@@ -37,17 +37,17 @@ class Replica:
         self._client = triton.InferenceServerClient(address, channel_args=[*_CHANNEL.items()])
         self._loading = threading.Lock()
 
-    def infer(self, model: str, files: Files, batch: Pixels) -> Floats:
+    def infer(self, model: str, files: Files, batch: Pixels, seconds: float) -> Floats:
         """Calls from several threads are batched by the server."""
         pixels = triton.InferInput(cells.INPUT, batch.shape, "UINT8").set_data_from_numpy(batch)
         with _translated():
             try:
-                reply = self._client.infer(model, [pixels], client_timeout=_TIMEOUT_SECONDS)
+                reply = self._client.infer(model, [pixels], client_timeout=seconds)
             except InferenceServerException as error:
                 if error.status() not in _NOT_LOADED:
                     raise
                 self.load(model, files)  # A replica that has just started holds no models.
-                reply = self._client.infer(model, [pixels], client_timeout=_TIMEOUT_SECONDS)
+                reply = self._client.infer(model, [pixels], client_timeout=seconds)
         output: Floats = reply.as_numpy(cells.OUTPUT)
         return output
 
@@ -87,18 +87,19 @@ class Triton:
         self._resolved = time.monotonic()
         return list(self._replicas.values())
 
-    def infer(self, model: str, files: Files, batch: Pixels) -> Floats:
-        """On the replicas in turn, passing over those that are down."""
+    def infer(self, model: str, files: Files, batch: Pixels, seconds: float) -> Floats:
+        """On the replicas in turn, passing over those that are down or that fail."""
         is_stale = time.monotonic() - self._resolved > _RESOLVE_SECONDS
         replicas = self.replicas() if is_stale else list(self._replicas.values())
         first = next(self._turns) % len(replicas)
-        *others, last = replicas[first:] + replicas[:first]
-        for replica in others:
+        faults: list[Exception] = []
+        for replica in replicas[first:] + replicas[:first]:
             try:
-                return replica.infer(model, files, batch)
-            except OutageError:
-                continue
-        return last.infer(model, files, batch)
+                return replica.infer(model, files, batch, seconds)
+            except (OutageError, ModelError) as error:
+                faults.append(error)
+        # One replica may be out of memory, so the model is blamed only if all of them blame it.
+        raise max(faults, key=lambda fault: isinstance(fault, OutageError))
 
 
 def _resolve(address: str) -> list[str]:

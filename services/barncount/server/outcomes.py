@@ -1,24 +1,50 @@
 """From a stored frame to its outcome, for live counting and recounts alike."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
 
-from barncount.common.errors import UnreadableError
+from barncount.common.background import describe
+from barncount.common.errors import BarncountError, OutageError, UnreadableError
 from barncount.domain.frozen import FROZEN
 from barncount.inference.marks import KINDS, Marks
 from barncount.inference.record import Record
 from barncount.inference.result import Result
-from barncount.server.store.objects import Objects
+from barncount.server.store.objects import Objects, require_marked
 from barncount.server.store.results import Job, Outcome, Share, Status
 from barncount.vision.zones import Zone
 
 CountImage: TypeAlias = Callable[[bytes, Sequence[Zone], int | None], Result]
 """Takes an image file's bytes, the zones, and the scale at which to look first."""
+Value = TypeVar("Value")
+_log = logging.getLogger(__name__)
 
 
 class MissingPictureError(UnreadableError):
     pass
+
+
+class WithheldPictureError(MissingPictureError):
+    """The object store works, but not for this picture: it is forbidden, archived or damaged."""
+
+
+def unless_outage(
+    action: Callable[[], Value], require_health: Callable[[], None], own_fault: BarncountError
+) -> Value:
+    """Raises `own_fault` if the action fails as in an outage, while all else works.
+
+    It tries twice, since an outage may have ended between the failure and the check.
+    """
+    for _ in range(2):
+        try:
+            return action()
+        except OutageError as error:
+            require_health()
+            cause = error
+    _log.warning("%s: %s", own_fault, describe(cause))
+    raise own_fault from cause
 
 
 @dataclass(frozen=True)
@@ -43,7 +69,11 @@ def count_frame(
 ) -> Outcome:
     if job.frame.is_frozen(shows_animals=False):
         return method.without_count("unusable", FROZEN)
-    image = objects.get(job.frame.key)
+    image = unless_outage(
+        partial(objects.get, job.frame.key),
+        partial(require_marked, objects),
+        WithheldPictureError("its picture can't be read from the object store"),
+    )
     if image is None:
         raise MissingPictureError("its picture is missing from the object store")
     zones = {view.id: Zone(str(view.id), view.zone) for view in job.views if view.zone}

@@ -53,7 +53,7 @@ from barncount.server.store.vault import Vault
 
 _CONSUMERS = 2  # One keeps the cores busy while the other commits.
 _FRAMES_A_THREAD = 4
-_IDLE_LEASES = 10
+_IDLE_LEASES, _PAUSED_LEASES = 10, 30
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,8 @@ class Backends:
             return LocalEngines(self.registry, _IDLE_LEASES * self.settings.lease_seconds)
         from barncount.inference.triton import Triton  # Slow to load, and often unused.
 
-        return TritonEngines(self.registry, Triton(self.settings.triton_address))
+        triton = Triton(self.settings.triton_address)
+        return TritonEngines(self.registry, triton, self.settings.triton_seconds)
 
     def vault_and_rule(self) -> tuple[Vault, AddressRule]:
         networks = self.settings.allowed_networks, self.settings.denied_networks
@@ -113,7 +114,8 @@ def ingestion(on: Backends) -> Assembly:
 
 def counting(species: Species, on: Backends) -> Assembly:
     settings, engines = on.settings, on.engines()
-    counter = FrameCounter(species, on.registry, engines, on.objects, settings.threads)
+    pause = _PAUSED_LEASES * settings.lease_seconds
+    counter = FrameCounter(species, on.registry, engines, on.objects, settings.threads, pause)
     batch, lease = _FRAMES_A_THREAD * settings.threads, settings.lease_seconds
     # A frame's lease outlasts its consumer's, so that the stream recovers it first.
     stream = WorkStream(on.redis, species)

@@ -27,6 +27,7 @@ class Settings(BaseSettings):
     object_store: str | None = None
     encryption_key: SecretStr | None = None
     triton_address: Annotated[list[str], NoDecode, BeforeValidator(_listed)] = []
+    triton_seconds: float = Field(20, gt=0)
     address: str | None = None
     pigs_address: str | None = None
     chickens_address: str | None = None

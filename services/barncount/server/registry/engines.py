@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Protocol
 from barncount.common.errors import ModelError, OutageError
 from barncount.inference.engine import Engine, graph_to_run, load_graph, try_out
 from barncount.inference.repository import CONFIG, GRAPH, INT8_GRAPH
-from barncount.server.registry.registry import ModelRegistry
+from barncount.server.registry.registry import ModelRegistry, is_thorough
 from barncount.server.store.models import Version
 
 if TYPE_CHECKING:
-    from barncount.inference.triton import Files, Triton
+    from barncount.inference.triton import Files, Replica, Triton
 
+_THOROUGH_PATIENCE = 6
 _log = logging.getLogger(__name__)
 
 
@@ -52,16 +53,22 @@ class LocalEngines:
 
 
 class TritonEngines:
-    def __init__(self, registry: ModelRegistry, triton: "Triton") -> None:
-        self._registry, self._triton = registry, triton
+    def __init__(self, registry: ModelRegistry, triton: "Triton", seconds: float) -> None:
+        self._registry, self._triton, self._seconds = registry, triton, seconds
         self._unwanted: set[tuple[str, str]] = set()
 
     def engine(self, version: Version) -> Engine:
-        return partial(self._triton.infer, version.served_as, self._files(version))
+        return self._engine(self._triton, version)
 
     def prove(self, version: Version) -> None:
-        for replica in self._triton.replicas():
-            try_out(partial(replica.infer, version.served_as, self._files(version)))
+        replicas = self._triton.replicas()
+        if not (faults := self._faults(replicas, version)):
+            return
+        # The model is to blame only if it runs nowhere, while the default model runs somewhere.
+        default = self._registry.defaults[version.record.species]
+        if len(faults) == len(replicas) > len(self._faults(replicas, default)):
+            raise faults[0]
+        raise OutageError("a Triton replica is failing") from faults[0]
 
     def keep(self, wanted: Collection[Version], known: Collection[Version]) -> None:
         """Bring each replica to the versions wanted. What is not ours is left alone.
@@ -88,6 +95,19 @@ class TritonEngines:
                 faults.append(error)
         if faults:
             raise faults[0]
+
+    def _engine(self, where: "Triton | Replica", version: Version) -> Engine:
+        seconds = self._seconds * (_THOROUGH_PATIENCE if is_thorough(version) else 1)
+        return partial(where.infer, version.served_as, self._files(version), seconds=seconds)
+
+    def _faults(self, replicas: "list[Replica]", version: Version) -> list[ModelError]:
+        faults = []
+        for replica in replicas:
+            try:
+                try_out(self._engine(replica, version))
+            except ModelError as error:
+                faults.append(error)
+        return faults
 
     def _files(self, version: Version) -> "Files":
         return partial(self._registry.read, version, (CONFIG, GRAPH, INT8_GRAPH))

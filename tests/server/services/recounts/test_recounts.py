@@ -118,12 +118,16 @@ def test_a_pens_recount_leaves_its_neighbour_and_a_cameras_can_change_pens(clien
     assert history(client, farm)[:3] == ([], [], [])
 
 
-def test_a_frame_without_its_picture_keeps_its_count(client, up, farm):
+@pytest.mark.parametrize("unreadable", [False, True])
+def test_a_frame_without_its_picture_keeps_its_count(client, up, farm, unreadable):
     client.apply_farm(two_pens(farm, LEFT))
     stamp = int(NOON.timestamp() * 1e6)
-    max(
+    stored = max(
         up.data.glob(f"objects/pictures/*/*/{stamp}-*"), key=lambda path: int(path.parent.name)
-    ).unlink()
+    )
+    stored.unlink()
+    if unreadable:
+        stored.mkdir()
     recount = done(client, farm, current_views=True)
     assert (recount.frames_done, recount.frames_without_picture) == (3, 1)
     assert next(client.recounts.compare(recount.name)).frames_without_picture == 1

@@ -12,9 +12,9 @@ from typing import get_args
 from redis import Redis
 
 from barncount.common.background import Loop
-from barncount.common.errors import BarncountError, OutageError
+from barncount.common.errors import BarncountError, ModelError, OutageError
 from barncount.server.metrics import FRAMES, STAGE_SECONDS
-from barncount.server.outcomes import Method
+from barncount.server.outcomes import Method, WithheldPictureError
 from barncount.server.queue import notifications
 from barncount.server.queue.stream import Entry, WorkStream
 from barncount.server.services.counting.frame_counter import FrameCounter
@@ -137,6 +137,10 @@ class Consumer:
             except OutageError:
                 self._charge(job, -1)
                 raise
+            except (ModelError, WithheldPictureError) as error:
+                reason = str(error)
+                if attempt < _MAX_ATTEMPTS:
+                    return  # These may pass. The frame comes again when its lease runs out.
             except BarncountError as error:
                 reason = str(error)
             except Exception as error:

@@ -1,6 +1,8 @@
 """One species' models and the threads that run them, for cameras' frames and single pictures."""
 
+import time
 from collections.abc import Sequence
+from functools import partial
 
 from barncount.common.errors import ModelError, OutageError
 from barncount.domain.species import Species
@@ -10,13 +12,14 @@ from barncount.inference.engine import try_out
 from barncount.inference.ensemble import Ensemble, Member
 from barncount.inference.result import Result
 from barncount.server.metrics import STAGE_SECONDS
-from barncount.server.outcomes import Method, count_frame
+from barncount.server.outcomes import Method, count_frame, unless_outage
 from barncount.server.registry.engines import Engines
 from barncount.server.registry.registry import ModelRegistry
 from barncount.server.services.counting.pool import Pool
 from barncount.server.store.models import Version
 from barncount.server.store.objects import Objects, require_marked
 from barncount.server.store.results import Job, Outcome
+from barncount.vision.arrays import Floats, Pixels
 from barncount.vision.picture import Picture
 from barncount.vision.zones import Zone
 
@@ -29,15 +32,18 @@ class FrameCounter:
         engines: Engines,
         objects: Objects,
         threads: int,
+        pause_seconds: float,
     ) -> None:
         self.species, self.registry, self.threads = species, registry, threads
         self._engines, self._objects = engines, objects
+        self._pause_seconds = pause_seconds
+        self._paused_until: dict[Version, float] = {}
         self.pool = Pool(threads, f"{species}-counter")
 
     def ensemble(
         self, versions: Sequence[Version], tta: bool = False, min_score: float | None = None
     ) -> Ensemble:
-        members = (Member(self._engines.engine(each), each.record) for each in versions)
+        members = (Member(partial(self._run, each), each.record) for each in versions)
         return Ensemble(tuple(members), tta, min_score)
 
     def count_frame(self, job: Job, version: Version, scale: int | None) -> Outcome:
@@ -59,3 +65,21 @@ class FrameCounter:
             try_out(self._engines.engine(version))
         except ModelError as error:
             raise OutageError(f"the model {version.record.label} fails on every picture") from error
+
+    def _run(self, version: Version, batch: Pixels) -> Floats:
+        """A model that alone gives no answer is paused, as each try would hold up other farms."""
+
+        def run() -> Floats:
+            return self._engines.engine(version)(batch)
+
+        if version == self.registry.defaults[self.species]:
+            return run()
+        stalled = ModelError(f"the model {version.record.label} is too slow, or can't be read")
+        if time.monotonic() < self._paused_until.get(version, 0):
+            raise stalled
+        try:
+            return unless_outage(run, self.require_health, stalled)
+        except ModelError as error:
+            if error is stalled:
+                self._paused_until[version] = time.monotonic() + self._pause_seconds
+            raise
