@@ -8,6 +8,7 @@ from pathlib import Path
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
@@ -50,14 +51,18 @@ _FORMS = {
 }
 
 
-def make_app(connect: Callable[[str], Client]) -> Starlette:
-    """`connect` makes a client for a key."""
+def make_app(connect: Callable[[str], Client], fault: Callable[[], str] = str) -> Starlette:
+    """`connect` makes a client for a key. `fault` says what is wrong with this machine, if anything."""
+
+    async def health(_: Request) -> PlainTextResponse:
+        return PlainTextResponse(text, 503) if (text := fault()) else PlainTextResponse("ok")
+
     app = Starlette(
         routes=[
             *(Route(path, endpoint(view)) for path, view in _PAGES.items()),
             *(Route(path, endpoint(view), methods=["POST"]) for path, view in _FORMS.items()),
             Route("/photo", endpoint(photo.count, MAX_IMAGE_BYTES), methods=["POST"]),
-            Route("/health", PlainTextResponse("ok")),
+            Route("/health", health),
             Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
         ]
     )

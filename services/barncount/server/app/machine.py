@@ -16,6 +16,7 @@ from sqlalchemy import URL
 
 from barncount.client import Client
 from barncount.client.wire import address_of
+from barncount.common.background import Loop
 from barncount.common.errors import SettingsError
 from barncount.server.app.assembly import SERVICES
 from barncount.server.app.own_redis import own_redis
@@ -23,6 +24,7 @@ from barncount.server.app.own_workers import own_workers
 from barncount.server.app.serving import admin_key, running
 from barncount.server.app.settings import Settings
 from barncount.server.app.website import website
+from barncount.server.store import disk
 from barncount.server.store.objects import write_whole
 
 CLIENT_ENV = "client.env"
@@ -45,7 +47,9 @@ async def on_this_machine(folder: Path, settings: Settings) -> AsyncIterator[tup
     folder = folder.absolute()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with ExitStack() as stack:
+        disk.keep_reserve(folder)
         stack.enter_context(_locked(folder))
+        stack.enter_context(_watching_the_disk(folder))
         own = {
             "database_url": settings.database_url or _sqlite(folder / "barncount.db"),
             "object_store": settings.object_store or str(folder / "objects"),
@@ -64,7 +68,9 @@ async def on_this_machine(folder: Path, settings: Settings) -> AsyncIterator[tup
             trust = settings.tls_certificate
             connect = partial(Client, address, ca_file=trust, plaintext=not trust)
             async with (
-                website(settings, connect, any_port=True) as web,
+                website(
+                    settings, connect, any_port=True, fault=partial(_disk_fault, folder)
+                ) as web,
                 own_workers(settings, variables),
             ):
                 shown = variables | {_KEY: key, "BARNCOUNT_WEB": web}
@@ -81,6 +87,31 @@ def _locked(folder: Path) -> Iterator[None]:
         except BlockingIOError:
             raise SettingsError(f"barncount is already running on {folder}") from None
         yield
+
+
+@contextmanager
+def _watching_the_disk(folder: Path) -> Iterator[None]:
+    last = ""
+
+    def look() -> None:
+        nonlocal last
+        disk.keep_reserve(folder)
+        if (fault := _disk_fault(folder)) != last:
+            _log.warning("%s", fault or "the disk has room again")
+        last = fault
+
+    watcher = Loop("disk", look, rest=1)
+    watcher.start()
+    try:
+        yield
+    finally:
+        watcher.stop()
+        watcher.join(1)
+
+
+def _disk_fault(folder: Path) -> str:
+    advice = "Frames are refused until you free some space, or lower BARNCOUNT_PICTURE_DAYS."
+    return f"{disk.NEARLY_FULL}. {advice}" if disk.is_nearly_full(folder) else ""
 
 
 def _sqlite(path: Path) -> SecretStr:

@@ -17,7 +17,10 @@ _log = logging.getLogger(__name__)
 
 @asynccontextmanager
 async def website(
-    settings: Settings, connect: Callable[[str], Client], any_port: bool = False
+    settings: Settings,
+    connect: Callable[[str], Client],
+    any_port: bool = False,
+    fault: Callable[[], str] = str,
 ) -> AsyncIterator[str]:
     """The block is given its url. With `any_port`, another does where the usual one is taken."""
     is_secure = bool(settings.tls())
@@ -29,7 +32,9 @@ async def website(
         if settings.web_port is not None or not any_port:
             raise
         listener = listen(settings.host, 0)
-    async with serving_web(make_app(connect), listener, settings.tls_key, settings.tls_certificate):
+    async with serving_web(
+        make_app(connect, fault), listener, settings.tls_key, settings.tls_certificate
+    ):
         yield f"http{'s' * is_secure}://{address_of(settings.own_host, listener.getsockname()[1])}"
 
 

@@ -17,6 +17,7 @@ from obstore.store import S3Store
 
 from barncount.common.errors import OutageError, SettingsError
 from barncount.common.limits import CHUNK_BYTES
+from barncount.server.store import disk
 
 _MARKER = "barncount.txt"
 
@@ -38,6 +39,9 @@ class Objects(Protocol):
         """The names of the folders directly in `parent`."""
 
     def delete_folder(self, folder: str) -> None: ...
+
+    def require_room(self) -> None:
+        """Call it before storing what a user sends."""
 
 
 def open_objects(location: str) -> Objects:
@@ -93,6 +97,9 @@ class Folder:
     def delete_folder(self, folder: str) -> None:
         shutil.rmtree(self._root / folder, ignore_errors=True)
 
+    def require_room(self) -> None:
+        disk.require_room(self._root)
+
 
 class Bucket:
     """Its endpoint and credentials come from the usual AWS_* variables."""
@@ -141,6 +148,9 @@ class Bucket:
         with _outages():
             for page in obstore.list(self._store, folder, chunk_size=1000):
                 self.delete([found["path"] for found in page])
+
+    def require_room(self) -> None:
+        """A bucket has no end."""
 
 
 @contextmanager

@@ -94,6 +94,7 @@ class Intake:
                     arrival.receipt.set_exception(error)
         if not admitted:
             return
+        self._objects.require_room()
         pictures = [(frame.key, arrival.shot.image) for arrival, frame, _ in admitted]
         list(self._writers.map(lambda picture: self._objects.put(*picture), pictures))
 

@@ -37,6 +37,7 @@ class Datasets:
             raise ServiceError("INVALID_ARGUMENT", "a dataset needs a species")
         if asked.ByteSize() > _MAX_DESCRIPTION_BYTES:
             raise ServiceError("INVALID_ARGUMENT", "the dataset names too many classes")
+        self.objects.require_room()
         with self.database.read() as connection:
             others = (datasets.c.farm_id == find_farm(connection, farm).id) & (
                 datasets.c.name != name
