@@ -210,6 +210,21 @@ def test_a_run_cannot_take_a_starters_name(site, name):
         site.client.training.start_run("farms/north/datasets/set", name)
 
 
+def test_a_shared_model_cannot_be_downloaded_by_fine_tuning_it(site, tmp_path):
+    admin, owner, other = site.client, new_farm(site.client), new_farm(site.client)
+    start(site, owner)(cam=(2, 1))
+    admin.models.promote("default", f"{owner}/models/north:1")
+    admin.models.roll_back("default")
+    child = start(site, other, parent="north:1")(cam=(2, 1)).model
+    grandchild = start(site, other, parent=child)(cam=(2, 1)).model
+    own = start(site, other, parent="pig")(cam=(2, 1)).model
+    with Client(site.address, admin.create_key("manage", [other]).secret) as neighbour:
+        assert neighbour.models.download(other, own, tmp_path).is_dir()
+        for model in ("north:1", child, grandchild):
+            with refused("PERMISSION_DENIED", "another farm's pictures"):
+                neighbour.models.download(other, model, tmp_path)
+
+
 def zip_of(members):
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:

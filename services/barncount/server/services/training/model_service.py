@@ -13,6 +13,7 @@ from barncount.domain import names
 from barncount.domain.access import Grant
 from barncount.server.registry.choice import find_target
 from barncount.server.registry.engines import Engines
+from barncount.server.registry.lineage import farms_behind
 from barncount.server.registry.offers import offers
 from barncount.server.registry.registry import ModelRegistry, is_thorough
 from barncount.server.rpc.paging import Number, Page
@@ -94,9 +95,12 @@ class ModelService:
             with self._database.read() as connection:
                 farm = find_farm(connection, grant.farm(request.farm))
                 version = self._registry.find(connection, farm.id, request.model)
-            if version.farm_id not in (EVERY, farm.id):
+                others = farms_behind(connection, version) - {EVERY, farm.id}
+            if others and grant.farms is not None:
                 raise ServiceError(
-                    "PERMISSION_DENIED", "it is shared for counting, not for download"
+                    "PERMISSION_DENIED",
+                    f"{version.record.label} has learnt from another farm's pictures, so it is "
+                    "for counting and not for download",
                 )
             return self._registry.zipped(version)
 
