@@ -28,13 +28,14 @@ def inventory(
     output: FormatOption = "table",
 ) -> None:
     """Show how many animals each pen holds."""
+    from barncount.client.unknowns import proto_of
     from barncount.v1.aggregation_pb2 import FarmInventory
 
     with connect() as client:
         if resource is None:
             farms = list(client.farm_inventories())
         elif resource.count("/") > 1:
-            pens, zone = [client.pen_inventory(resource)], client.zone_of(resource).key
+            pens, zone = [proto_of(client.pen_inventory(resource))], client.zone_of(resource).key
             farms = [FarmInventory(farm=resource.rsplit("/", 2)[0], time_zone=zone, pens=pens)]
         else:
             farms = [client.farm_inventory(resource)]

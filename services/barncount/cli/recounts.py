@@ -138,8 +138,8 @@ def _report(client: "Client", name: str, output: str) -> None:
         {
             "pen": last_part(day.pen),
             "day": day.start_time.ToDatetime(zone).date().isoformat(),
-            "before": day.before.count if day.HasField("before") else None,
-            "after": day.after.count if day.HasField("after") else None,
+            "before": day.before.count,
+            "after": day.after.count,
             "frames": day.frames_recounted,
             "without_picture": day.frames_without_picture,
         }

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal, TypeAlias
 
 from barncount.client.connection import Connection, stamp
+from barncount.client.unknowns import with_unknowns
 from barncount.v1 import book_pb2 as pb
 from barncount.v1.book_pb2_grpc import BookServiceStub
 
@@ -43,7 +44,7 @@ class Book:
 
     def of(self, pen: str) -> Iterator[pb.Entry]:
         for page in self._connection.pages(self._stub.ListEntries, pb.ListEntriesRequest(pen=pen)):
-            yield from page.entries
+            yield from map(with_unknowns, page.entries)
 
     def delete(self, name: str) -> None:
         self._connection.call(self._stub.DeleteEntry, pb.DeleteEntryRequest(name=name))

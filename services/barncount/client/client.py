@@ -13,6 +13,7 @@ from barncount.client.connection import Connection, stamp
 from barncount.client.models import Models
 from barncount.client.recounts import Recounts
 from barncount.client.training import Training
+from barncount.client.unknowns import with_unknowns
 from barncount.client.wire import Zones, zone_messages
 from barncount.common.limits import refuse_large_image
 from barncount.domain.access import Role
@@ -35,7 +36,7 @@ class Client:
     """What is not given comes from BARNCOUNT_ADDRESS, _API_KEY, _CA_FILE and _PLAINTEXT.
 
     It uses TLS, except on loopback. A failure raises `ServiceError`. Threads may share a client,
-    but a forked process must make its own.
+    but a forked process must make its own. A count that is unknown reads as None.
     """
 
     def __init__(
@@ -158,7 +159,7 @@ class Client:
             scope=scope,
             options=common_pb2.CountOptions(model=model),
         )
-        return self._call(self._pigs.DetectPigs, request)
+        return with_unknowns(self._call(self._pigs.DetectPigs, request))
 
     def count_chickens(
         self, image: bytes, zones: Zones | None = None, *, scope: str = "", model: str = ""
@@ -170,26 +171,26 @@ class Client:
             scope=scope,
             options=common_pb2.CountOptions(model=model),
         )
-        return self._call(self._chickens.CountChickens, request)
+        return with_unknowns(self._call(self._chickens.CountChickens, request))
 
     def pen_inventory(self, pen: str) -> aggregation.PenInventory:
         request = aggregation.GetPenInventoryRequest(pen=pen)
-        return self._call(self._aggregation.GetPenInventory, request).inventory
+        return with_unknowns(self._call(self._aggregation.GetPenInventory, request).inventory)
 
     def farm_inventory(self, farm: str) -> aggregation.FarmInventory:
         request = aggregation.GetFarmInventoryRequest(farm=farm)
-        return self._call(self._aggregation.GetFarmInventory, request).inventory
+        return with_unknowns(self._call(self._aggregation.GetFarmInventory, request).inventory)
 
     def farm_inventories(self) -> Iterator[aggregation.FarmInventory]:
         request = aggregation.ListFarmInventoriesRequest(page_size=20)
         for page in self._pages(self._aggregation.ListFarmInventories, request):
-            yield from page.inventories
+            yield from map(with_unknowns, page.inventories)
 
     def watch_inventory(
         self, farm: str, *, patience: float = 600
     ) -> Iterator[aggregation.WatchInventoryResponse]:
         """Every pen, and then those that change. After a break it starts with every pen again."""
-        return streams.watch(self.connection, farm, patience)
+        return (with_unknowns(each) for each in streams.watch(self.connection, farm, patience))
 
     def frame_counts(
         self, pen: str, start: datetime | None = None, end: datetime | None = None
@@ -198,7 +199,7 @@ class Client:
             pen=pen, start_time=stamp(start), end_time=stamp(end), page_size=_LARGE_PAGE
         )
         for page in self._pages(self._aggregation.ListFrameCounts, request):
-            yield from page.counts
+            yield from map(with_unknowns, page.counts)
 
     def period_counts(
         self,
@@ -215,7 +216,7 @@ class Client:
             page_size=_LARGE_PAGE,
         )
         for page in self._pages(self._aggregation.ListPeriodCounts, request):
-            yield from page.counts
+            yield from map(with_unknowns, page.counts)
 
     def picture(self, camera: str, capture_time: datetime, *, overlay: bool = False) -> bytes:
         request = aggregation.GetPictureRequest(

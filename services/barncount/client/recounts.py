@@ -6,6 +6,7 @@ from datetime import datetime
 
 from barncount.client.connection import Connection, stamp
 from barncount.client.streams import follow
+from barncount.client.unknowns import with_unknowns
 from barncount.v1 import recounts_pb2 as pb
 from barncount.v1.common_pb2 import CountOptions
 from barncount.v1.recounts_pb2_grpc import RecountServiceStub
@@ -70,4 +71,4 @@ class Recounts:
     def compare(self, name: str) -> Iterator[pb.DayComparison]:
         request = pb.CompareRecountRequest(name=name, page_size=20)
         for page in self._connection.pages(self._stub.CompareRecount, request):
-            yield from page.days
+            yield from map(with_unknowns, page.days)
