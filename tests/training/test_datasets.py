@@ -222,7 +222,6 @@ def test_a_mistyped_class_is_not_taken_for_background(tmp_path, slip):
     with pytest.raises(DatasetError, match=f"'{slip}' may be a slip for 'pig'"):
         read(labelled_as(tmp_path, "pig", slip))
     assert read(tmp_path, classes=["pig", slip]).counted_classes == {"pig", slip}
-    assert read(tmp_path, is_stored=True).counted_classes == {"pig"}
 
 
 def test_a_broken_data_yaml_is_named_as_the_cause_of_nameless_classes(tmp_path):

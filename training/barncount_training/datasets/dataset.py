@@ -26,8 +26,6 @@ class Reading:
     skip_rejected: bool = False
     held_out: frozenset[Path] = frozenset()
     """Pictures that are not for training, whatever their split."""
-    is_stored: bool = False
-    """Its labels can no longer be mended, so no doubt about their spelling stops it."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +91,7 @@ def _counted_classes(
         counted = choose_classes(used, set(map(plain, labels.declared)), species, reading.classes)
     except DatasetError as error:  # The names may be in a file that couldn't be read.
         raise DatasetError("; ".join([*labels.rejected[:1], str(error)])) from None
-    if not (reading.classes or reading.is_stored):
+    if not reading.classes:
         refuse_slips(used, counted)
     return counted
 

@@ -63,7 +63,7 @@ class Attempt:
         unpack(archive, folder, ZipLimits())
         archive.unlink()
         answers = described.classes, described.label_format or None, described.skip_rejected
-        reading = Reading(*answers, is_stored=True)
+        reading = Reading(*answers)
         serving = self._job.serving
         held_out = hold_out(read_dataset(folder, species, reading), serving)
         if not (self._parent or spec.architecture):

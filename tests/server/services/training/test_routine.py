@@ -30,6 +30,7 @@ from tests.installations import (
 )
 from tests.servers import eventually
 from tests.starters import CHICKEN, PIG
+from tests.training.test_datasets import labelled_as
 
 HENS = {"pen": {"species": "SPECIES_CHICKEN"}}
 SLOW = 300
@@ -143,6 +144,16 @@ def test_a_run_outlasts_its_service_and_resumes_after_its_worker_dies(cluster, l
             training.start_run(dataset, "a", settings=["sources = []"]).name
         )
         assert refused_run.message == "a run can't set sources"
+
+
+def test_a_run_refuses_an_uploaded_dataset_with_a_mistyped_class(cluster, tmp_path):
+    farm, training = new_farm(cluster.ingestion), cluster.training.training
+    dataset = training.upload_dataset(
+        f"{farm}/datasets/set", labelled_as(tmp_path, "pig", "pgi"), "pig"
+    )
+    with cluster.worker("training"):
+        *_, run = training.watch_run(training.start_run(dataset.name, "north").name)
+    assert (run.state, "'pgi' may be a slip" in run.message) == (TASK_STATE_FAILED, True), run
 
 
 def test_a_recount_ends_the_same_after_a_kill_a_wipe_and_a_cancellation(cluster):
