@@ -79,6 +79,8 @@ def test_any_quoted_name_is_read_back(read, name):
         (CLEAN.replace("pig", "cow"), "pig or chicken"),
         (CLEAN.replace("    views", "\tviews"), "line 7"),
         ("farm: &a [*a]", "nested too deeply"),
+        pytest.param("farm: " + "[" * 10**5 + "]" * 10**5, "nest", id="deep"),
+        pytest.param(CLEAN.replace("zone: [", "zone: [" + "[0, 0], " * 200), "<= 200", id="zone"),
     ],
 )
 def test_a_fault_is_named(read, content, cause):

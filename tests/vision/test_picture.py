@@ -2,6 +2,8 @@ import contextlib
 import io
 import itertools
 import struct
+import subprocess
+import sys
 import zlib
 from fractions import Fraction
 
@@ -174,3 +176,20 @@ def test_any_size_resizes_to_any_other(width, height, new_width, new_height):
     pixels = Picture.open(jpeg).resized((new_width, new_height))
     assert pixels.shape == (new_height, new_width, 3)
     assert np.abs(pixels - np.array([200, 100, 50])).max() < 4
+
+
+def test_huge_pictures_take_no_more_memory_together_than_alone(tmp_path):
+    Image.new("L", (7200, 7200)).save(tmp_path / "huge.png", compress_level=1)
+    script = """
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from barncount.vision.picture import Picture
+
+for threads in (1, 3):
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(lambda _: Picture.open(Path("huge.png")).reduced(8), range(threads)))
+    print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
+"""
+    peaks = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+    alone, together = map(int, peaks.split())
+    assert together < 1.4 * alone

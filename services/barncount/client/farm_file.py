@@ -11,6 +11,7 @@ from barncount.client.yaml_file import read_yaml
 from barncount.domain.species import Species
 from barncount.v1 import common_pb2
 from barncount.v1 import farms_pb2 as pb
+from barncount.vision.zones import MAX_CORNERS
 
 _Whole = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 
@@ -30,7 +31,7 @@ class _Pen(Struct, forbid_unknown_fields=True):
 
 class _View(Struct, forbid_unknown_fields=True):
     pen: str
-    zone: list[tuple[float, float]] = []
+    zone: Annotated[list[tuple[float, float]], Meta(max_length=MAX_CORNERS)] = []
     floor: str = ""
     floor_area_m2: float | None = None
 

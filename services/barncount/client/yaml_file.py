@@ -14,7 +14,8 @@ from barncount.common.typed_numbers import doubt_about
 Shape = TypeVar("Shape")
 Outcome = TypeVar("Outcome")
 _MAX_BYTES = 4 * 2**20
-_MAX_VALUES = 1_000_000
+_MAX_VALUES, _MAX_DEPTH = 1_000_000, 50
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # In C it is many times as fast.
 
 
 def read_yaml(
@@ -26,7 +27,7 @@ def read_yaml(
     try:
         if len(content) > _MAX_BYTES:
             raise ValueError("it is over 4 MB")
-        root = yaml.compose(content, yaml.SafeLoader)
+        root = _compose(content)
         if root is None:
             raise ValueError("it is empty")
         return make(msgspec.convert(_Plain(fields).of(root), shape, strict=False))
@@ -40,6 +41,17 @@ def read_yaml(
     except ValueError as error:
         fault = str(error).replace("$.", "").replace("got `str`", "got text")
     raise ServiceError("INVALID_ARGUMENT", f"{path}: {fault}")
+
+
+def _compose(content: bytes) -> yaml.Node | None:
+    depth = 0
+    for event in yaml.parse(content, _LOADER):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > _MAX_DEPTH:  # It would overflow the C loader's stack.
+            raise RecursionError
+    root: yaml.Node | None = yaml.compose(content, _LOADER)
+    return root
 
 
 class _Plain:

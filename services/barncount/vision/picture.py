@@ -5,7 +5,7 @@ import math
 import struct
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -16,17 +16,21 @@ import pi_heif
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from barncount.common.errors import UnreadableError
+from barncount.vision.allowance import Allowance
 from barncount.vision.arrays import Pixels, Size
 from barncount.vision.aspect import pixel_aspect, stretched
 
 MAX_PIXELS = 100_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "HEIF")
+_DECODING = Allowance(MAX_PIXELS)  # A pixel takes up to 12 bytes meanwhile.
 _SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
 _SQUARE = b"square pixels"
 _JPEG_END = b"\xff\xd9"
 _TOO_LARGE = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
 
 pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+# Blocks of its usual 16 MB stay with the thread that freed them; these go back to the system.
+Image.core.set_block_size(2**26)  # type: ignore[attr-defined]
 # Pillow warns from 89 megapixels, below our own limit.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
@@ -46,7 +50,10 @@ class Picture:
         """Read the header of an image file, or of its bytes."""
         with _opened(source) as image:
             refuse_oversized(image.size)
-            size, aspect = _upright_size(image), pixel_aspect(image.size, _stated_aspect(image))
+            # A PNG is decoded to find its orientation.
+            with _DECODING.taking(math.prod(image.size) * (image.format == "PNG")), closing(image):
+                size, stated = _upright_size(image), _stated_aspect(image)
+            aspect = pixel_aspect(image.size, stated)
             return cls(size, partial(_decode, source), aspect if size == image.size else 1 / aspect)
 
     @classmethod
@@ -176,9 +183,10 @@ def _decode_whole(source: Path | bytes, reduction: int) -> Pixels:
         # JPEG decodes straight to 1/2, 1/4 or 1/8; other formats ignore the request.
         image.draft(None, (max(1, image.width // reduction), max(1, image.height // reduction)))
         remaining = max(1, reduction // round(full_width / image.width))
-        ImageOps.exif_transpose(image, in_place=True)
-        image = _eight_bit(image)
-        return np.asarray(image.reduce(remaining) if remaining > 1 else image)
+        with _DECODING.taking(math.prod(image.size)), closing(image):
+            ImageOps.exif_transpose(image, in_place=True)
+            with closing(_eight_bit(image)) as rgb:
+                return np.asarray(rgb.reduce(remaining) if remaining > 1 else rgb)
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:

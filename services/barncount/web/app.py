@@ -17,6 +17,7 @@ from barncount.client import Client
 from barncount.common.errors import SettingsError
 from barncount.common.limits import MAX_IMAGE_BYTES
 from barncount.web import overview, pen, photo, session, setup
+from barncount.web.stalls import ImpatientProtocol
 from barncount.web.visit import endpoint
 
 _HEADERS = {
@@ -52,7 +53,7 @@ _FORMS = {
 
 
 def make_app(connect: Callable[[str], Client], fault: Callable[[], str] = str) -> Starlette:
-    """`connect` makes a client for a key. `fault` says what is wrong with this machine, if anything."""
+    """`connect` makes a client for a key. `fault` says what is wrong with this machine."""
 
     async def health(_: Request) -> PlainTextResponse:
         return PlainTextResponse(text, 503) if (text := fault()) else PlainTextResponse("ok")
@@ -99,6 +100,7 @@ async def serving_web(
         server_header=False,
         proxy_headers=False,
         lifespan="off",
+        http=ImpatientProtocol,
         ws="none",
         timeout_graceful_shutdown=3,
     )

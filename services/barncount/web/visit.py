@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from google.protobuf.timestamp_pb2 import Timestamp
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from barncount.client import Client
@@ -130,6 +130,8 @@ def endpoint(
             if max_bytes > MAX_FORM_BYTES:  # Check the key before a large body is read.
                 await run_in_threadpool(_require_a_key, Visit(request, b""))
             return await run_in_threadpool(answer, Visit(request, await _body(request, max_bytes)))
+        except ClientDisconnect:
+            return Response(status_code=400)
         except BarncountError as error:
             code = error.code if isinstance(error, ServiceError) else "INVALID_ARGUMENT"
             if code == "UNAUTHENTICATED":

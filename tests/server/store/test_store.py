@@ -1,3 +1,4 @@
+import os
 import subprocess
 from contextlib import closing
 from dataclasses import replace
@@ -222,3 +223,13 @@ def test_a_recount_under_way_keeps_its_pictures(database, objects):
         RECOUNTS.change(connection, recount, state="succeeded")
     expire_pictures(database, objects, now() - DAY)
     assert objects.get(inside.frame.key) is None
+
+
+@pytest.mark.parametrize("kept", [50, 10_000])
+def test_a_truncated_database_is_named_in_one_line(barncount, tmp_path, kept):
+    with closing(Database(url := f"sqlite:///{tmp_path}/barn.db")) as database:
+        database.migrate()
+    os.truncate(tmp_path / "barn.db", kept)
+    barncount.environment = {"BARNCOUNT_DATABASE_URL": url}
+    (line,) = barncount("keys", "bootstrap", status=2).stderr.splitlines()
+    assert "the database is damaged" in line

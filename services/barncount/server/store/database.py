@@ -21,6 +21,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from barncount.common.errors import OutageError, SettingsError
 from barncount.server.store.schema import compatibility
 
+_DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _MIGRATIONS = Path(__file__).with_name("migrations")
 # A pooler such as PgBouncer gives each transaction another session. So no statement is prepared,
 # and each transaction sets the time limit that takes a stalled process's locks from it.
@@ -92,6 +93,10 @@ class Database:
                 yield connection
         except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
             raise OutageError("the database is unavailable") from error.orig
+        except exc.DatabaseError as error:
+            if getattr(error.orig, "sqlite_errorname", "").startswith(_DAMAGED):
+                raise OutageError("the database is damaged; restore a backup") from error.orig
+            raise
         except exc.TimeoutError as error:
             raise OutageError("the database is overloaded") from error
 
