@@ -170,6 +170,12 @@ def test_a_damaged_header_gives_pixels_or_an_error(name, damage):
         assert Picture.open(bytes(content)).resized((64, 32)).shape == (32, 64, 3)
 
 
+def test_a_heif_item_with_a_damaged_type_is_an_error_and_no_crash():
+    content = COLOUR_FILES["heic, stored sideways"].replace(b"Exif", b"E\xffif", 1)
+    with pytest.raises(UnreadableError, match="damaged"):
+        Picture.open(content)
+
+
 @given(st.integers(1, 300), st.integers(1, 300), st.integers(1, 96), st.integers(1, 96))
 def test_any_size_resizes_to_any_other(width, height, new_width, new_height):
     jpeg = encode(Image.new("RGB", (width, height), (200, 100, 50)), "JPEG")

@@ -19,6 +19,7 @@ from barncount.common.errors import UnreadableError
 from barncount.vision.allowance import Allowance
 from barncount.vision.arrays import Pixels, Size
 from barncount.vision.aspect import pixel_aspect, stretched
+from barncount.vision.heif import check_item_names
 
 MAX_PIXELS = 100_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "HEIF")
@@ -131,6 +132,7 @@ def _opened(source: Path | bytes) -> Iterator[Image.Image]:
         with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
             if not file.read(1):
                 raise UnreadableError("the file is empty")
+            check_item_names(file)
             yield Image.open(file, formats=FORMATS)
     except UnidentifiedImageError:
         raise UnreadableError(
