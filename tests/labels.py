@@ -82,8 +82,21 @@ def labelme(root, boxes=BOXES):
         write(root / split / f"{name}.json", json.dumps(content, indent=1))
 
 
+def cvat(root, boxes=BOXES):
+    images = ""
+    for seed, (split, name, rows) in each(boxes):
+        picture(root / f"images/{split}/{name}.jpg", seed)
+        shapes = "".join(
+            f'<box label="pig" xtl="{x1}" ytl="{y1}" xbr="{x2}" ybr="{y2}"/>\n'
+            for x1, y1, x2, y2 in rows
+        )
+        images += f'<image name="{name}.jpg" subset="{split}" width="200" height="100">\n'
+        images += f"{shapes}</image>\n"
+    write(root / "annotations.xml", f"<annotations><version>1.1</version>\n{images}</annotations>")
+
+
 def shape(kind, points, label="pig", **more):
     return {"label": label, "shape_type": kind, "points": points, **more}
 
 
-WRITERS = {"coco": coco, "yolo": yolo, "voc": voc, "labelme": labelme}
+WRITERS = {"coco": coco, "yolo": yolo, "voc": voc, "cvat": cvat, "labelme": labelme}

@@ -139,6 +139,90 @@ def test_a_fault_in_coco_labels_is_named(tmp_path, section, change, message):
         read(tmp_path / "set")
 
 
+@pytest.mark.parametrize(
+    ("corner", "is_upright"), [([180, 90], True), ([90, 180], False), ([90, 90], False)]
+)
+def test_a_turned_photo_with_its_stored_size_needs_upright_labels(tmp_path, corner, is_upright):
+    exif = Image.Exif()
+    exif[0x0112] = 8
+    Image.new("RGB", (100, 200)).save(tmp_path / "a.jpg", exif=exif)
+    shapes = [shape("rectangle", [[5, 5], corner])]
+    content = {"shapes": shapes, "imageWidth": 100, "imageHeight": 200}
+    labels.write(tmp_path / "a.json", json.dumps(content))
+    dataset = inspect_dataset(tmp_path, "pig", Reading())
+    assert boxes_of(dataset) == ({"unsplit": {"a": [[5, 5, *corner]]}} if is_upright else {})
+    assert len(dataset.rejected) == (not is_upright)
+
+
+def test_a_mask_from_cvat_is_one_animal_and_a_crowd_is_not(tmp_path):
+    labels.coco(tmp_path)
+    file = tmp_path / "annotations/instances_train2017.json"
+    content = json.loads(file.read_text())
+    content["annotations"][0] |= {"iscrowd": 1, "segmentation": {"counts": [9], "size": [100, 200]}}
+    file.write_text(json.dumps(content))
+    with pytest.raises(DatasetError, match="crowd"):
+        read(tmp_path)
+    content["annotations"][0]["attributes"] = {"occluded": False}
+    file.write_text(json.dumps(content))
+    assert boxes_of(read(tmp_path)) == BOXES
+
+
+@pytest.mark.parametrize("row", ["0 .3 .4 .4 .4", "0 .1 .2 .5 .2 .4 .5 .3 .6"])
+@pytest.mark.parametrize(
+    "endings",
+    [("0", "1", "17"), ("1", "", "2.0"), (".9 1", ".8 2", ".7"), (".9 1", ".8 1", ".7 1")],
+)
+def test_a_yolo_row_may_end_in_a_score_and_a_track_id(tmp_path, row, endings):
+    for name, ending in enumerate(endings):
+        labels.picture(tmp_path / f"{name}.jpg")
+        labels.write(tmp_path / f"{name}.txt", f"{row} {ending}")
+    assert boxes_of(read(tmp_path)) == {"unsplit": {name: [[20, 20, 100, 60]] for name in "012"}}
+
+
+def test_a_yolo_polygon_may_end_on_the_pictures_edge(tmp_path):
+    labels.picture(tmp_path / "a.jpg")
+    labels.write(tmp_path / "a.txt", "0 .1 .2 .5 .2 .3 1\n" * 3 + "0 .1 .2 .5 .2 .3 .6")
+    assert boxes_of(read(tmp_path))["unsplit"]["a"] == [[20, 20, 100, 100]] * 3 + [
+        [20, 20, 100, 60]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("shapes", "boxes"),
+    [
+        ('<box @ xtl="20" ytl="40" xbr="80" ybr="60" rotation="90"/>', [[40, 20, 60, 80]]),
+        ('<ellipse @ cx="50" cy="50" rx="30" ry="10"/><tag @/>', [[20, 40, 80, 60]]),
+        ('<mask @ rle="0, 200" left="5" top="6" width="20" height="10"/>', [[5, 6, 25, 16]]),
+        ('<polygon @ points="1,2;9,2;9,8"/>' * 2, [[1, 2, 9, 8]] * 2),
+        (
+            '<polygon @ points="1,2;9,2;9,8" group_id="4"/>'
+            '<polygon @ points="20,2;30,2;30,9" group_id="4"/>',
+            [[1, 2, 30, 9]],
+        ),
+        ('<points @ points="20,20;40,20"/>', [[10, 10, 30, 30], [30, 10, 50, 30]]),
+        ('<polyline label="rail" points="0,0;9,9"/>', []),
+    ],
+)
+def test_cvat_shapes_make_their_animals(tmp_path, shapes, boxes):
+    labels.picture(tmp_path / "images/a.jpg")
+    image = '<image name="a.jpg"><box @ xtl="150" ytl="0" xbr="170" ybr="20"/>{}</image>'
+    xml = f"<annotations>{image.format(shapes)}</annotations>".replace("@", 'label="pig"')
+    labels.write(tmp_path / "annotations.xml", xml)
+    assert boxes_of(read(tmp_path)) == {"unsplit": {"a": [[150, 0, 170, 20], *boxes]}}
+
+
+def test_a_cvat_track_marks_the_frames_in_which_it_is_inside(tmp_path):
+    boxes = ""
+    for frame in range(3):
+        labels.picture(tmp_path / f"images/frame_{frame:06}.PNG")
+        edges = f'xtl="{frame}" ytl="2" xbr="30" ybr="40"'
+        boxes += f'<box frame="{frame}" outside="{frame // 2}" {edges}/>'
+    xml = f'<annotations><track id="0" label="pig">{boxes}</track></annotations>'
+    labels.write(tmp_path / "annotations.xml", xml)
+    found = [example.boxes.tolist() for example in read(tmp_path).splits["unsplit"]]
+    assert found == [[[0, 2, 30, 40]], [[1, 2, 30, 40]], []]
+
+
 def test_labelme_shapes_make_one_animal_each(tmp_path):
     shapes = [
         shape("polygon", [[0, 0], [10, 0], [10, 10]], group_id=1),

@@ -34,7 +34,7 @@ ClassOption = Annotated[
 ]
 LabelsOption = Annotated[
     str | None,
-    typer.Option(metavar="FORMAT", help="coco, yolo, voc, labelme or dense-chicken, of several."),
+    typer.Option(metavar="FORMAT", help="coco, yolo, voc, cvat, labelme or dense-chicken."),
 ]
 SkipRejectedOption = Annotated[
     bool, typer.Option("--skip-rejected", help="Leave out pictures that have a faulty label.")

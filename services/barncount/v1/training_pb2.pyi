@@ -106,7 +106,7 @@ class Dataset(_message.Message):
     name: _builtins.str
     species: _common_pb2.Species.ValueType
     label_format: _builtins.str
-    """coco, yolo, voc, labelme or dense-chicken, where the zip holds several."""
+    """coco, yolo, voc, cvat, labelme or dense-chicken, where the zip holds several."""
     skip_rejected: _builtins.bool
     """Leave out the pictures that have a faulty label, where a run would fail on them."""
     size_bytes: _builtins.int

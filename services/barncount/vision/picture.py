@@ -96,6 +96,11 @@ def check_header(image: bytes) -> None:
         refuse_oversized(opened.size)
 
 
+def is_stored_sideways(path: Path) -> bool:
+    with _opened(path) as image:
+        return image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS_ORIENTATIONS
+
+
 def exif_time(path: Path) -> str | None:
     """When it was taken, in ISO 8601, with an offset if the camera wrote one."""
     with _opened(path) as image:

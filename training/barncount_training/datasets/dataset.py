@@ -112,6 +112,8 @@ def _read_labels(files: Files, wanted: str | None, path: Path) -> tuple[str, Lab
         raise DatasetError(f"no label format is named '{wanted}'; use {', '.join(READERS)}")
     tried = {name: read(files) for name, read in READERS.items() if wanted in (None, name)}
     found = {name: labels for name, labels in tried.items() if labels.sheets}
+    if len(found) > 1:  # Labels converted from CVAT's often lie beside it, and are the newer.
+        found.pop("cvat", None)
     if len(found) > 1:
         raise DatasetError(f"{path.name} holds {' and '.join(found)} labels; choose with --labels")
     if not found:

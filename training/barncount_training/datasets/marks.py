@@ -7,7 +7,7 @@ import numpy as np
 from barncount.common.errors import DatasetError, UnreadableError
 from barncount.vision.arrays import Floats, Size
 from barncount.vision.boxes import centres, neighbour_distances, sizes
-from barncount.vision.picture import Picture
+from barncount.vision.picture import Picture, is_stored_sideways
 from barncount_training.datasets.classes import plain
 from barncount_training.datasets.example import Example
 from barncount_training.datasets.sheet import Mark, Sheet, rejecting
@@ -57,12 +57,24 @@ def _size(sheet: Sheet) -> Size:
         size = Picture.open(sheet.picture).size
     except UnreadableError as error:
         raise DatasetError(f"{sheet.picture.name}: {error}") from error
-    if sheet.size and sheet.size != size:
+    if sheet.size and sheet.size != size and not _is_labelled_upright(sheet, size):
         raise DatasetError(
             f"the picture is {size[0]} x {size[1]} upright, "
             f"but was labelled at {sheet.size[0]:g} x {sheet.size[1]:g}"
         )
     return size
+
+
+def _is_labelled_upright(sheet: Sheet, size: Size) -> bool:
+    """Label Studio shows a turned photo upright, but states its stored size.
+
+    Other tools label it as it is stored, so the marks must fit the upright picture alone.
+    """
+    if sheet.size != size[::-1] or not is_stored_sideways(sheet.picture):
+        return False
+    reach = np.vstack([(0, 0), *(mark.points.reshape(-1, 2) for mark in sheet.marks)]).max(axis=0)
+    fits_upright, fits_stored = ((reach <= np.add(each, 2)).all() for each in (size, size[::-1]))
+    return bool(fits_upright and not (fits_stored and sheet.marks))
 
 
 def _span(mark: Mark, scale: Size, size: Size) -> Floats:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
+
+import numpy as np
 
 from barncount.common.errors import DatasetError
 from barncount.vision.arrays import Floats
@@ -23,6 +25,10 @@ class Mark:
     occluded: bool = False
     fault: str = ""
     """Why it is unusable, which matters only if its class is the animal."""
+
+    def joined(self, other: "Mark") -> "Mark":
+        """One box around two parts of an animal."""
+        return replace(self, kind="box", points=np.vstack([self.points, other.points]))
 
 
 @dataclass

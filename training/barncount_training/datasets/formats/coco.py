@@ -95,5 +95,7 @@ def _mark(place: str, annotation: _Annotation, names: dict[str, str]) -> Mark:
             outline = np.reshape(points, (-1, 2))
     attributes = annotation.attributes  # CVAT writes them.
     occluded = isinstance(attributes, dict) and attributes.get("occluded") is True
-    fault = _CROWD if annotation.iscrowd else ""
+    # CVAT flags every brush mask as a crowd, because COCO uses run lengths only for crowds.
+    is_cvat_mask = isinstance(attributes, dict) and isinstance(annotation.segmentation, dict)
+    fault = _CROWD if annotation.iscrowd and not is_cvat_mask else ""
     return Mark(place, name, "box", corners, outline, occluded, fault)

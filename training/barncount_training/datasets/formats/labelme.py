@@ -58,10 +58,7 @@ def _sheet(files: Files, path: Path, file: _File) -> Sheet:
             # Polygons of one group are the parts of one animal, seen on both sides of a rail.
             is_part = mark.kind == "polygon" and shape.group_id is not None
             key = (shape.label.casefold(), shape.group_id) if is_part else number
-            if key in animals:
-                both = np.vstack([mark.points, animals[key].points])
-                mark = replace(mark, kind="box", points=both)
-            animals[key] = mark
+            animals[key] = mark.joined(animals[key]) if key in animals else mark
     sheet.marks = list(animals.values())
     return sheet
 

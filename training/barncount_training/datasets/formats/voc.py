@@ -16,7 +16,7 @@ def read(files: Files) -> Labels:
     labels = Labels()
     for path in files.ending(".xml"):
         with rejecting(labels.rejected, files.place(path)):
-            if (root := _parse(path)).tag == "annotation":
+            if (root := parse_xml(path)).tag == "annotation":
                 labels.sheets.append(_sheet(files, path, root))
     splits = listed_splits(files) if labels.sheets else {}
     for sheet in labels.sheets:
@@ -24,7 +24,7 @@ def read(files: Files) -> Labels:
     return labels
 
 
-def _parse(path: Path) -> Element:
+def parse_xml(path: Path) -> Element:
     try:
         root = ElementTree.fromstring(read_text(path).lstrip())
     except ElementTree.ParseError as error:
@@ -54,8 +54,11 @@ def _sheet(files: Files, path: Path, root: Element) -> Sheet:
 
 
 def _number(parent: Element, path: str) -> float:
-    text = parent.findtext(path, "").strip()
+    return to_number(path, parent.findtext(path, "").strip())
+
+
+def to_number(name: str, text: str) -> float:
     try:
         return float(text)
     except ValueError:
-        raise DatasetError(f"{path} is '{text[:40]}', not a number such as 12.5") from None
+        raise DatasetError(f"{name} is '{text[:40]}', not a number such as 12.5") from None

@@ -1,5 +1,6 @@
 """YOLO text files of boxes or polygons, with a data.yaml or a list of classes."""
 
+import re
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -13,6 +14,7 @@ from barncount_training.datasets.sheet import Labels, Mark, Sheet, rejecting
 
 _CLASS_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 _SLACK = 0.05
+_TRACK_ID = re.compile(r"(-1|[0-9]+)(\.0*)?")
 
 
 class _Description(Struct):
@@ -36,6 +38,7 @@ def read(files: Files) -> Labels:
     names = _names(files, description)
     labels.declared.update(names.values())
     sheets: dict[Path, Sheet] = {}
+    rows: dict[Path, list[list[str]]] = {}
     for text in texts:
         is_note = is_list(text) or text.stem.lower().startswith(("readme", "license", "notes"))
         if text.parent not in label_folders or (is_note and not files.namesakes(text)):
@@ -46,7 +49,15 @@ def read(files: Files) -> Labels:
                 raise DatasetError(f"{sheets[picture].place} labels the same picture")
             sheets[picture] = Sheet(place, picture, None, in_fractions=True)
             with rejecting(sheets[picture].rejected, place):
-                _read_rows(text, sheets[picture], names, bool(description.kpt_shape))
+                rows[picture] = [line.split() for line in read_text(text).split("\n")]
+    is_tracked = _is_tracked([row for each in rows.values() for row in each if row])
+    for picture, lines in rows.items():
+        for number, row in enumerate(lines, 1):
+            if row := row[:5] if description.kpt_shape else _without_extras(row, is_tracked):
+                with rejecting(
+                    sheets[picture].rejected, place := f"{sheets[picture].place}:{number}"
+                ):
+                    sheets[picture].marks.append(_mark(place, row, names))
     # By the format's convention, a picture without a file has no animals.
     labelled_folders = {picture.parent for picture in sheets}
     splits, by_folder = listed_splits(files), _folder_splits(files, description)
@@ -96,11 +107,20 @@ def _folder_splits(files: Files, description: _Description) -> dict[Path, str]:
     return splits
 
 
-def _read_rows(path: Path, sheet: Sheet, names: dict[int, str], has_keypoints: bool) -> None:
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        if fields := line.split():
-            with rejecting(sheet.rejected, place := f"{sheet.place}:{number}"):
-                sheet.marks.append(_mark(place, fields[:5] if has_keypoints else fields, names))
+def _is_tracked(rows: list[list[str]]) -> bool:
+    """Whether rows end in a score and a track id. With the id 0 or 1, those look like a corner."""
+    scored = [row for row in rows if len(row) > 6 and len(row) % 2]
+    ids = [float(row[-1]) for row in scored if _TRACK_ID.fullmatch(row[-1])]
+    return len(ids) == len(scored) and (len(ids) > 2 or max(ids, default=0) > 1)
+
+
+def _without_extras(row: list[str], is_tracked: bool) -> list[str]:
+    """A tracker ends a row with an id, and may put a score before that."""
+    if len(row) < 6 or len(row) == 8:  # Eight may as well be a box with one keypoint.
+        return row
+    if len(row) % 2:
+        return row[:-2] if is_tracked else row
+    return row[:-1] if _TRACK_ID.fullmatch(row[-1]) or (is_tracked and len(row) > 6) else row
 
 
 def _mark(place: str, fields: list[str], names: dict[int, str]) -> Mark:
