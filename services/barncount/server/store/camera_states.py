@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from barncount.domain.frozen import FROZEN
 from barncount.domain.inventory import stale_after
@@ -50,12 +50,21 @@ def camera_states(
             found = "offline", row.fault
         else:
             found = _state_by_frame(connection, frame, patience)
+            is_latest = row.refusal and (not frame or frame.arrived_at < row.refused_at)
+            if is_latest and found[0] in ("waiting", "offline"):
+                found = found[0], f"its last frame was refused: {row.refusal}"
         states.append(
             CameraState(
                 row.id, row.name, *found, frame.captured_at if frame else None, row.clock_error or 0
             )
         )
     return states
+
+
+def note_refusal(connection: Connection, camera_id: int, reason: str) -> None:
+    connection.execute(
+        update(cameras).filter_by(id=camera_id).values(refusal=reason, refused_at=now())
+    )
 
 
 def _state_by_frame(

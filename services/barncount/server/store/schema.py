@@ -106,6 +106,9 @@ cameras = Table(
     # What its gateway last reported.
     Column("reported_at", BigInteger),
     Column("clock_error", BigInteger),
+    # Why and when a frame was last refused.
+    Column("refusal", Text),
+    Column("refused_at", BigInteger),
     UniqueConstraint("farm_id", "name", name="cameras_name"),
 )
 

@@ -11,6 +11,7 @@ from barncount.v1 import common_pb2, ingestion_pb2, ingestion_pb2_grpc
 from barncount.v1.farms_pb2 import CameraState
 from barncount.vision.picture import encode_jpeg
 from tests.installations import LEFT, ago, counted, new_farm, picture, refused, send_all
+from tests.servers import eventually
 
 
 @pytest.fixture
@@ -52,6 +53,17 @@ def test_a_stream_answers_each_frame_and_goes_on(up, client, farm):
     assert [row.count for row in counted(client, f"{farm}/pens/pen", 2)] == [8, 8]
     assert client.picture(camera, moment) == good
     assert len(client.picture(camera, cases[-1][1])) > 20 * 2**20
+
+
+def test_a_camera_shows_why_its_frames_are_refused_until_one_is_taken(client, farm):
+    def reason():
+        return next(client.camera_states(farm)).reason
+
+    with refused("OUT_OF_RANGE", "ahead"):
+        client.send_frame(f"{farm}/cameras/cam", ago(hours=-1), picture())
+    eventually(lambda: "check the sender's clock" in reason())
+    client.send_frame(f"{farm}/cameras/cam", ago(hours=1), picture())
+    assert reason() == "no recent frame"
 
 
 def test_the_client_keeps_a_huge_frame_from_ending_its_stream(client, farm):

@@ -17,8 +17,9 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from barncount.cameras.shot import Shot
 from barncount.common.background import Loop
-from barncount.common.errors import ServiceError
+from barncount.common.errors import BarncountError, ServiceError
 from barncount.common.limits import refuse_large_image
+from barncount.common.text import printable
 from barncount.domain.names import camera_name
 from barncount.domain.times import MAX_AHEAD, MINUTE, now, to_datetime
 from barncount.server.metrics import STAGE_SECONDS
@@ -26,6 +27,7 @@ from barncount.server.queue import notifications
 from barncount.server.services.ingestion.arrivals import Arrivals
 from barncount.server.store import backlog
 from barncount.server.store.backlog import Lane
+from barncount.server.store.camera_states import note_refusal
 from barncount.server.store.database import Database
 from barncount.server.store.frames import Frame, frame_at_or_before, insert_frames
 from barncount.server.store.lookup import find_camera, not_found, view_revisions
@@ -92,6 +94,9 @@ class Intake:
                     raise
                 except Exception as error:  # One bad frame must not fail the rest of its group.
                     arrival.receipt.set_exception(error)
+        for camera_id, reason in admission.refusals.items():
+            with self._database.write() as connection:
+                note_refusal(connection, camera_id, reason)
         if not admitted:
             return
         self._objects.require_room()
@@ -128,6 +133,8 @@ class _Admission:
         self._length = cache(partial(backlog.lane_length, connection))
         self._added: dict[Lane, int] = defaultdict(int)
         self._admitted: dict[int, list[Frame]] = defaultdict(list)
+        self.refusals: dict[int, str] = {}
+        """For each camera that sent a faulty frame, what was wrong with it."""
 
     def admit(self, arrival: _Arrival) -> tuple[Frame, Lane] | None:
         """None for a frame that is stored already."""
@@ -135,7 +142,11 @@ class _Admission:
         camera = self._camera(arrival.farm, arrival.camera)
         if camera.removed:
             raise not_found(name)
-        _check(shot)
+        try:
+            _check(shot)
+        except BarncountError as error:
+            self.refusals[camera.id] = printable(str(error))
+            raise
         digest = hashlib.sha256(shot.image).digest()[:16]
         before = frame_at_or_before(self._connection, camera.id, shot.captured_at)
         if before and before.captured_at == shot.captured_at:

@@ -16,6 +16,8 @@ def upgrade() -> None:
         sa.Column("scale", sa.Integer(), nullable=True),
         sa.Column("searched_at", sa.BigInteger(), nullable=False),
     )
+    op.add_column("cameras", sa.Column("refusal", sa.Text(), nullable=True))
+    op.add_column("cameras", sa.Column("refused_at", sa.BigInteger(), nullable=True))
     op.add_column("counts", sa.Column("fractional", sa.Double(), nullable=True))
     op.create_table("expiry_clock", sa.Column("reached", sa.BigInteger(), nullable=False))
     op.execute(
