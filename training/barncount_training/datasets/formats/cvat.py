@@ -96,8 +96,9 @@ def _marks(place: str, shape: Element) -> list[Mark]:
 
 def _turned(shape: Element, points: Floats) -> Floats:
     angle = np.radians(_numbers(shape, "rotation")[0] if shape.get("rotation") else 0)
-    turn: Floats = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-    return np.matmul(points, turn, dtype=float)
+    cos, sin = np.cos(angle), np.sin(angle)
+    turned: Floats = points @ np.array([[cos, sin], [-sin, cos]])
+    return turned
 
 
 def _points(shape: Element) -> Floats:
