@@ -20,6 +20,8 @@ RUN python -m barncount_training.networks
 FROM base AS training
 COPY --from=training-build /opt/barncount /opt/barncount
 ENV HF_HUB_CACHE=/opt/barncount/weights HF_HUB_OFFLINE=1 USER=barncount
+# GKE mounts NVIDIA's driver here, and leaves it to the image to look there.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64 NVIDIA_DRIVER_CAPABILITIES=compute,utility
 RUN install -d -o 10001 -g 10001 /data
 USER 10001:10001
 WORKDIR /tmp

@@ -13,6 +13,8 @@ services:
       BARNCOUNT_PLAINTEXT: "true"  # Published on the server's loopback only.
       BARNCOUNT_REDIS_URL: redis://redis
       BARNCOUNT_TRITON_ADDRESS: triton:8001
+      BARNCOUNT_TRITON_GPU: "true"
+      BARNCOUNT_TRAINING_GPU: "true"
       BARNCOUNT_THREADS: "16"
       BARNCOUNT_DENIED_NETWORKS: 172.30.77.0/24
     ports: ["127.0.0.1:50051:50051", "127.0.0.1:8050:8050"]

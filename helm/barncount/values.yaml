@@ -63,7 +63,7 @@ triton:
   cpu: "2"
   memory: 8Gi
 
-# For Triton and training Jobs.
+# For Triton and training. Where their `gpus` is not 0, they fail rather than use the CPU.
 gpu:
   tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
   nodeSelector: {}

@@ -89,9 +89,9 @@ def test_it_installs_upgrades_and_rolls_back_and_keeps_its_data(kubernetes, name
         return pigs.json()["spec"]["template"]["spec"]["containers"][0]["image"].rpartition(":")[2]
 
     eventually(lambda: admitted() == workloads)
-    assert kubernetes.ask(
-        "POST", f"{core}/pods?dryRun=All", render(*values, "-n", namespace)["Pod", "test"]
-    ).is_success
+    for (kind, _), test in render(*values, "-n", namespace).items():
+        if kind == "Pod":
+            assert kubernetes.ask("POST", f"{core}/pods?dryRun=All", test).is_success
     run_jobs(kubernetes, namespace)
     before = kept()
     assert (len(before[0]), before[1]) == ((2, 2) if namespace == "trial" else (0, 0))
@@ -180,6 +180,17 @@ def test_private_ranges_are_closed_to_cameras_and_webhooks_until_opened(service)
     assert [each for each in closed + opened if rule.permits(ip_address(each))] == opened
 
 
+@pytest.mark.parametrize("gpus", [0, 1])
+def test_what_is_given_a_gpu_is_told_to_use_it(gpus):
+    more = f"--set=triton.gpus={gpus},training.gpus={gpus},training.runner=celery"
+    resources, told = render(*PRODUCTION, more), "true" if gpus else "false"
+    for key in (("Deployment", "pigs"), ("Deployment", "training"), ("Pod", "test")):
+        assert settings_of(resources[key])["TRITON_GPU"] == told
+    assert settings_of(resources["Deployment", "training-worker"])["TRAINING_GPU"] == told
+    given = {name for (_, name), each in resources.items() if "'nvidia.com/gpu': '1'" in str(each)}
+    assert given == ({"triton", "training-worker", "test-training-gpu"} if gpus else set())
+
+
 def test_the_trial_renders_the_same_each_time():
     assert render(*TRIAL) == render(*TRIAL)
 
@@ -196,7 +207,8 @@ def test_production_renders_the_same_each_time_and_has_no_secret_or_hook_of_its_
     assert {"ScaledObject", "PodMonitor", "PrometheusRule"} <= kinds
     assert "Secret" not in kinds
     assert [key for key, each in resources.items() if "helm.sh/hook" in str(each)] == [
-        ("Pod", "test")
+        ("Pod", "test"),
+        ("Pod", "test-training-gpu"),
     ]
     assert {name for (_, name), each in resources.items() if "encryption-key" in str(each)} == {
         "ingestion",

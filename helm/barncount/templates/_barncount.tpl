@@ -33,6 +33,7 @@
 {{- $ := first . -}}
 {{- $all := dict "HOST" "0.0.0.0" "PLAINTEXT" "true" "LOG_FORMAT" "json" "THREADS" $.Values.countingThreads -}}
 {{- $_ := set $all "TRITON_ADDRESS" (printf "%s:8001" (include "barncount.name" (list $ "triton"))) -}}
+{{- $_ := set $all "TRITON_GPU" (gt (int $.Values.triton.gpus) 0) -}}
 {{- range list "pigs" "chickens" }}
 {{- $_ := set $all (printf "%s_ADDRESS" (upper .)) (printf "%s-pods:50051" (include "barncount.name" (list $ .))) }}
 {{- end }}

@@ -16,7 +16,7 @@ podSelector:
   "metrics" (dict "to" (append $services "triton") "port" "metrics")
   "services" (dict "to" $services "port" "main" "from" (append $ours "entry"))
   "from-jobs" (dict "to" (list "training") "port" "main" "from" (list "training-job") "namespace" $jobs)
-  "triton" (dict "to" (list "triton") "port" "main" "from" (list "pigs" "chickens" "training"))
+  "triton" (dict "to" (list "triton") "port" "main" "from" (list "pigs" "chickens" "training" "test"))
   "stores" (dict "to" (list "postgres" "redis" "storage") "port" "main" "from" $ours)
 }}
 {{- range $name, $door := $doors }}

@@ -32,8 +32,8 @@ _MODEL_FAULTS = ("StatusCode.INTERNAL", "StatusCode.INVALID_ARGUMENT")
 
 
 class Replica:
-    def __init__(self, address: str) -> None:
-        self.address = address
+    def __init__(self, address: str, on_gpu: bool) -> None:
+        self.address, self._on_gpu = address, on_gpu
         self._client = triton.InferenceServerClient(address, channel_args=[*_CHANNEL.items()])
         self._loading = threading.Lock()
 
@@ -63,7 +63,7 @@ class Replica:
             content = dict(files())
             self._client.load_model(
                 model,
-                config=_config(model, content.pop(CONFIG)),
+                config=_config(model, content.pop(CONFIG), self._on_gpu),
                 files={f"file:{path}": graph for path, graph in content.items()},
                 client_timeout=6 * _TIMEOUT_SECONDS,
             )
@@ -76,14 +76,16 @@ class Replica:
 class Triton:
     """Every address of each HOST:PORT is a replica, as behind a headless Service."""
 
-    def __init__(self, addresses: list[str]) -> None:
-        self._addresses, self._turns = addresses, itertools.count()
+    def __init__(self, addresses: list[str], on_gpu: bool = False) -> None:
+        self._addresses, self._on_gpu, self._turns = addresses, on_gpu, itertools.count()
         self._replicas: dict[str, Replica] = {}
         self._resolved = -float("inf")
 
     def replicas(self) -> list[Replica]:
         found = sorted({each for address in self._addresses for each in _resolve(address)})
-        self._replicas = {each: self._replicas.get(each) or Replica(each) for each in found}
+        self._replicas = {
+            each: self._replicas.get(each) or Replica(each, self._on_gpu) for each in found
+        }
         self._resolved = time.monotonic()
         return list(self._replicas.values())
 
@@ -113,12 +115,14 @@ def _resolve(address: str) -> list[str]:
     return version_4 or [f"[{each}]:{port}" for each in found]
 
 
-def _config(model: str, text: bytes) -> str:
+def _config(model: str, text: bytes, on_gpu: bool) -> str:
     try:
         config = text_format.Parse(text, triton.model_config_pb2.ModelConfig())
     except (text_format.ParseError, UnicodeError) as error:
         raise ModelError(f"its {CONFIG} is damaged: {error}") from error
     settings = json_format.MessageToDict(config, preserving_proto_field_name=True)
+    if on_gpu:  # Left to itself, a Triton that finds no GPU runs the model on its CPU.
+        settings.setdefault("instance_group", [{"kind": "KIND_GPU"}])
     return json.dumps(settings | {"name": model, "backend": "onnxruntime"})
 
 
@@ -127,6 +131,8 @@ def _translated() -> Iterator[None]:
     try:
         yield
     except InferenceServerException as error:
+        if "KIND_GPU" in (error.message() or ""):
+            raise OutageError("Triton has no GPU that it can use") from error
         if error.status() in _MODEL_FAULTS:
             raise ModelError(f"Triton failed on it: {error.message()}") from error
         raise OutageError("Triton is unavailable") from error

@@ -1,6 +1,7 @@
 """Fetch, train, compare with what serves, and hand in."""
 
 import importlib.util
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -22,6 +23,7 @@ from barncount_training.datasets.dataset import Reading, read_dataset
 from barncount_training.datasets.example import Example
 from barncount_training.evaluation.predictions import predict
 from barncount_training.job.connection import JobConnection
+from barncount_training.job.gpu import require_gpu
 from barncount_training.job.holdout import hold_out
 from barncount_training.plan import Plan, make_plan
 from barncount_training.recipe import named_in
@@ -90,6 +92,8 @@ class Attempt:
             raise SettingsError(
                 "the worker lacks the train extra: run `scripts/install train` in its checkout"
             )
+        if os.environ.get("BARNCOUNT_TRAINING_GPU"):
+            require_gpu()
         from barncount_training.run import train_model
 
         checkpoint = self._service.get(pb.JOB_FILE_CHECKPOINT, plan.checkpoint)

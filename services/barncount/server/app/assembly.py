@@ -76,7 +76,7 @@ class Backends:
             return LocalEngines(self.registry, _IDLE_LEASES * self.settings.lease_seconds)
         from barncount.inference.triton import Triton  # Slow to load, and often unused.
 
-        triton = Triton(self.settings.triton_address)
+        triton = Triton(self.settings.triton_address, self.settings.triton_gpu)
         return TritonEngines(self.registry, triton, self.settings.triton_seconds)
 
     def vault_and_rule(self) -> tuple[Vault, AddressRule]:

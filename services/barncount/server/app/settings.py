@@ -28,6 +28,7 @@ class Settings(BaseSettings):
     encryption_key: SecretStr | None = None
     triton_address: Annotated[list[str], NoDecode, BeforeValidator(_listed)] = []
     triton_seconds: float = Field(20, gt=0)
+    triton_gpu: bool = False
     address: str | None = None
     pigs_address: str | None = None
     chickens_address: str | None = None
@@ -57,6 +58,7 @@ class Settings(BaseSettings):
     max_unpacked_mb: float = Field(4096, gt=0)
     max_run_minutes: float = Field(1440, gt=0)
     runner: Literal["celery", "kubernetes"] = "celery"
+    training_gpu: bool = False
     kubeconfig: Path | None = None
     job_image: str | None = None
     job_namespace: str | None = None
@@ -91,8 +93,10 @@ class Settings(BaseSettings):
         )
 
     def job_environment(self) -> dict[str, str]:
-        plaintext = {"BARNCOUNT_PLAINTEXT": "true"} if self.plaintext else {}
-        return {"BARNCOUNT_ADDRESS": self.address_of("training"), **plaintext}
+        has_gpu = self.training_gpu or (self.runner == "kubernetes" and self.job_gpus > 0)
+        flags = {"BARNCOUNT_PLAINTEXT": self.plaintext, "BARNCOUNT_TRAINING_GPU": has_gpu}
+        raised = {name: "true" for name, value in flags.items() if value}
+        return {"BARNCOUNT_ADDRESS": self.address_of("training"), **raised}
 
     def tls(self) -> tuple[bytes, bytes] | None:
         """The key and the certificate. Refuses to send API keys over a network in the clear."""

@@ -70,7 +70,7 @@ def site(tmp_path_factory):
             loop.start()
             stack.callback(loop.join, 10)
             stack.callback(loop.stop)
-        yield SimpleNamespace(on=on, folder=folder, replica=Replica(addresses[1]))
+        yield SimpleNamespace(on=on, folder=folder, replica=Replica(addresses[1], on_gpu=False))
 
 
 def send(site, farm, readable=True):

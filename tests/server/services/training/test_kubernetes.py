@@ -41,6 +41,7 @@ def test_a_run_is_a_job_that_is_watched_and_cleared_away(kubernetes, tmp_path):
         assert container["resources"]["limits"] == {"nvidia.com/gpu": "1"}
         assert pod["spec"]["tolerations"][0]["key"] == "gpu"
         variables = {each["name"]: each["value"] for each in container["env"]}
+        assert variables.pop("BARNCOUNT_TRAINING_GPU") == "true"
         assert variables.keys() == {"BARNCOUNT_ADDRESS", "BARNCOUNT_API_KEY", "HOME"}
 
         up.stop()
