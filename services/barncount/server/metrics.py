@@ -11,6 +11,7 @@ STAGE_SECONDS = Histogram(
     "barncount_stage_seconds", "Time in each stage of a frame's way.", ["stage"], buckets=_SECONDS
 )
 FRAMES = Counter("barncount_frames", "Live results written.", ["species", "status"])
+FRAMES_LOST = Counter("barncount_frames_lost", "Pulled frames that could not be stored.")
 CALLS = Counter("barncount_calls", "gRPC calls that have ended.", ["method", "code"])
 WAITING = Gauge("barncount_waiting_loops", "Background loops that an outage holds up.")
 

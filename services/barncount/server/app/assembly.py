@@ -35,6 +35,7 @@ from barncount.server.services.counting.consumer import Consumer
 from barncount.server.services.counting.dispatcher import Dispatcher
 from barncount.server.services.counting.frame_counter import FrameCounter
 from barncount.server.services.counting.service import ChickenService, PigService
+from barncount.server.services.ingestion.holding import Holding
 from barncount.server.services.ingestion.intake import Intake
 from barncount.server.services.ingestion.pulling import Puller
 from barncount.server.services.ingestion.retention import REST_SECONDS, Expiry
@@ -99,7 +100,8 @@ def ingestion(on: Backends) -> Assembly:
     settings, (vault, rule) = on.settings, on.vault_and_rule()
     mark(on.objects)
     intake = Intake(on.database, on.objects, on.redis, settings.max_backlog)
-    puller = Puller(on.database, intake, vault, rule, settings.lease_seconds)
+    holding = Holding(on.database, intake, int(settings.pull_buffer_mb * 2**20))
+    puller = Puller(on.database, intake, holding, vault, rule, settings.lease_seconds)
     expiry = Expiry(on.database, on.objects, int(settings.picture_days * DAY))
     return Assembly(
         [
@@ -107,7 +109,7 @@ def ingestion(on: Backends) -> Assembly:
             FarmService(on.database, vault, rule, puller.loop.wake),
             KeyService(on.database),
         ],
-        [intake.loop, puller.loop, Loop("picture expiry", expiry.step, REST_SECONDS)],
+        [intake.loop, holding.loop, puller.loop, Loop("picture expiry", expiry.step, REST_SECONDS)],
         [puller.leave],
     )
 

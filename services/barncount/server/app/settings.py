@@ -48,6 +48,7 @@ class Settings(BaseSettings):
     denied_networks: Networks = []
     picture_days: float = Field(30, gt=0, le=36_500)
     max_backlog: int = Field(10_000, ge=1)
+    pull_buffer_mb: float = Field(256, ge=0)
     lease_seconds: float = Field(30, ge=1, le=3600)
     threads: int = Field(default_factory=cv2.getNumberOfCPUs, ge=1)
     pig_model: str | None = None

@@ -9,6 +9,7 @@ from barncount.domain.frozen import FROZEN
 from barncount.domain.inventory import stale_after
 from barncount.domain.times import FOREVER, MAX_AHEAD, SECOND, Micros, now
 from barncount.server.store.frames import Frame, frame_at_or_before
+from barncount.server.store.gaps import recent_gap
 from barncount.server.store.results import newest_outcome
 from barncount.server.store.schema import cameras, pens, views
 
@@ -53,6 +54,7 @@ def camera_states(
             is_latest = row.refusal and (not frame or frame.arrived_at < row.refused_at)
             if is_latest and found[0] in ("waiting", "offline"):
                 found = found[0], f"its last frame was refused: {row.refusal}"
+        found = found[0], "; ".join(filter(None, (found[1], recent_gap(row))))
         states.append(
             CameraState(
                 row.id, row.name, *found, frame.captured_at if frame else None, row.clock_error or 0

@@ -109,6 +109,10 @@ cameras = Table(
     # Why and when a frame was last refused.
     Column("refusal", Text),
     Column("refused_at", BigInteger),
+    # The latest span in which frames were pulled and could not be stored.
+    Column("gap_frames", BigInteger),
+    Column("gap_first", BigInteger),
+    Column("gap_last", BigInteger),
     UniqueConstraint("farm_id", "name", name="cameras_name"),
 )
 

@@ -5,13 +5,16 @@ import threading
 import uuid
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 
 from barncount.cameras.address import AddressRule
 from barncount.cameras.reading import read_camera
+from barncount.cameras.shot import Shot
 from barncount.common.background import Loop
 from barncount.common.errors import OutageError
 from barncount.domain.names import camera_name
 from barncount.domain.times import SECOND
+from barncount.server.services.ingestion.holding import Holding, may_pass
 from barncount.server.services.ingestion.intake import Intake
 from barncount.server.store import leases
 from barncount.server.store.database import Database
@@ -24,10 +27,16 @@ _log = logging.getLogger(__name__)
 
 class Puller:
     def __init__(
-        self, database: Database, intake: Intake, vault: Vault, rule: AddressRule, lease: float
+        self,
+        database: Database,
+        intake: Intake,
+        holding: Holding,
+        vault: Vault,
+        rule: AddressRule,
+        lease: float,
     ) -> None:
         self._database, self._intake, self._vault, self._rule = database, intake, vault, rule
-        self._name, self._lease = uuid.uuid4().hex, lease
+        self._holding, self._name, self._lease = holding, uuid.uuid4().hex, lease
         self._running: dict[PulledCamera, threading.Event] = {}
         self._faults: dict[PulledCamera, str | None] = {}
         self._reported: dict[PulledCamera, str | None] = {}
@@ -37,8 +46,10 @@ class Puller:
         """Hand the cameras over now, and not when the lease runs out."""
         for stop in self._running.values():
             stop.set()
-        with suppress(OutageError), self._database.write() as connection:
-            leases.leave(connection, self._name)
+        with suppress(OutageError):
+            self._holding.give_up()
+            with self._database.write() as connection:
+                leases.leave(connection, self._name)
 
     def _follow_leases(self) -> None:
         with self._database.write() as connection:
@@ -61,9 +72,10 @@ class Puller:
         def note(fault: str | None) -> None:
             self._faults[camera] = fault
 
-        def stored(receipt: Future[bool]) -> None:
+        def stored(shot: Shot, receipt: Future[bool]) -> None:
             room.release()
-            error = receipt.exception()
+            if may_pass(error := receipt.exception()):
+                self._holding.hold(camera, shot)
             note(f"its frames can't be stored: {error}" if error else None)
 
         url = self._vault.open(camera.sealed_url)
@@ -73,5 +85,8 @@ class Puller:
         # Waiting for the store would leave video in the socket, to be dated too late.
         for shot in read_camera(url, self._rule, camera.every_seconds, stop, note):
             if room.acquire(blocking=False):
-                self._intake.submit(camera.farm, camera.name, shot).add_done_callback(stored)
+                receipt = self._intake.submit(camera.farm, camera.name, shot)
+                receipt.add_done_callback(partial(stored, shot))
+            else:
+                self._holding.hold(camera, shot)
         return None

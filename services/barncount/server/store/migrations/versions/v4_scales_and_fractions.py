@@ -8,6 +8,8 @@ down_revision = "3"
 
 
 def upgrade() -> None:
+    for name in ("gap_frames", "gap_first", "gap_last"):
+        op.add_column("cameras", sa.Column(name, sa.BigInteger(), nullable=True))
     op.create_table(
         "camera_memories",
         sa.Column("camera_id", sa.BigInteger(), primary_key=True, autoincrement=False),
