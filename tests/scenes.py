@@ -37,6 +37,11 @@ def fogged(pixels):
     return with_clock(with_noise(blurred * 0.25 + 140, 3))
 
 
+def thinly_fogged(pixels):
+    blurred = cv2.GaussianBlur(pixels, (0, 0), pixels.shape[1] / 120)
+    return with_clock(with_noise(blurred * 0.7 + 57, 1))
+
+
 def dim_infrared(pixels):
     return with_clock(with_noise(pixels.mean(axis=2, keepdims=True).repeat(3, axis=2) * 0.25, 2))
 

@@ -45,7 +45,7 @@ def test_the_starters_hold_their_accuracy(barncount, data, labels):
 def test_dim_frames_are_counted_and_blind_ones_are_not(counters, data, site):
     (pixels, boxes), counter = first_frame(data, site), counters[species_of(site)]
     assert counter.count(scenes.dim_infrared(pixels)).count == pytest.approx(len(boxes), rel=0.25)
-    for spoil in (scenes.lights_off, scenes.fogged):
+    for spoil in (scenes.lights_off, scenes.fogged, scenes.thinly_fogged):
         assert counter.count(spoil(pixels)).status == "unusable"
 
 

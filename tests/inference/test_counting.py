@@ -12,6 +12,7 @@ BLIND = {
     "grey": (lambda p: np.full_like(p, 128), "flat"),
     "noisy grey": (lambda p: scenes.with_noise(np.full_like(p, 128), 10), "flat"),
     "lights off": (scenes.lights_off, "dark"),
+    "thin fog": (scenes.thinly_fogged, "fog"),
     "fog": (scenes.fogged, "fog"),
 }
 

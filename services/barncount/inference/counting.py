@@ -22,7 +22,7 @@ def count_picture(
     """
     resized = cache(picture.resized)
     first_size = input_size(picture.size, ensemble.lead.settings.first_pixels)
-    visibility = Visibility.of(resized(first_size))
+    visibility = Visibility.of(resized(first_size), picture.size)
     passes = ensemble.passes(resized, picture.true_size, scale)
     cells, settings = first = next(passes)
     marks = ensemble.kind.decode(chain([first], passes), picture.size, ensemble.min_score)
