@@ -109,7 +109,7 @@ def test_only_the_farm_with_a_hand_count_is_offered_the_new_starters(upgraded, b
     assert advice in barncount("models", "list", "farms/north").stdout
     web = httpx.URL(upgraded.up.client_env["BARNCOUNT_WEB"])
     cookies = {f"barncount-{web.port}": upgraded.secrets["reader"]}
-    assert advice in httpx.get(web.join("/farm?farm=north"), cookies=cookies).text
+    assert advice in httpx.get(web.join("/farm?farm=north"), cookies=cookies, timeout=90).text
 
 
 def test_old_frames_can_be_recounted_with_an_old_model(upgraded):

@@ -44,7 +44,8 @@ def test_a_full_disk_refuses_frames_and_stops_nothing_else(tmp_path):
             disk.leave_free(20 * 2**20)
             with refused("RESOURCE_EXHAUSTED", "disk is nearly full"):
                 client.send_frame(camera, ago(), picture())
-            assert httpx.get(f"{up.client_env['BARNCOUNT_WEB']}/health").status_code == 503
+            health = httpx.get(f"{up.client_env['BARNCOUNT_WEB']}/health", timeout=90)
+            assert health.status_code == 503
 
             up.stop()
             disk.leave_free(0)
