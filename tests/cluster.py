@@ -23,16 +23,16 @@ class Cluster(SimpleNamespace):
 
 
 @contextmanager
-def start_cluster(folder, processes, tritons=1, **settings):
-    """Each of `processes` names the services that share one."""
+def start_cluster(folder, processes, tritons=1, adapt=lambda server: server, **settings):
+    """Each of `processes` names the services that share one. `adapt` may change each server."""
     with ExitStack() as stack:
         parts = {
-            kind.__name__.lower(): stack.enter_context(kind(folder / kind.__name__))
+            kind.__name__.lower(): stack.enter_context(adapt(kind(folder / kind.__name__)))
             for kind in (Redis, Postgres, S3)
         }
         replicas = [stack.enter_context(Triton(folder / f"triton-{n}")) for n in range(tritons)]
         environment = parts["s3"].variables
-        services = {names: Serve(folder / names, names, environment) for names in processes}
+        services = {names: adapt(Serve(folder / names, names, environment)) for names in processes}
         by_name = {name: services[names] for names in processes for name in names.split()}
         environment |= variables(
             {

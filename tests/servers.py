@@ -19,7 +19,8 @@ import tritonclient.grpc
 ROOT = Path(__file__).parents[1]
 TOOLS = ROOT / ".tools"
 # For servers that refuse to run as root. Another user might not be able to read the checkout.
-NOT_ROOT = [] if os.geteuid() else ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
+AS_ANOTHER_USER = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
+NOT_ROOT = [] if os.geteuid() else AS_ANOTHER_USER
 
 
 def tool(name):

@@ -1,21 +1,54 @@
 """A real file system that fills up, which needs no root."""
 
-from contextlib import suppress
+import shutil
+import subprocess
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tests.servers import Server, tool
+
+_MOUNT = """
+mv "$0" seed && mkdir "$0" && mount -t tmpfs -o "size=$1m,mode=700" disk "$0" &&
+cp -a seed/. "$0" && echo mounted && exec sleep 86400
+"""
 
 
-def on_small_disk(folder, megabytes, command):
-    """The command, to which alone the folder is an empty disk of that size."""
-    folder.mkdir(parents=True, exist_ok=True)
-    script = f'mount -t tmpfs -o size={megabytes}m small "$0" && exec "$@"'
-    return ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder, *command]
+class SmallDisk(Server):
+    """A disk in memory, at `folder`/`name` for the commands that begin with `enter`.
+
+    It starts with what is there. Other processes reach it at `path`.
+    """
+
+    def __init__(self, folder, name, megabytes):
+        unshare = [tool("unshare"), "--map-root-user", "--mount"]
+        super().__init__(folder, [*unshare, "sh", "-c", _MOUNT, name, megabytes])
+        self._name, self._megabytes = name, megabytes
+        (folder / name).mkdir(exist_ok=True)
+
+    def ready(self):
+        self.enter = [tool("nsenter"), f"--target={self.process.pid}", "--user", "--mount"]
+        self.enter += ["--preserve-credentials", "--wd"]
+        self.path = Path(f"/proc/{self.process.pid}/cwd", self._name)
+        return "mounted" in self.log
+
+    @contextmanager
+    def full(self):
+        self._resize(shutil.disk_usage(self.path).used // 2**20 + 20)  # So that filling is cheap.
+        other = fill(self.path)
+        try:
+            yield
+        finally:
+            self._resize(self._megabytes)
+            other.unlink()
+
+    def _resize(self, megabytes):
+        options = ["--options-source=disable", "-o", f"remount,size={megabytes}m"]
+        subprocess.run([*self.enter, "mount", *options, self._name], check=True)
 
 
-def fill(folder):
-    """Take all the space that is left, as another program might. Returns the file."""
-    path = folder / "filler"
-    with path.open("ab", buffering=0) as file:
-        for size in (2**20, 4096):
-            with suppress(OSError):
-                while True:
-                    file.write(bytes(size))
-    return path
+def fill(folder, leaving=0):
+    """Take the free space, as another program might. Returns the file that holds it."""
+    with (folder / "other").open("ab", buffering=0) as other, suppress(OSError):
+        while shutil.disk_usage(folder).free > leaving:
+            other.write(bytes(2**20))
+    return folder / "other"

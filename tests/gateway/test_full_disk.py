@@ -12,14 +12,15 @@ from barncount.cameras.shot import Shot
 from barncount.domain.times import now
 from barncount.gateway import clock
 from barncount.gateway.spool import Spool
-from tests.small_disk import fill, on_small_disk
+from tests.small_disk import SmallDisk, fill
 
 
 @pytest.mark.parametrize("filled_by", ["the spool", "another program"])
 def test_it_thins_and_restarts_and_sends_all_that_it_kept(tmp_path, filled_by):
-    command = [sys.executable, "-m", "tests.gateway.test_full_disk", tmp_path, filled_by]
-    root = Path(__file__).parents[2]
-    printed = subprocess.check_output(on_small_disk(tmp_path, 12, command), cwd=root)
+    command = [sys.executable, "-m", "tests.gateway.test_full_disk", tmp_path / "spool", filled_by]
+    with SmallDisk(tmp_path, "spool", 12) as disk:
+        root = Path(__file__).parents[2]
+        printed = subprocess.check_output([*disk.enter, "env", f"--chdir={root}", *command])
     thinned, *sent = map(int, printed.split())
     assert (len(sent) + thinned, max(sent)) == (300, 299)
     assert 30 < len(sent) < 120

@@ -1,108 +1,109 @@
-"""Frames flow while each part is killed or stalled. `benchmarks/run faults` is the long form."""
+"""Frames flow through one fault after another. `benchmarks/run faults` is the long form."""
 
 import itertools
 import os
-import signal
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, timedelta
 
-from barncount import Counter
-from barncount.v1.common_pb2 import TASK_STATE_SUCCEEDED
-from barncount.vision.picture import encode_jpeg
-from tests import scenes
-from tests.cluster import start_cluster
-from tests.installations import ago, new_farm
-from tests.quick_models import SIZE, write_quick_models
+import grpc
+
+from barncount.client.wire import micros
+from barncount.domain.times import now, to_datetime
+from barncount.v1.common_pb2 import FRAME_STATUS_SET_ASIDE, TASK_STATE_SUCCEEDED
+from barncount.v1.farms_pb2 import CameraState
+from tests.faults import LEASE, SERVICES, faulty_cluster
+from tests.installations import new_farm
 from tests.servers import eventually
+from tests.trivial_models import squares, write_trivial_models
 
 AT_LEAST = int(os.environ.get("BARNCOUNT_FAULT_FRAMES", "0"))
-SERVICES = ["ingestion", "pigs", "chickens", "aggregation", "alerts", "training", "recounts"]
+SPECIES, PICTURES = ("pig", "chicken"), [squares(number) for number in range(7)]
 PARTS = [*SERVICES, "worker", "triton", "postgres", "s3", "redis"]
 SHORT = [("kill", p) for p in ("ingestion", "pigs", "worker", "triton", "postgres", "s3", "redis")]
 SHORT += [("stall", "chickens")]
-FAULTS = list(itertools.product(("kill", "stall"), PARTS)) if AT_LEAST else SHORT
-LEASE = 2
-# A long stall outlasts a frame's lease and its consumer's.
-STALL_SECONDS = 12 if AT_LEAST else 4 * LEASE
-PAUSE = 0.04 if AT_LEAST else 0.15
+LONG = [*itertools.product(("kill", "stall"), PARTS), ("fill", "postgres")]
+FAULTS = [("sicken", 1), ("fill", "s3"), ("jump", 365), ("jump", -1), ("withhold", 3)]
+FAULTS += LONG if AT_LEAST else SHORT
+SECONDS = 12 if AT_LEAST else LEASE
+PAUSE = min(0.15, SECONDS * len(FAULTS) / (AT_LEAST or 1))
 
 
-def pictures_of(species):
-    length = {"pig": 70, "chicken": 30}[species]
-    pens = (scenes.pen(species, 1 + n % 3, 1, SIZE, seed=n, length=length) for n in range(7))
-    return [encode_jpeg(pixels) for pixels, _ in pens]
+class Sender:
+    """Sends until it is told to end, and then again those that a wrong clock refused."""
 
+    def __init__(self, client, farm):
+        self._client, self._farm = client, farm
+        self.sent, self.over, self.sent_again = {name: {} for name in SPECIES}, threading.Event(), 0
 
-def disturb(server, fault):
-    if fault == "stall":
-        server.send_all(signal.SIGSTOP)
-        time.sleep(STALL_SECONDS)
-        server.send_all(signal.SIGCONT)
-    else:
-        server.send_all(signal.SIGKILL)
-        server.process.wait()
-        time.sleep(LEASE)
-        server.start().wait()
+    def __len__(self):
+        return sum(map(len, self.sent.values()))
 
+    def run(self):
+        refused = [answer for answer in self._client.send_frames(self._frames()) if answer.code]
+        assert {answer.code for answer in refused} == {grpc.StatusCode.OUT_OF_RANGE.value[0]}
+        again = (self._frame(a.camera.rpartition("/")[2], micros(a.capture_time)) for a in refused)
+        assert {answer.code for answer in self._client.send_frames(again)} == {0}
+        self.sent_again = len(refused)
 
-def test_every_acknowledged_frame_gets_the_one_result_of_an_undisturbed_run(tmp_path, monkeypatch):
-    quick = write_quick_models(tmp_path / "models")
-    monkeypatch.setenv("BARNCOUNT_MODEL_REPOSITORY", str(quick["model_repository"]))
-    pictures = {species: pictures_of(species) for species in ("pig", "chicken")}
-    undisturbed = {
-        species: [Counter(species, model=f"quick-{species}").count(each).count for each in images]
-        for species, images in pictures.items()
-    }
-    assert all(len(set(counts)) > 1 for counts in undisturbed.values())
-    sent, over, first = {species: {} for species in pictures}, threading.Event(), ago(minutes=1)
-
-    def frames(farm):
-        for number, species in enumerate(itertools.cycle(pictures)):
-            if over.is_set() and number >= AT_LEAST:
+    def _frames(self):
+        for number, species in enumerate(itertools.cycle(SPECIES)):
+            if self.over.is_set() and number >= AT_LEAST:
                 return
-            moment = first + timedelta(milliseconds=number)
-            sent[species][moment] = undisturbed[species][number % 7]
-            yield f"{farm}/cameras/{species}", moment, pictures[species][number % 7]
-            over.wait(PAUSE)
+            moment = now()
+            self.sent[species][moment] = number % len(PICTURES)
+            yield self._frame(species, moment)
+            self.over.wait(PAUSE)
 
+    def _frame(self, species, moment):
+        picture = PICTURES[self.sent[species][moment]]
+        return f"{self._farm}/cameras/{species}", to_datetime(moment), picture
+
+
+def test_every_acknowledged_frame_gets_the_one_result_of_an_undisturbed_run(tmp_path):
+    models = write_trivial_models(tmp_path / "models")
     with (
-        start_cluster(tmp_path, SERVICES, lease_seconds=LEASE, **quick) as cluster,
-        cluster.worker("recounts") as worker,
+        faulty_cluster(tmp_path, SECONDS, **models) as (cluster, faults),
         ThreadPoolExecutor() as pool,
     ):
-        pens = {name: {"species": f"SPECIES_{name.upper()}"} for name in pictures}
-        farm = new_farm(
-            cluster.ingestion, pens=pens, cameras={name: [{"pen": name}] for name in pens}
-        )
-        answers = pool.submit(lambda: [a.code for a in cluster.ingestion.send_frames(frames(farm))])
-        parts, recounts = vars(cluster) | cluster.services | {"worker": worker}, []
+        pens = {name: {"species": f"SPECIES_{name.upper()}"} for name in SPECIES}
+        cameras = {name: [{"pen": name}] for name in SPECIES}
+        farm = new_farm(cluster.ingestion, pens=pens, cameras=cameras)
+        sender, recounts, started = Sender(cluster.ingestion, farm), cluster.recounts.recounts, []
+        sending = pool.submit(sender.run)
         try:
-            for fault, part in FAULTS:
-                flowing = len(sent["pig"]) + 3
-                eventually(lambda flowing=flowing: len(sent["pig"]) >= flowing)
-                if part in ("worker", "recounts", "redis"):
-                    since = max(sent["pig"]) - timedelta(milliseconds=300)
-                    recounts.append(cluster.recounts.recounts.start(farm, since).name)
-                disturb(parts[part], fault)
+            for number, (fault, where) in enumerate(FAULTS):
+                due = max(len(sender) + 6, AT_LEAST * number // len(FAULTS))
+                eventually(lambda due=due: len(sender) >= due or sending.done(), 900)
+                print(f"frame {len(sender)}: {fault} {where}", flush=True)
+                if where in ("worker", "recounts", "redis"):
+                    since = max(sorted(sender.sent["pig"])[-150:][0], *faults.unreadable) + 1
+                    started.append(recounts.start(farm, to_datetime(since)).name)
+                getattr(faults, fault)(where)
         finally:
-            over.set()
-        assert set(answers.result()) == {0}
-        eventually(lambda: cluster.sql("SELECT count(*) FROM backlog") == [(0,)], 600)
-        for name in recounts:
-            assert list(cluster.recounts.recounts.watch(name))[-1].state == TASK_STATE_SUCCEEDED
+            sender.over.set()
+        sending.result()
+        eventually(lambda: cluster.sql("SELECT count(*) FROM backlog") == [(0,)], 900)
+        for name in started:
+            assert list(recounts.watch(name))[-1].state == TASK_STATE_SUCCEEDED
 
         def assert_history_is_undisturbed():
-            for species, expected in sent.items():
+            for species, sent in sender.sent.items():
                 rows = cluster.aggregation.frame_counts(f"{farm}/pens/{species}")
-                assert [(r.capture_time.ToDatetime(UTC), r.count) for r in rows] == list(
-                    expected.items()
-                )
+                assert [
+                    (micros(row.capture_time), row.status == FRAME_STATUS_SET_ASIDE, row.count)
+                    for row in rows
+                ] == [
+                    (moment, True, None) if moment in faults.unreadable else (moment, False, count)
+                    for moment, count in sent.items()
+                ]
 
         assert_history_is_undisturbed()
-        for name in recounts:
-            cluster.recounts.recounts.switch(name, False)
+        for name in started:
+            recounts.switch(name, False)
         assert_history_is_undisturbed()
+        assert cluster.sql("SELECT count(*) FROM frames WHERE has_picture") == [(len(sender),)]
+        states = [camera.state for camera in cluster.ingestion.camera_states(farm)]
+        assert states == [CameraState.STATE_ONLINE] * len(SPECIES)
         assert list(cluster.training.models.of(farm))
-        print(f"{len(answers.result())} frames, {len(FAULTS)} faults, {len(recounts)} recounts")
+        print(f"{len(sender)} frames, {len(FAULTS)} faults, {len(started)} recounts")
+        print(f"{sender.sent_again} sent again, {len(faults.unreadable)} set aside as unreadable")
