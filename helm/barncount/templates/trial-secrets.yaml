@@ -11,7 +11,7 @@ containers:
     imagePullPolicy: {{ .Values.image.pullPolicy }}
     command: [python, -m, barncount.server.app.trial_secrets]
     args: [{{ quote .Release.Namespace }}, {{ include "barncount.name" (list . "") | trimSuffix "-" }}]
-    {{- include "barncount.container" (dict "cpu" "100m" "memory" "256Mi") | nindent 4 }}
+    {{- include "barncount.container" (dict "cpu" "100m" "memory" "512Mi") | nindent 4 }}
 {{- end }}
 
 {{- if .Values.trial.enabled }}

@@ -1,6 +1,6 @@
 {{- define "barncount.store.postgres" -}}
 image: {{ .Values.trial.postgresImage }}
-args: [postgres, -c, max_connections={{ int .Values.databaseConnections }}]
+args: [postgres, -c, max_connections={{ max 300 .Values.databaseConnections }}]
 env:
   - {name: POSTGRES_USER, value: barncount}
   - {name: PGDATA, value: /data/postgres}
