@@ -35,7 +35,7 @@ class LocalPods:
             text = re.sub(
                 "|".join(rf"(?<![\w/]){path}\b" for path in paths), rf"{folder}\g<0>", text
             )
-            text = re.sub(r"0\.0\.0\.0|127\.0\.0\.1", self.hosts[name], text).replace("$$", "$")
+            text = re.sub(r"\b0\.0\.0\.0|127\.0\.0\.1", self.hosts[name], text).replace("$$", "$")
             service = r"barn-barncount-([a-z-]+)(\.default\.svc)?"
             return re.sub(service, lambda found: self.hosts[found[1]], text)
 
