@@ -14,7 +14,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import av
-from footage import CLIPS, write_frames
+from footage import CLIPS, FULL_HD, write_frames
 
 from barncount.inference.repository import RECORD, find_model
 
@@ -68,15 +68,16 @@ def short_sighted_starter(repository: Path) -> Iterator[None]:
 
 
 def show(job: str, path: Path, species: str) -> None:
-    print("{}, {}: {:.0f} s, {:.0f} MB".format(species, job, *run(path, species)), flush=True)
+    print("{}, {}: {:.1f} s, {:.0f} MB".format(species, job, *run(path, species)), flush=True)
 
 
 def main(data: Path, scratch: Path) -> None:
-    for species, clip in CLIPS.items():
-        frames = write_frames(data / clip, scratch / species)
+    for clip, species in CLIPS.items():
+        folder = scratch / Path(clip).stem
+        frames = write_frames(data / clip, folder, 60, FULL_HD)
         seconds, megabytes = zip(*(run(frames[0], species) for _ in range(9)), strict=True)
-        print(f"{species}, one photo: {statistics.median(seconds):.2f} s, {max(megabytes):.0f} MB")
-        show(f"{len(frames)} photos", scratch / species, species)
+        print(f"{clip}, one photo: {statistics.median(seconds):.2f} s, {max(megabytes):.0f} MB")
+        show(f"{len(frames)} photos", folder, species)
         show("the video", data / clip, species)
     small = write_frames(data / SMALL_CLIP, scratch / "small")
     with short_sighted_starter(scratch / "models"):

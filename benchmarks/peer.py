@@ -1,6 +1,6 @@
 """Time Ultralytics YOLO26n from JPEG bytes to a count. It runs in an environment of its own.
 
-Usage: peer.py FRAMES BACKEND SHAPE, in a scratch folder. The last line is frames per second.
+Usage: peer.py FRAMES BACKEND, in a scratch folder. The last line is frames per second.
 """
 
 import sys
@@ -11,28 +11,26 @@ import cv2
 import numpy as np
 from ultralytics import YOLO
 
-SHAPES = {"default": 640, "rectangular": (384, 640)}
+SHAPE = (384, 640)  # Its fastest for a 16:9 picture.
 
 
-def load(backend: str, shape: str) -> YOLO:
-    weights = Path(f"{shape}.pt")
+def load(backend: str) -> YOLO:
+    weights = Path("peer.pt")
     if not weights.exists():
         YOLO("yolo26n.yaml").save(weights)
-    if backend == "pytorch":
-        return YOLO(weights)
-    exported = Path(f"{shape}.onnx" if backend == "onnx" else f"{shape}_openvino_model")
+    exported = Path("peer.onnx" if backend == "onnx" else "peer_openvino_model")
     if not exported.exists():
-        YOLO(weights).export(format=backend, imgsz=SHAPES[shape])
+        YOLO(weights).export(format=backend, imgsz=SHAPE)
     return YOLO(exported, task="detect")
 
 
-def main(folder: str, backend: str, shape: str) -> None:
-    model = load(backend, shape)
+def main(folder: str, backend: str) -> None:
+    model = load(backend)
     frames = [np.fromfile(path, np.uint8) for path in sorted(Path(folder).iterdir())]
 
     def count(jpeg: np.ndarray) -> int:
         pixels = cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
-        return len(model.predict(pixels, imgsz=SHAPES[shape], verbose=False)[0].boxes)
+        return len(model.predict(pixels, imgsz=SHAPE, verbose=False)[0].boxes)
 
     for jpeg in frames[:5]:
         count(jpeg)

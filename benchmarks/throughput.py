@@ -10,31 +10,26 @@ from collections import defaultdict
 from pathlib import Path
 
 import cv2
-from footage import CLIPS, write_frames
+from footage import CLIPS, FULL_HD, UNTUNED_CLIPS, write_frames
 
 from barncount import Counter
 
 HERE = Path(__file__).resolve().parent
-ROUNDS = 2
-PEERS = [
-    ("pytorch", "default"),
-    ("onnx", "default"),
-    ("openvino", "default"),
-    ("onnx", "rectangular"),
-    ("openvino", "rectangular"),
-]
+ROUNDS = 3
+PEERS = ("onnx", "openvino")
 OFFLINE = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "ORT_DISABLE_TELEMETRY": "1"}
 
 
-def own_speed(counter: Counter, frames: list[Path]) -> float:
-    list(counter.count_paths(frames[:5]))
+def own_speed(counter: Counter, frames: list[Path]) -> tuple[float, float]:
+    """Frames a second, and the median count."""
+    list(counter.count_paths(frames[:5], same_camera=True))
     started = time.perf_counter()
-    counted = sum(result.status == "ok" for result in counter.count_paths(frames))
-    return counted / (time.perf_counter() - started)
+    counts = [result.count for result in counter.count_paths(frames, same_camera=True)]
+    return len(counts) / (time.perf_counter() - started), statistics.median(counts)
 
 
-def peer_speed(frames: Path, backend: str, shape: str) -> float:
-    command = [HERE / ".peer/bin/python", HERE / "peer.py", frames, backend, shape]
+def peer_speed(frames: Path, backend: str) -> float:
+    command = [HERE / ".peer/bin/python", HERE / "peer.py", frames, backend]
     environment = os.environ | OFFLINE | {"YOLO_CONFIG_DIR": str(frames.parent)}
     output = subprocess.check_output(command, cwd=frames.parent, env=environment, text=True)
     return float(output.split()[-1])
@@ -42,15 +37,17 @@ def peer_speed(frames: Path, backend: str, shape: str) -> float:
 
 def main(data: Path, scratch: Path) -> None:
     cv2.setNumThreads(1)  # As the command does.
-    for species, clip in CLIPS.items():
-        frames, counter = write_frames(data / clip, scratch / species, 40), Counter(species)
+    for clip, species in (CLIPS | UNTUNED_CLIPS).items():
+        folder = scratch / Path(clip).stem
+        frames, counter = write_frames(data / clip, folder, 60, FULL_HD), Counter(species)
         speeds = defaultdict(list)
         for _ in range(ROUNDS):
-            speeds["barncount"].append(own_speed(counter, frames))
+            speed, count = own_speed(counter, frames)
+            speeds["barncount"].append(speed)
             for peer in PEERS:
-                speeds["YOLO26n {}, {}".format(*peer)].append(peer_speed(scratch / species, *peer))
+                speeds[f"YOLO26n on {peer}"].append(peer_speed(folder, peer))
         own = statistics.median(speeds["barncount"])
-        print(f"{clip}: median frames per second (range), and barncount's ratio to it")
+        print(f"{clip}, {count:g} counted: median frames a second (range), and our ratio to it")
         for name, runs in speeds.items():
             speed = statistics.median(runs)
             print(f"  {name:32}{speed:6.1f} ({min(runs):.1f}-{max(runs):.1f}) {own / speed:5.2f}")

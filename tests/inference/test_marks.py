@@ -39,3 +39,32 @@ def test_marks_are_stored_as_one_named_array(kind, name, values):
     assert type(marks) is kind
     assert np.array_equal(marks.values, values)
     assert kind(values.astype(float)).pack() == stored.getvalue()
+
+
+def decoded(scores, min_score=None):
+    """One pig in every eighth cell, counted by a model that adds up scores."""
+    cells = np.zeros((1, 8 * len(scores), 8), np.float32)
+    for index, score in enumerate(scores):
+        proposals(cells)[0, 8 * index, 0] = 64 * index, 0, 64 * index + 50, 8, 0.9, score
+    settings = Settings(1, 1, min_score=0.6, summed_from=0.125)
+    return Boxes.decode([(cells, settings)], (640, 80), min_score)
+
+
+@pytest.mark.parametrize(
+    ("scores", "min_score", "total"),
+    [
+        ([1, 0.5, 0.5], None, 2),
+        ([0.75, 0.25, 0.25, 0.0625], None, 1.25),
+        ([0.5, 0.5, 0.5], None, 0),  # No box is sure enough for the picture to hold a pig.
+        ([1, 0.5, 0.5], 0.4, 3),
+        ([1, 0.5, 0.5], 0.9, 1),
+    ],
+)
+def test_scores_add_up_to_the_count_unless_a_threshold_is_given(scores, min_score, total):
+    assert decoded(scores, min_score).total == total
+
+
+@given(st.lists(st.floats(0, 1, width=32), min_size=1, max_size=30))
+def test_the_best_boxes_are_shown_and_their_number_is_the_count(scores):
+    marks = decoded(scores)
+    assert marks.values[:, 4].tolist() == sorted(scores, reverse=True)[: round(marks.total)]

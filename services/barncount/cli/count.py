@@ -30,8 +30,12 @@ def count(
         ),
     ] = None,
     every: Annotated[float, typer.Option(metavar="SECONDS", help="Time between video frames.")] = 1,
+    same_camera: Annotated[
+        bool,
+        typer.Option("--same-camera", help="All inputs are from one camera; they count faster."),
+    ] = False,
     min_score: Annotated[
-        float | None, typer.Option(metavar="S", help="Replaces the pig model's own threshold.")
+        float | None, typer.Option(metavar="S", help="Pigs: count the boxes that score S or more.")
     ] = None,
     model: ModelOption = None,
     ensemble: EnsembleOption = None,
@@ -65,7 +69,12 @@ def count(
 
     def results(progress: ProgressDisplay) -> Iterator[Result]:
         for result in counter.count_paths(
-            paths, every=every, save=save, heat_map=heat_map, on_progress=progress.update
+            paths,
+            every=every,
+            same_camera=same_camera,
+            save=save,
+            heat_map=heat_map,
+            on_progress=progress.update,
         ):
             statuses.add(result.status)
             yield result

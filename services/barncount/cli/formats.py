@@ -19,6 +19,8 @@ _FIELDS = ("source", "time", "status", "reason", "count", "width", "height", "mo
 def jsonl_lines(results: Iterable["Result"], zones: Sequence[str]) -> Iterator[str]:
     for result in results:
         row = {name: getattr(result, name) for name in (*_FIELDS, "zones", "boxes")}
+        fraction = result.fractional_count
+        row |= {"fractional_count": fraction and round(fraction, 3), "scale": result.scale}
         if result.boxes is not None:
             row["boxes"] = [
                 [*(round(edge, 1) for edge in edges), round(score, 4)]

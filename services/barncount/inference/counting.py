@@ -7,7 +7,7 @@ from itertools import chain
 from barncount.inference.cells import COVER
 from barncount.inference.ensemble import Ensemble
 from barncount.inference.result import Result
-from barncount.inference.scale import input_size, scale_of
+from barncount.inference.scale import scale_of
 from barncount.vision.picture import Picture
 from barncount.vision.visibility import Visibility
 from barncount.vision.zones import Zone, count_by_zone
@@ -20,21 +20,19 @@ def count_picture(
 
     Raises UnreadableError where the picture turns out to be damaged.
     """
-    resized = cache(picture.resized)
-    first_size = input_size(picture.size, ensemble.lead.settings.first_pixels)
-    visibility = Visibility.of(resized(first_size), picture.size)
-    passes = ensemble.passes(resized, picture.true_size, scale)
+    passes = ensemble.passes(cache(picture.resized), picture.true_size, scale)
     cells, settings = first = next(passes)
     marks = ensemble.kind.decode(chain([first], passes), picture.size, ensemble.min_score)
     points, animals = marks.spread(picture.size)
+    visibility = Visibility.of(picture)
 
     result = partial(Result, width=picture.size[0], height=picture.size[1], model=ensemble.label)
     if (fault := visibility.fault) and not visibility.shows_a_small_pen(points, animals):
         return result(status="unusable", reason=fault, zones={zone.name: None for zone in zones})
     return result(
         status="ok",
-        count=round(animals.sum()),
-        fractional_count=float(animals.sum()),
+        count=round(marks.total),
+        fractional_count=float(marks.total),
         scale=scale_of(cells, settings),
         zones={**count_by_zone(zones, points, animals)},
         marks=marks,

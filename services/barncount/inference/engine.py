@@ -1,58 +1,55 @@
-"""Run a model's graph in this process."""
+"""Run a model's graph in this process, on the fastest engine that this machine offers."""
 
 import os
 from collections.abc import Callable
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 
 from barncount.common.errors import BarncountError, ModelError
-from barncount.inference import cells
+from barncount.inference import cells, onnx_runtime, open_vino
 from barncount.inference.repository import GRAPH, INT8_GRAPH
 from barncount.vision.arrays import Floats, Pixels
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-import onnxruntime  # After the opt-out, which it reads as it loads.
 
 Engine: TypeAlias = Callable[[Pixels], Floats]
 """A batch of pixels to its cells. Each call uses one core, and threads may call it at once."""
 
-_CPU = "CPUExecutionProvider"
-_GPUS: dict[str, dict[str, str]] = {
-    # By default cuDNN would time every algorithm anew for each shape of picture.
-    "CUDAExecutionProvider": {"cudnn_conv_algo_search": "HEURISTIC"},
-    "MIGraphXExecutionProvider": {},
-}
+_SMALL_GRAPH = 16_000_000
+_CPU_INFO = Path("/proc/cpuinfo")
 
 
-def load_model(folder: Path) -> Engine:
-    return load_graph(folder / graph_to_run(has_int8=(folder / INT8_GRAPH).exists()))
+def load_model(folder: Path) -> tuple[Engine, Engine]:
+    """An engine for pictures of any shape, and one for a camera's, whose shape repeats.
+
+    OpenVINO compiles kernels for each new shape, which takes longer than a small graph's pass.
+    """
+    graph = folder / graph_to_run(has_int8=(folder / INT8_GRAPH).exists())
+    for_camera = load_graph(graph)
+    if uses_bfloat16() and graph.is_file() and graph.stat().st_size < _SMALL_GRAPH:
+        return onnx_runtime.load(graph), for_camera
+    return for_camera, for_camera
 
 
 def graph_to_run(has_int8: bool) -> str:
-    """The float graph on a GPU where ONNX Runtime offers one; on a CPU, the int8 graph if any."""
-    return INT8_GRAPH if has_int8 and not _gpus() else GRAPH
+    """The int8 graph, if there is one, on a CPU that has no faster number format."""
+    return INT8_GRAPH if has_int8 and not (onnx_runtime.gpus() or uses_bfloat16()) else GRAPH
 
 
-def load_graph(graph: Path | bytes, use_gpu: bool = True) -> Engine:
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.enable_mem_pattern = False  # It would keep a plan and a buffer for every shape.
-    try:
-        session = onnxruntime.InferenceSession(
-            graph, options, [*(_gpus() if use_gpu else []), _CPU]
-        )
-    except Exception as error:  # ONNX Runtime's errors share no narrower base.
-        name = graph if isinstance(graph, Path) else "its graph"
-        raise ModelError(f"{name} can't be loaded: {error}") from error
+def load_graph(graph: Path | bytes) -> Engine:
+    if uses_bfloat16():
+        return open_vino.load(graph)
+    return onnx_runtime.load(graph, onnx_runtime.gpus())
 
-    def run(batch: Pixels) -> Floats:
-        output: Floats = session.run([cells.OUTPUT], {cells.INPUT: batch})[0]
-        return output
 
-    return run
+def uses_bfloat16() -> bool:
+    """Whether OpenVINO counts. In float32 it would be no faster than ONNX Runtime."""
+    chosen = os.environ.get("BARNCOUNT_ENGINE") or "auto"
+    if chosen not in ("auto", "onnxruntime"):
+        raise BarncountError(f"BARNCOUNT_ENGINE must be auto or onnxruntime, not '{chosen}'")
+    return chosen == "auto" and _offers_bfloat16() and not onnx_runtime.gpus()
 
 
 def try_out(engine: Engine) -> None:
@@ -68,5 +65,7 @@ def try_out(engine: Engine) -> None:
         raise ModelError("its graph gives no sound cells for a blank picture")
 
 
-def _gpus() -> list[tuple[str, dict[str, str]]]:
-    return [gpu for gpu in _GPUS.items() if gpu[0] in onnxruntime.get_available_providers()]
+@cache
+def _offers_bfloat16() -> bool:
+    has_flag = _CPU_INFO.exists() and b"avx512_bf16" in _CPU_INFO.read_bytes()
+    return has_flag and find_spec("openvino") is not None

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from barncount.common.errors import BarncountError
 from barncount.domain.species import Species
 from barncount.inference.cells import STRIDE
-from barncount.inference.engine import Engine
+from barncount.inference.engine import Engine, load_model
 from barncount.inference.marks import KINDS, Marks
 from barncount.inference.record import Record, Settings
+from barncount.inference.repository import Model
 from barncount.inference.scale import input_size, run_at_best_scale
 from barncount.inference.tiling import run_tiled
 from barncount.vision.arrays import Floats, Pixels, Size
@@ -23,6 +25,13 @@ _ZOOM = 1.3
 class Member:
     engine: Engine
     record: Record
+    camera_engine: Engine | None = None
+    """Replaces `engine` for pictures that come with a scale, as their shape repeats."""
+
+    @classmethod
+    def load(cls, model: Model) -> Self:
+        engine, camera_engine = load_model(model.folder)
+        return cls(engine, model.record, camera_engine)
 
 
 @dataclass(frozen=True)
@@ -60,8 +69,10 @@ class Ensemble:
         """Each pass's cells, the right way round, with its model's settings."""
         for member in self.members:
 
-            def run(size: Size, step: int = 1, engine: Engine = member.engine) -> Floats:
-                return run_tiled(engine, np.ascontiguousarray(resized(size)[:, ::step]), self.kind)
+            def run(size: Size, step: int = 1, member: Member = member) -> Floats:
+                pixels = np.ascontiguousarray(resized(size)[:, ::step])
+                engine = (member.camera_engine if scale else None) or member.engine
+                return run_tiled(engine, pixels, self.kind, member.record.settings)
 
             settings = member.record.settings
             # The scale is the first model's. Another may want its animals at another size.

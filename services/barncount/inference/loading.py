@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from barncount.domain.species import Species
-from barncount.inference.engine import load_model
 from barncount.inference.ensemble import Ensemble, Member, check_options
 from barncount.inference.repository import find_model
 
@@ -17,5 +16,4 @@ def load_ensemble(
 ) -> Ensemble:
     check_options(species, 1 + len(others), min_score)
     models = [find_model(reference, species) for reference in (model, *others)]
-    members = tuple(Member(load_model(found.folder), found.record) for found in models)
-    return Ensemble(members, tta, min_score)
+    return Ensemble(tuple(map(Member.load, models)), tta, min_score)

@@ -19,14 +19,27 @@ class Settings(Struct, frozen=True):
     """The size in pixels to which a further pass brings the typical animal. None: no such pass."""
     accepted_sizes: tuple[Positive, Positive] | None = None
     """The typical sizes for which a pass is good enough."""
+    min_cover: float = 0
+    """How sure of one animal the network must be, at some scale, unless it sees several clearly."""
+    tile: Annotated[int, Meta(gt=0, multiple_of=32)] = 640
+    """The longest side of the part of a large input that is run at once."""
+    tile_margin: Annotated[int, Meta(ge=0, multiple_of=32)] = 64
+    """How far beyond that part the network looks."""
+    min_side: Annotated[int, Meta(ge=0, multiple_of=32)] = 0
+    """A smaller input is laid on grey of this side. An animal that filled it would seem cut."""
     min_quality: float = 0.15
     """Pigs: the quality from which a box takes part in suppression."""
     max_iou: float = 0.65
     """Pigs: the overlap above which the lesser of two boxes is suppressed."""
     min_score: float = 0.5
     """Pigs: the score from which a box counts."""
+    summed_from: float | None = None
+    """Pigs: if set, the count is the sum of the scores from this one up. `min_score` is then what
+    the best box must reach for the picture to hold any pig."""
     gain: Positive = 1
     """Chickens: the factor on the density map."""
+    whole_birds: bool = False
+    """Chickens: whether each peak of the map is drawn towards a whole number of birds."""
 
 
 class Credit(Struct, frozen=True):

@@ -8,23 +8,26 @@ import numpy as np
 from barncount.inference.cells import SIDE_MULTIPLE, STRIDE
 from barncount.inference.engine import Engine
 from barncount.inference.marks import Marks
+from barncount.inference.record import Settings
 from barncount.vision.arrays import Floats, Pixels
 
-_WHOLE_UP_TO = 600_000
-_TILE, _MARGIN = 640, 64
+_GREY = 114
 
 
-def run_tiled(engine: Engine, pixels: Pixels, kind: type[Marks]) -> Floats:
+def run_tiled(engine: Engine, pixels: Pixels, kind: type[Marks], settings: Settings) -> Floats:
     """The cells of the whole input. Each comes from the one tile that has it in its core."""
     height, width = pixels.shape[:2]
-    if height * width <= _WHOLE_UP_TO:
+    if min(height, width) < settings.min_side:
+        return _run_on_grey(engine, pixels, kind, settings)
+    margin = settings.tile_margin
+    if height * width <= (settings.tile + 2 * margin) ** 2:
         whole: Floats = engine(pixels[None])[0]
         return whole
-    across = _cores(width)
+    across = _cores(width, settings.tile)
     cores = []
-    for (top, bottom), (left, right) in product(_cores(height), across):
-        x, y = max(0, left - _MARGIN), max(0, top - _MARGIN)
-        tile = np.ascontiguousarray(pixels[y : bottom + _MARGIN, x : right + _MARGIN])
+    for (top, bottom), (left, right) in product(_cores(height, settings.tile), across):
+        x, y = max(0, left - margin), max(0, top - margin)
+        tile = np.ascontiguousarray(pixels[y : bottom + margin, x : right + margin])
         rows = slice((top - y) // STRIDE, (bottom - y) // STRIDE)
         columns = slice((left - x) // STRIDE, (right - x) // STRIDE)
         cores.append(kind.shift_cells(engine(tile[None])[0, rows, columns], x, y))
@@ -33,6 +36,15 @@ def run_tiled(engine: Engine, pixels: Pixels, kind: type[Marks]) -> Floats:
     )
 
 
-def _cores(length: int) -> list[tuple[int, int]]:
-    steps = np.linspace(0, length // SIDE_MULTIPLE, math.ceil(length / _TILE) + 1)
+def _run_on_grey(engine: Engine, pixels: Pixels, kind: type[Marks], settings: Settings) -> Floats:
+    height, width = pixels.shape[:2]
+    extra_y, extra_x = (max(0, settings.min_side - side) for side in (height, width))
+    y, x = extra_y // 2, extra_x // 2
+    padded = np.pad(pixels, ((y, extra_y - y), (x, extra_x - x), (0, 0)), constant_values=_GREY)
+    cells = run_tiled(engine, padded, kind, settings)[y // STRIDE :, x // STRIDE :]
+    return kind.shift_cells(cells[: height // STRIDE, : width // STRIDE], -x, -y)
+
+
+def _cores(length: int, tile: int) -> list[tuple[int, int]]:
+    steps = np.linspace(0, length // SIDE_MULTIPLE, math.ceil(length / tile) + 1)
     return list(pairwise((steps.round().astype(int) * SIDE_MULTIPLE).tolist()))

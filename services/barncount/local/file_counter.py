@@ -17,6 +17,7 @@ from barncount.inference.result import Result
 from barncount.local.inputs import Input, read_inputs
 from barncount.local.parallel import map_ahead
 from barncount.local.saving import Album
+from barncount.local.scale_memory import ScaleMemory
 from barncount.vision.arrays import Pixels
 from barncount.vision.picture import Picture
 from barncount.vision.zones import Zone
@@ -51,19 +52,25 @@ class Counter:
         # A picture for each core beats all cores on each picture, and overlaps the decoding.
         self._threads = threads or cv2.getNumberOfCPUs()  # It heeds a container's quota.
 
-    def count(self, image: PathName | bytes | Pixels) -> Result:
-        """Count an image file, the bytes of one, or an array of RGB pixels."""
+    def count(self, image: PathName | bytes | Pixels, *, scale: int | None = None) -> Result:
+        """Count an image file, the bytes of one, or an array of RGB pixels.
+
+        The `scale` of an earlier result from the same camera makes it faster.
+        """
         if isinstance(image, str | os.PathLike):
-            return self._count(Input(os.fspath(image), partial(Picture.open, Path(image))))
-        if isinstance(image, bytes):
-            return self._count(Input(None, partial(Picture.open, image)))
-        return self._count(Input(None, partial(Picture.from_pixels, image)))
+            item = Input(os.fspath(image), partial(Picture.open, Path(image)))
+        elif isinstance(image, bytes):
+            item = Input(None, partial(Picture.open, image))
+        else:
+            item = Input(None, partial(Picture.from_pixels, image))
+        return self._count(item, None, scale)
 
     def count_paths(
         self,
         paths: PathName | Iterable[PathName],
         *,
         every: float = 1,
+        same_camera: bool = False,
         save: PathName | None = None,
         heat_map: bool = False,
         on_progress: Callable[[float], None] | None = None,
@@ -76,19 +83,29 @@ class Counter:
         named = [paths] if isinstance(paths, str | os.PathLike) else paths
         species = self._ensemble.species
         album = None if save is None else Album(Path(save), species, self._zones, heat_map)
-        jobs = (
-            (item, partial(album.save, album.reserve(item)) if album else None)
-            for item in read_inputs((os.fspath(path) for path in named), every)
-        )
-        for (item, _), result in map_ahead(lambda job: self._count(*job), jobs, self._threads):
+        items = read_inputs((os.fspath(path) for path in named), every)
+        jobs = self._jobs(items, same_camera, album)
+        for (item, _), result in map_ahead(lambda job: job[1](), jobs, self._threads):
             if on_progress:
                 on_progress(item.progress)
             yield result
 
-    def _count(self, item: Input, save: Callable[[Picture, Result], None] | None = None) -> Result:
+    def _jobs(
+        self, items: Iterable[Input], same_camera: bool, album: Album | None
+    ) -> Iterator[tuple[Input, Callable[[], Result]]]:
+        memory = ScaleMemory()
+        for item in items:
+            if not (same_camera or item.time):  # A photo, or the first frame of a video.
+                memory = ScaleMemory()
+            save = partial(album.save, album.reserve(item)) if album else None
+            yield item, memory.job(partial(self._count, item, save))
+
+    def _count(
+        self, item: Input, save: Callable[[Picture, Result], None] | None, scale: int | None
+    ) -> Result:
         try:
             picture = item.open()
-            result = count_picture(picture, self._ensemble, self._zones)
+            result = count_picture(picture, self._ensemble, self._zones, scale)
             if save:
                 save(picture, result)
         except UnreadableError as error:

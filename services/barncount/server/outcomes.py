@@ -58,6 +58,8 @@ class Method:
     def without_count(self, status: Status, reason: str | None) -> Outcome:
         lead = self.records[0]
         name = KINDS[lead.species].calibration
+        if self.min_score is None and lead.settings.summed_from is not None:
+            name = "summed_from"  # A recorded `min_score` would mean that a threshold counted.
         value = getattr(lead.settings, name) if self.min_score is None else self.min_score
         options: dict[str, Any] = {name: value} | ({"tta": True} if self.tta else {})
         label = "+".join(record.label for record in self.records)

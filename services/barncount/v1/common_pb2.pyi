@@ -162,7 +162,7 @@ class CountOptions(_message.Message):
     tta: _builtins.bool
     """Also count each picture mirrored and enlarged."""
     min_score: _builtins.float
-    """Pigs only: replaces the model's threshold."""
+    """Pigs only: count the boxes that score this or more."""
     @_builtins.property
     def ensemble(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Up to three more models, whose findings are merged with the first's."""

@@ -23,10 +23,10 @@ def centres(boxes: Floats) -> Floats:
 
 def intersections(first: Floats, second: Floats) -> Floats:
     """The area that each of `first` (rows) shares with each of `second` (columns)."""
-    a, b = first.T[:, :, None], second.T
-    width = np.minimum(a[2], b[2]) - np.maximum(a[0], b[0])
-    height = np.minimum(a[3], b[3]) - np.maximum(a[1], b[1])
-    shared: Floats = np.maximum(width, 0) * np.maximum(height, 0)
+    a, b = first.T[:4, :, None], np.ascontiguousarray(second.T[:4, None])
+    sides = np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])
+    np.maximum(sides, 0, out=sides)
+    shared: Floats = sides[0] * sides[1]
     return shared
 
 

@@ -1,9 +1,11 @@
 """From a density map to one point for each bird."""
 
+from itertools import product
+
 import cv2
 import numpy as np
 
-from barncount.vision.arrays import Floats
+from barncount.vision.arrays import Floats, Indices
 
 _ROUNDS = 6
 _LEAST_SHARE = 1e-3
@@ -16,6 +18,32 @@ def place_birds(density: Floats) -> Floats:
     points = _halve(places, density[rows, columns], round(density.sum()))
     fractions: Floats = _settle(np.reshape(points, (-1, 2)), places, density[rows, columns])
     return fractions / density.shape[::-1]
+
+
+def towards_whole_birds(density: Floats) -> Floats:
+    """Scale each peak's mass towards a whole number: 0.9 becomes 0.99, and 1.5 stays 1.5.
+
+    The mass that a network gives a bird drifts from farm to farm, while its peak stays put.
+    """
+    summits = _summits(density)
+    masses = np.bincount(summits, density.ravel())[summits].reshape(density.shape)
+    scaled: Floats = density * (1 - np.sinc(2 * masses))
+    return scaled
+
+
+def _summits(density: Floats) -> Indices:
+    """For each cell, the flat index of the peak that the steepest way up leads to."""
+    rows, columns = density.shape
+    padded = np.pad(density, 1)
+    highest, uphill = density.copy(), np.zeros(density.shape, np.intp)
+    for y, x in product((-1, 0, 1), repeat=2):
+        neighbour = padded[1 + y : 1 + y + rows, 1 + x : 1 + x + columns]
+        uphill[neighbour > highest] = y * columns + x
+        np.maximum(highest, neighbour, out=highest)
+    summits: Indices = np.arange(density.size) + uphill.ravel()
+    while not np.array_equal(further := summits[summits], summits):
+        summits = further
+    return summits
 
 
 def _halve(places: Floats, masses: Floats, birds: int) -> list[Floats]:

@@ -11,7 +11,8 @@ from typing import Self
 import cv2
 import numpy as np
 
-from barncount.vision.arrays import Flags, Floats, Pixels, Size
+from barncount.vision.arrays import Flags, Floats
+from barncount.vision.picture import Picture, reduction_for
 
 _PATCHES, _PATCH = 12, 8
 _MIN_DETAILED_SHARE = 0.28
@@ -23,6 +24,7 @@ _MIN_COARSE_DETAIL = 0.75
 _MIN_SHARPNESS = 0.5
 _MIN_CONTRAST = 0.007
 _FOG_EDGES, _FOG_SLOPE = 0.33, 0.2
+_ENOUGH_PIXELS = 480 * 270
 _MIN_AREA_FOR_FOG = 400 * 250  # A smaller picture has soft edges anyway.
 
 
@@ -33,13 +35,12 @@ class Visibility:
     brightness: float
 
     @classmethod
-    def of(cls, pixels: Pixels, original: Size) -> Self:
-        """`original` is the picture's size before it was resized to `pixels`."""
+    def of(cls, picture: Picture) -> Self:
+        area = math.prod(picture.size)
+        pixels = picture.reduced(reduction_for(math.sqrt(_ENOUGH_PIXELS / area)))
         side = _PATCHES * _PATCH
         grey = cv2.resize(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (4 * side, 4 * side))
-        is_foggy = min(math.prod(original), pixels[..., 0].size) >= _MIN_AREA_FOR_FOG and _foggy(
-            grey
-        )
+        is_foggy = area >= _MIN_AREA_FOR_FOG and _foggy(grey)
         grey = cv2.resize(grey.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
         sharp, soft, softer = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (0.8, 1.6, 3.2))
         fine, coarse, light = (

@@ -34,6 +34,11 @@ class Marks(ABC):
 
     @staticmethod
     @abstractmethod
+    def lesson(cells: Floats, settings: Settings, picture: Size) -> tuple[Floats, Floats]:
+        """Boxes to teach another model by: the animals, and the places that may hold one."""
+
+    @staticmethod
+    @abstractmethod
     def shift_cells(cells: Floats, x: int, y: int) -> Floats:
         """A copy of a tile's cells, for a tile that starts at that pixel of the input."""
 
@@ -53,6 +58,11 @@ class Marks(ABC):
     @abstractmethod
     def draw(self, canvas: Pixels, zoom: float, on_heat_map: bool) -> Pixels:
         """`canvas` is the picture, `zoom` times as large, and may be drawn on."""
+
+    @property
+    @abstractmethod
+    def total(self) -> float:
+        """The count before rounding."""
 
     @property
     def doubt(self) -> float:

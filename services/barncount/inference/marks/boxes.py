@@ -12,10 +12,11 @@ from barncount.inference.cells import BOX, QUALITY, SCORE, STRIDE, proposals
 from barncount.inference.marks.base import Marks
 from barncount.inference.record import Settings
 from barncount.vision.arrays import Floats, Indices, Pixels, Size
-from barncount.vision.boxes import areas, centres, ious, suppress_overlaps
+from barncount.vision.boxes import areas, centres, intersections, ious, suppress_overlaps
 
 LOWEST_SCORE = 0.01
 """Boxes below it are too faint to matter to any figure."""
+_UNSURE_SCORE, _NESTED = 0.2, 0.8
 _WINDOW, _MARGIN = 64, 8
 _COLOUR = (60, 255, 120)
 
@@ -29,6 +30,8 @@ class Boxes(Marks):
 
     candidates: Floats | None = None
     """Those boxes, and the ones that score too low to count. They are not stored."""
+    score_sum: float | None = None
+    """Where the scores were added up, their sum. Rounded, it is the number of boxes."""
 
     @classmethod
     def decode(
@@ -43,7 +46,20 @@ class Boxes(Marks):
                 pigs = rescored(pigs, settings.min_score, lead.min_score)
             found.append(pigs)
         candidates = merge_pigs(found, max(settings.max_iou for _, settings in seen), threshold)
-        return cls(candidates[candidates[:, 4] >= threshold], candidates)
+        if min_score is not None or lead.summed_from is None:
+            return cls(candidates[candidates[:, 4] >= threshold], candidates)
+        total = min(sum(count_pigs(*each) for each in seen) / len(seen), len(candidates))
+        return cls(candidates[: round(total)], candidates, total)
+
+    @staticmethod
+    def lesson(cells: Floats, settings: Settings, picture: Size) -> tuple[Floats, Floats]:
+        pigs = find_pigs(cells, picture, settings)
+        boxes, scores = np.hsplit(pigs[pigs[:, 4] > _UNSURE_SCORE], [4])
+        sure = scores[:, 0] >= settings.min_score
+        # A box that lies within a better one is most often a second box on the same pig.
+        within = intersections(boxes, boxes) / areas(boxes)[:, None]
+        nested = (np.tril(within, -1)[:, sure] > _NESTED).any(axis=1)
+        return boxes[sure & ~nested], boxes[sure == nested]
 
     @staticmethod
     def shift_cells(cells: Floats, x: int, y: int) -> Floats:
@@ -57,6 +73,10 @@ class Boxes(Marks):
         boxes = proposals(cells)[..., BOX]
         boxes[..., [0, 2]] = cells.shape[1] * STRIDE - boxes[..., [2, 0]]
         return cells
+
+    @property
+    def total(self) -> float:
+        return len(self.values) if self.score_sum is None else self.score_sum
 
     def spread(self, picture: Size) -> tuple[Floats, Floats]:
         return centres(self.values) / picture, np.ones(len(self.values))
@@ -83,6 +103,15 @@ def find_pigs(cells: Floats, picture: Size, settings: Settings) -> Floats:
     boxes = (found[:, BOX] / seen).clip(0, 1) * np.tile(picture, 2)
     pigs = np.column_stack([boxes, found[:, SCORE]])[areas(boxes) > 0]
     return pigs[np.argsort(-pigs[:, 4], kind="stable")]
+
+
+def count_pigs(pigs: Floats, settings: Settings) -> float:
+    """A score is a probability, so two boxes of 0.5 are one pig where a threshold sees 0 or 2."""
+    scores = pigs[:, 4]
+    sure = int((scores >= settings.min_score).sum())
+    if settings.summed_from is None or not sure:
+        return sure
+    return float(scores[scores >= settings.summed_from].sum(dtype=float))
 
 
 def _survivors(offered: Floats, corner: Indices, settings: Settings) -> Floats:

@@ -6,13 +6,13 @@ from typing import Self
 import cv2
 import numpy as np
 
-from barncount.inference.cells import COVER, DENSITY
+from barncount.inference.cells import COVER, DENSITY, SIZE, STRIDE
 from barncount.inference.marks.base import Marks
 from barncount.inference.record import Settings
 from barncount.vision.arrays import Floats, Pixels, Size
-from barncount.vision.peaks import place_birds
+from barncount.vision.peaks import place_birds, towards_whole_birds
 
-_MIN_COVER = 0.05
+_MIN_COVER, _UNSURE_COVER, _SURE_COVER = 0.05, 0.3, 0.5
 _MIN_BIRDS = 0.35
 _COLOUR = (255, 30, 140)
 
@@ -28,7 +28,19 @@ class Density(Marks):
     def decode(
         cls, passes: Iterable[tuple[Floats, Settings]], picture: Size, min_score: float | None
     ) -> Self:
-        return cls(mean_density([find_density(cells, settings.gain) for cells, settings in passes]))
+        return cls(mean_density([find_density(cells, settings) for cells, settings in passes]))
+
+    @staticmethod
+    def lesson(cells: Floats, settings: Settings, picture: Size) -> tuple[Floats, Floats]:
+        points = place_birds(find_density(cells, settings))
+        grid = np.array(cells.shape[1::-1])
+        columns, rows = (points * grid).astype(int).clip(0, grid - 1).T
+        sizes, cover = cells[rows, columns, SIZE], cells[rows, columns, COVER]
+        halves = sizes[:, None] / (2 * STRIDE * grid)
+        boxes = np.hstack([points - halves, points + halves]).clip(0, 1)
+        sure = boxes[cover > _SURE_COVER]
+        unsure = np.vstack([boxes[cover <= _SURE_COVER], _left_over(cells[..., COVER], sure)])
+        return sure * np.tile(picture, 2), unsure * np.tile(picture, 2)
 
     @staticmethod
     def shift_cells(cells: Floats, x: int, y: int) -> Floats:
@@ -37,6 +49,10 @@ class Density(Marks):
     @staticmethod
     def mirror_cells(cells: Floats) -> Floats:
         return cells[:, ::-1].copy()
+
+    @property
+    def total(self) -> float:
+        return float(self.values.sum())
 
     def spread(self, picture: Size) -> tuple[Floats, Floats]:
         rows, columns = self.values.shape
@@ -55,14 +71,27 @@ class Density(Marks):
         return cv2.blendLinear(np.full_like(canvas, _COLOUR), canvas, alpha, 1 - alpha)
 
 
-def find_density(cells: Floats, gain: float) -> Floats:
+def find_density(cells: Floats, settings: Settings) -> Floats:
     """Birds in each cell."""
-    density = cells[..., DENSITY].astype(float) * gain
+    density = cells[..., DENSITY].astype(float)
     # Traces on floor and equipment would add up to birds, so each patch must hold enough of one.
     covered = (cells[..., COVER] > _MIN_COVER).astype(np.uint8)
     patches = cv2.connectedComponents(covered)[1].astype(np.intp)
-    birds = np.bincount(patches.ravel(), density.ravel())
-    return np.where((patches > 0) & (birds[patches] > _MIN_BIRDS), density, 0)
+    birds = np.bincount(patches.ravel(), density.ravel()) * settings.gain
+    density = np.where((patches > 0) & (birds[patches] > _MIN_BIRDS), density, 0)
+    return settings.gain * (towards_whole_birds(density) if settings.whole_birds else density)
+
+
+def _left_over(cover: Floats, boxes: Floats) -> Floats:
+    """Boxes round what looks like birds and is in no box, such as birds too near to count."""
+    grid = np.tile(cover.shape[::-1], 2)
+    left = (cover > _UNSURE_COVER).astype(np.uint8)
+    for x1, y1, x2, y2 in (boxes * grid).round().astype(int):
+        left[y1:y2, x1:x2] = 0
+    patches = cv2.morphologyEx(left, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    corners, sides = np.hsplit(cv2.connectedComponentsWithStats(patches)[2][1:, :4], 2)
+    fractions: Floats = np.hstack([corners, corners + sides]) / grid
+    return fractions
 
 
 def mean_density(passes: Sequence[Floats]) -> Floats:
