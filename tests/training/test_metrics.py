@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from barncount.inference.record import Settings
 from barncount.inference.repository import find_model
 from barncount_training.datasets.example import Example
 from barncount_training.evaluation.calibration import as_accurate, calibrate
@@ -75,13 +76,25 @@ def prediction(labelled, scores=(), birds=0):
     )
 
 
+def pig_record(**settings):
+    settings = Settings(1, 1, animal_size=64, **settings)
+    return msgspec.structs.replace(find_model(None, "pig").record, settings=settings, parent=None)
+
+
 def test_the_threshold_goes_between_the_true_and_the_false_boxes():
     made = [prediction(2, [0.9, 0.42, 0.28]), prediction(1, [0.45, 0.25])]
-    assert 0.3 < calibrate([made], find_model(None, "pig").record).min_score < 0.4
+    assert 0.3 < calibrate([made], pig_record()).min_score < 0.4
 
 
-def test_pictures_that_say_little_leave_the_threshold_where_it_was():
-    record = find_model(None, "pig").record
+def test_scores_are_added_up_where_no_threshold_counts_right():
+    made = [prediction(2, [0.99, 0.5, 0.5]), prediction(2, [0.99, 0.35, 0.35, 0.35])]
+    settings = calibrate([made], pig_record())
+    assert [each.recounted(settings).count for each in made] == [2, 2]
+
+
+@pytest.mark.parametrize("summed_from", [None, 0.1])
+def test_pictures_that_say_little_leave_the_settings_as_they_were(summed_from):
+    record = pig_record(summed_from=summed_from)
     assert calibrate([[prediction(1, [0.99])]], record) == record.settings
 
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from barncount.common.errors import ModelError
+from barncount.inference import onnx_runtime
 from barncount.inference.counting import count_picture
-from barncount.inference.engine import load_graph
 from barncount.inference.ensemble import Ensemble, Member
 from barncount.inference.repository import GRAPH, find_model
 from barncount.vision.picture import Picture
@@ -55,7 +55,7 @@ def parameters(network):
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_a_network_learns_a_scene_and_exports_as_it_is(name, tmp_path):
     network, batch = build(name).train(), [scene_of(name), Scene.blank(128, 90)]
-    pixels = torch.from_numpy(np.stack([scene.pixels for scene in batch]))
+    pixels = network.encoder()(torch.from_numpy(np.stack([scene.pixels for scene in batch])))
     optimiser, losses = torch.optim.Adam(network.parameters(), 3e-3), []
     for _ in range(16 if "yolo" not in name else 60):
         optimiser.zero_grad()
@@ -122,9 +122,10 @@ def test_what_is_not_known_to_be_floor_teaches_nothing(name):
     assert not gradient[:, middle:].any()
 
 
-@pytest.mark.parametrize("species", ["pig", "chicken"])
-def test_a_starters_graph_agrees_with_its_weights_and_with_no_others(species):
-    model = find_model(None, species)
+@pytest.mark.parametrize("name", ["pig", "chicken", "pig-thorough", "chicken-thorough"])
+def test_a_starters_graph_agrees_with_its_weights_and_with_no_others(name):
+    species = name.removesuffix("-thorough")
+    model = find_model(name, species)
     network = build(model.record.architecture)
     assert parameters(network) == model.record.parameters
     assert_triton_supports(model.folder / GRAPH)
@@ -157,5 +158,5 @@ def test_a_starters_network_still_counts_in_int8(species, tmp_path):
     picture = Picture.from_pixels(pixels)
     batches = [picture.resized(size)[None] for size in ((352, 224), (672, 416))]
     quantise(export_graph(network), batches, tmp_path / "int8.onnx")
-    member = Member(load_graph(tmp_path / "int8.onnx"), model.record)
+    member = Member(onnx_runtime.load(tmp_path / "int8.onnx"), model.record)
     assert count_picture(picture, Ensemble((member,))).count == pytest.approx(len(boxes), abs=1)

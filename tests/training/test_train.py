@@ -2,13 +2,17 @@ import json
 import shutil
 import time
 
+import numpy as np
 import pytest
 
 from barncount.common.errors import BarncountError
+from barncount.vision.boxes import match
 from barncount_training.plan import make_plan
 from tests import scenes
 from tests.conftest import ROOT
 from tests.starters import PIG
+
+VAL_CLIPS = ("pigs-crowded", "broilers-house", "broilers-two-pens")
 
 
 def test_a_killed_run_resumes_and_its_model_counts(barncount, tmp_path, photo):
@@ -48,6 +52,22 @@ def test_a_run_from_imagenet_adds_a_version(barncount, tmp_path):
     done = barncount("evaluate", labels, "--species=chicken", "--model=south", "--format=json")
     figures = json.loads(done.stdout)
     assert (figures["model"], figures["pictures"], figures["animals"]) == ("south:5", 6, 30)
+
+
+def test_a_thorough_model_is_trained_and_then_teaches_a_fast_one(barncount, tmp_path, photo):
+    scenes.write_coco(tmp_path / "set", "pig")
+    quick = ["--species=pig", "--set=steps=2", "--set=batch=2", "--set=crop=128"]
+    barncount("train", "set", "--name=slow", "--from=pig-thorough", "--set=pool=4", *quick)
+    assert barncount.count(photo, "--model=slow")[0]["count"] == 6
+
+    (tmp_path / "taught.toml").write_text("""
+        teacher = "slow"
+        sources = [{labels = "set"}, {labels = "*.jpg", role = "unlabelled"}]
+    """)
+    barncount("train", ".", "--name=fast", "--from=pig", "--recipe=taught.toml", *quick)
+    assert "| *.jpg | unlabelled | 1 |" in (tmp_path / "models/fast-v1/README.md").read_text()
+    (labels,) = tmp_path.glob("models/.runs/slow-*/*.npz")
+    assert match(np.load(labels)["sure"], scenes.pen()[1]).tolist() == [True] * 6
 
 
 def test_a_papers_network_trains_from_a_zip_and_joins_an_ensemble(barncount, tmp_path, photo):
@@ -106,15 +126,20 @@ def test_other_labels_do_not_resume_a_run(tmp_path):
     assert make_plan(four, "pig", "north", minutes=1).checkpoint != checkpoint
 
 
-@pytest.mark.parametrize("species", ["pig", "chicken"])
-def test_a_starters_recipe_sees_no_val_picture(data, species):
-    plan = make_plan(data, species, species, recipe_file=ROOT / f"recipes/{species}.toml")
+@pytest.mark.parametrize("name", ["pig", "chicken", "pig-thorough", "chicken-thorough"])
+def test_a_starters_recipe_sees_no_val_picture(data, name):
+    species = name.removesuffix("-thorough")
+    plan = make_plan(data, species, name, recipe_file=ROOT / f"recipes/{name}.toml")
     used = {example.path for part in plan.corpus for example in part.training + part.set_aside}
+    used.update(file for part in plan.corpus for file in part.unlabelled)
     val = {
         labels.parent / image["file_name"]
         for labels in data.glob("*/*/val*.json")
         for image in json.loads(labels.read_text())["images"]
     }
+    val.update(data.glob("no-animals/val*/*"))
+    # These clips hold frames of the val sets.
+    val.update(data / f"clips/{clip}.mp4" for clip in VAL_CLIPS)
     assert used
     assert val
     assert not used & val

@@ -30,10 +30,12 @@ def _graph_by_device() -> str:
 def model_card(record: Record, notes: str) -> str:
     from_nothing = "yolo" in record.architecture or record.design.get("pretrained") is False
     start = "random weights" if from_nothing else "timm's ImageNet weights (Apache-2.0)"
+    if record.architecture.startswith("dinov2"):
+        start = "Meta's DINOv2-small weights (Apache-2.0), which stay frozen,"
     notes = notes.strip() and f"\n{notes.strip()}\n"
-    columns = list(next(iter(record.metrics.values())))
+    columns = list(dict.fromkeys(name for row in record.metrics.values() for name in row))
     figures = [
-        [source, graph, *(f"{value:g}" for value in row.values())]
+        [source, graph, *(f"{row[name]:g}" if name in row else "" for name in columns)]
         for graph, metrics in (("float", record.metrics), ("int8", record.int8_metrics))
         for source, row in metrics.items()
     ]

@@ -13,7 +13,12 @@ Width = Annotated[float, Meta(ge=0.05, le=2.5)]
 
 
 class Design(Struct, frozen=True, forbid_unknown_fields=True):
-    """The starters' networks have no switches."""
+    """The thorough models' networks have no switches."""
+
+
+class MobileDesign(Design, frozen=True):
+    gates: bool = True
+    """Whether MobileNetV3 keeps its squeeze-and-excitation gates, which see the whole input."""
 
 
 class YoloDesign(Design, frozen=True):
@@ -62,12 +67,14 @@ class Architecture(NamedTuple):
 
 # A species' first is its default.
 ARCHITECTURES = {
-    "mobilenet-detector": Architecture("pig", Design),
+    "mobilenet-detector": Architecture("pig", MobileDesign),
+    "dinov2-detector": Architecture("pig", Design),
     "yolov5s": Architecture("pig", YoloV5Design),
     "yolov5-sa-fc": Architecture("pig", YoloV5Design),
     "io-yolov5": Architecture("pig", YoloV5Design),
     "yolov7-tiny": Architecture("pig", YoloDesign),
-    "mobilenet-density": Architecture("chicken", Design),
+    "mobilenet-density": Architecture("chicken", MobileDesign),
+    "dinov2-density": Architecture("chicken", Design),
     "dfccnet": Architecture("chicken", DfccDesign),
 }
 

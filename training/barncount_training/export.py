@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
+from onnx.helper import make_node
 from torch import Tensor, nn
 
 from barncount.common.errors import ModelError
+from barncount.inference import onnx_runtime
 from barncount.inference.cells import INPUT, OUTPUT
-from barncount.inference.engine import load_graph
 from barncount.vision.picture import Picture
 from barncount_training.networks.network import Network
 
@@ -23,10 +24,10 @@ _CHECKED_SHAPES = ((1, 576, 320), (3, 96, 224), (2, 32, 32))
 class _Decoded(nn.Module):
     def __init__(self, network: Network) -> None:
         super().__init__()
-        self.network = network
+        self.encoder, self.network = network.encoder(), network
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.network.decode(self.network(pixels))
+        return self.network.decode(self.network(self.encoder(pixels)))
 
 
 def export_graph(network: Network) -> onnx.ModelProto:
@@ -51,20 +52,28 @@ def export_graph(network: Network) -> onnx.ModelProto:
 
 
 def save_compactly(model: onnx.ModelProto, path: Path) -> None:
-    """Store the large weights at half precision. They are widened again as the graph loads."""
+    """Store large weights in the 8 or 16 bits that they were rounded to. Loading widens them."""
     model = onnx.ModelProto.FromString(model.SerializeToString())
-    for weight in model.graph.initializer:
-        values = onnx.numpy_helper.to_array(weight)
-        if values.dtype == np.float32 and values.size > _LARGE_WEIGHT:
-            name, stored = weight.name, f"{weight.name}_half"
-            weight.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), stored))
-            widen = onnx.helper.make_node("Cast", [stored], [name], to=onnx.TensorProto.FLOAT)
-            model.graph.node.insert(0, widen)
+    graph, tensor = model.graph, onnx.numpy_helper.from_array
+    for weight in list(graph.initializer):
+        values, name = onnx.numpy_helper.to_array(weight), weight.name
+        if values.dtype != np.float32 or values.size <= _LARGE_WEIGHT:
+            continue
+        steps = np.maximum(np.abs(values).max(axis=0), np.float32(1e-20)) / 127
+        levels, widened = (values / steps).round(), name
+        if values.ndim == 2 and np.allclose(levels, values / steps, atol=1e-3):
+            values, widened = levels.astype(np.int8), f"{name}_levels"
+            graph.initializer.append(tensor(steps, f"{name}_steps"))
+            graph.node.insert(0, make_node("Mul", [widened, f"{name}_steps"], [name]))
+        else:
+            values = values.astype(np.float16)
+        weight.CopyFrom(tensor(values, f"{name}_stored"))
+        graph.node.insert(0, make_node("Cast", [weight.name], [widened], to=onnx.TensorProto.FLOAT))
     onnx.save(model, path)
 
 
 def check_parity(network: Network, path: Path, picture: Picture) -> None:
-    engine, decoded = load_graph(path, use_gpu=False), _Decoded(network).eval()
+    engine, decoded = onnx_runtime.load(path), _Decoded(network).eval()
     for batch, width, height in _CHECKED_SHAPES:
         pixels = picture.resized((width, height))
         inputs = np.stack([np.roll(pixels, 13 * index, axis=1) for index in range(batch)])

@@ -74,6 +74,10 @@ def make_plan(
         raise ModelError(f"'{name}' is no model name: use up to 63 of a-z, 0-9, '-' and '_'")
     if name in STARTER_NAMES and not (recipe.starter and STARTER_NAMES[name] == species):
         raise ModelError(f"the name '{name}' is a starter model's; choose another")
+    if any(source.role == "unlabelled" for source in recipe.sources):
+        if not recipe.teacher:
+            raise ModelError(f'unlabelled sources need a line like teacher = "{species}-thorough"')
+        find_model(recipe.teacher, species, [repository])
     design = read_design(architecture, recipe.network)
     corpus = read_corpus(dataset, species, recipe, reading or Reading())
     return Plan(name, species, architecture, design, start, recipe, corpus, repository)
@@ -86,5 +90,10 @@ def _for_fine_tuning(recipe: Recipe, parent: Model) -> Recipe:
         recipe = amend(recipe, None, [f"frame.size = {size}", f"crop = {min(size, recipe.crop)}"])
     rate = recipe.learning_rate * _FINE_TUNING_RATE
     return replace(
-        recipe, learning_rate=rate, frozen_norms=True, try_int8=False, network=parent.record.design
+        recipe,
+        learning_rate=rate,
+        frozen_norms=True,
+        try_int8=False,
+        network=parent.record.design,
+        min_cover=settings.min_cover,
     )

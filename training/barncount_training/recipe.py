@@ -20,11 +20,15 @@ class Source(Struct, frozen=True, forbid_unknown_fields=True):
     """One dataset and its part in training."""
 
     labels: str
-    role: Literal["complete", "partial", "background", "surroundings"] = "complete"
+    """A dataset, or a pattern such as `barn/*.jpg` for pictures and videos that have no labels."""
+    role: Literal["complete", "partial", "background", "surroundings", "unlabelled"] = "complete"
     """`partial` leaves animals unlabelled. `background` holds none of this species, and nor does
-    `surroundings`, whose own animals look too alike to be taught as background."""
+    `surroundings`, whose own animals look too alike to be taught as background. `unlabelled` gets
+    its labels from the recipe's teacher."""
     share: Annotated[float, Meta(ge=0)] = 1
     """How often it is drawn, relative to the others. At 0 it only supplies cut-outs."""
+    set_aside: Annotated[float, Meta(gt=0, le=0.5)] | None = None
+    """Replaces the recipe's. With it, a `background` pattern takes part in calibration too."""
     classes: tuple[str, ...] = ()
     """The classes that are the animal, where their names don't say."""
     complete_images: tuple[str, ...] = ()
@@ -72,6 +76,13 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     card: str = ""
     """Markdown to add to the model's card."""
     sources: tuple[Source, ...] = ()
+    teacher: str | None = None
+    """The model that labels the unlabelled sources."""
+    min_cover: Share = 0
+    """The model's setting of that name. Only a well-trained network is sure enough to have one."""
+    pool: Annotated[int, Meta(ge=0, le=20_000)] = 0
+    """If above 0, up to this many crops go through the frozen encoder, in at most 60% of the
+    time. The rest of the time trains on those."""
     network: dict[str, Any] = {}
     """The architecture's switches, which designs.py describes."""
     frame: Frame | None = None
@@ -94,6 +105,10 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     """The share of crops that are drawn litter with cut-outs on it."""
     denoise: Share = 0
     """The share of crops that lose their fine texture, as under a camera's noise reduction."""
+    recolour: Share = 0
+    """The share of crops in which pale animals are made brown, black or spotted."""
+    paint: Share = 0.15
+    """The share of crops in which animals carry paint marks."""
     cut_out_boxes: bool = False
     """Whether to make cut-outs from boxes that have no outline."""
 

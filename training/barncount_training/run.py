@@ -1,22 +1,33 @@
 """A training run from plan to model version."""
 
 import ctypes
+import dataclasses
 import platform
+import time
 from collections.abc import Callable
 
 import cv2
+import numpy as np
 import torch
 from filelock import FileLock, Timeout
+from msgspec.structs import replace
 
 from barncount.common.errors import ModelError
 from barncount.inference.repository import Model
-from barncount_training.augment.sampler import make_sampler
+from barncount_training.augment.sampler import Sampler, make_sampler
+from barncount_training.batches import POOL_TIME, Batches, FreshBatches, PooledBatches
+from barncount_training.designs import MobileDesign, read_design
+from barncount_training.device import training_device
 from barncount_training.networks import build_network
+from barncount_training.networks.network import Network
+from barncount_training.networks.trunk import MobileNetwork
 from barncount_training.plan import Plan
+from barncount_training.teaching import with_teachers_labels
 from barncount_training.trainer import Progress, Trainer
 from barncount_training.versions import load_weights, write_version
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_CROPS_FOR_GATES = 32
 
 
 def train_model(
@@ -40,28 +51,50 @@ def _train(
     _keep_freed_memory()
     cv2.setNumThreads(1)
     torch.manual_seed(plan.recipe.seed)
-    is_new = not plan.parent and not plan.checkpoint.exists()
-    network = build_network(plan.architecture, plan.design, pretrained=is_new)
-    if is_new:
-        network.prepare(plan.corpus, plan.recipe)
-    elif plan.parent:
-        load_weights(network, plan.parent)
-    trainer = Trainer(network, plan.recipe, plan.checkpoint)
+    recipe, corpus = plan.recipe, with_teachers_labels(plan, lambda note: report(0, note))
+    sampler = make_sampler(corpus, recipe)
+    network = _first_network(plan, sampler)
+    batches: Batches = FreshBatches(sampler, recipe, network.encoder(), training_device())
+    encoding_seconds = 0.0
+    if recipe.pool:
+        started = time.monotonic()
+        batches = PooledBatches(batches, recipe, lambda crops: report(0, f"{crops} crops encoded"))
+        encoding_seconds = time.monotonic() - started
+        spent = min(encoding_seconds / 60, recipe.minutes * POOL_TIME)
+        recipe = replace(recipe, minutes=recipe.minutes - spent)
+    trainer = Trainer(network, recipe, plan.checkpoint)
     if trainer.progress.steps:
         announce(f"Resuming at step {trainer.progress.steps}.")
 
     def on_step(progress: Progress) -> None:
         note = f"step {progress.steps}, loss {progress.loss:.3f}"
-        report(progress.share_of(plan.recipe), note)
+        report(progress.share_of(recipe), note)
 
-    sampler = make_sampler(plan.corpus, plan.recipe)
-    trained = trainer.run(sampler, on_step)
+    trained = trainer.run(batches, on_step)
     announce("Exporting and calibrating.")
     effort = {
-        "minutes": round(trainer.progress.seconds / 60, 1),
+        "minutes": round((encoding_seconds + trainer.progress.seconds) / 60, 1),
         "crops": trainer.progress.steps * plan.recipe.batch,
     }
-    return write_version(trained, plan, sampler, effort)
+    return write_version(trained, dataclasses.replace(plan, corpus=corpus), sampler, effort)
+
+
+def _first_network(plan: Plan, sampler: Sampler) -> Network:
+    """With the parent's weights or ImageNet's. A checkpoint replaces them later."""
+    is_new = not plan.parent and not plan.checkpoint.exists()
+    design = plan.design
+    if plan.parent and isinstance(design, MobileDesign):  # It may have gates still to remove.
+        design = read_design(plan.architecture, plan.parent.record.design)
+    network = build_network(plan.architecture, design, is_new)
+    if is_new:
+        network.prepare(plan.corpus, plan.recipe)
+    elif plan.parent:
+        load_weights(network, plan.parent)
+    if isinstance(network, MobileNetwork) and plan.design == MobileDesign(gates=False):
+        rng = np.random.default_rng(plan.recipe.seed)
+        crops = np.stack([sampler.scene(rng).pixels for _ in range(_CROPS_FOR_GATES)])
+        network.backbone.remove_gates(torch.as_tensor(crops))
+    return network
 
 
 def _keep_freed_memory() -> None:

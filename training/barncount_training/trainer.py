@@ -7,15 +7,18 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from barncount.common.errors import ModelError
-from barncount_training.augment.sampler import Sampler
+from barncount_training.augment.scene import Scene
+from barncount_training.batches import Batches
+from barncount_training.device import mixed_precision, training_device
 from barncount_training.networks.network import Network
 from barncount_training.recipe import Recipe
 
@@ -34,25 +37,27 @@ class Progress:
 
 class Trainer:
     def __init__(self, network: Network, recipe: Recipe, checkpoint: Path) -> None:
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self._half = _has_bfloat16(self._device)
+        self._device = training_device()
         self._network = network.to(self._device).to(memory_format=torch.channels_last).train()
         for layer in network.modules():
             if recipe.frozen_norms and isinstance(layer, nn.BatchNorm2d):
                 layer.eval()
-        self._average = copy.deepcopy(self._network).eval()
+        self._average = AveragedModel(self._network, multi_avg_fn=_blend, use_buffers=True).eval()
         self._optimiser = _optimiser(network, recipe)
         self._recipe, self._checkpoint = recipe, checkpoint
         self.progress = Progress()
         if checkpoint.exists():
             self._restore()
 
-    def run(self, sampler: Sampler, report: Callable[[Progress], None]) -> Network:
+    def run(self, batches: Batches, report: Callable[[Progress], None]) -> Network:
         """Spend what is left of the time. Returns the network with its averaged weights."""
         started = time.monotonic() - self.progress.seconds
         saved = copy.copy(self.progress)
-        while (done := self.progress.share_of(self._recipe)) < 1:
-            self._step(sampler, done)
+        steps = ((step, self.progress.share_of(self._recipe)) for step in count(saved.steps))
+        for inputs, scenes in batches(steps):
+            if (done := self.progress.share_of(self._recipe)) >= 1:
+                break
+            self._step(inputs, scenes, done)
             self.progress.seconds = time.monotonic() - started
             if (
                 self.progress.seconds - saved.seconds > 60
@@ -62,15 +67,12 @@ class Trainer:
                 saved = copy.copy(self.progress)
             report(self.progress)
         self._save()
-        return self._average.cpu()
+        return cast(Network, self._average.module.cpu())
 
-    def _step(self, sampler: Sampler, done: float) -> None:
+    def _step(self, inputs: Tensor, scenes: list[Scene], done: float) -> None:
         steps = self.progress.steps
-        rng = np.random.default_rng([self._recipe.seed, steps])
-        scenes = [sampler.scene(rng, done) for _ in range(self._recipe.batch)]
-        pixels = torch.as_tensor(np.stack([scene.pixels for scene in scenes]), device=self._device)
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._half):
-            raw = self._network(pixels)
+        with mixed_precision(self._device):
+            raw = self._network(inputs)
         loss = self._network.loss([each.float() for each in raw], scenes)
         if not loss.isfinite():
             raise ModelError(f"training diverged at step {steps}; lower the recipe's learning_rate")
@@ -81,15 +83,9 @@ class Trainer:
         for group in self._optimiser.param_groups:
             group["lr"] = rate * group["relative_rate"]
         self._optimiser.step()
-        self._update_average(max(9 / (steps + 9), 0.002))
+        self._average.update_parameters(self._network)
         self.progress.loss += (loss.item() - self.progress.loss) * max(1 / (steps + 1), 0.02)
         self.progress.steps += 1
-
-    def _update_average(self, share: float) -> None:
-        latest = self._network.state_dict()
-        for name, average in self._average.state_dict().items():
-            if average.is_floating_point():
-                average.lerp_(latest[name], share)
 
     def _stateful(self) -> list[Any]:
         return [self._network, self._average, self._optimiser]
@@ -113,15 +109,15 @@ class Trainer:
             part.load_state_dict(saved)
 
 
+def _blend(averages: Any, latest: Any, steps: Any) -> None:
+    """A moving average over the last tenth of the steps, and over at most 500."""
+    decay = 1 - max(9 / (int(steps) + 9), 0.002)
+    get_ema_multi_avg_fn(decay)(averages, latest, steps)  # type: ignore[no-untyped-call]
+
+
 def schedule(steps: int, done: float, warm_up_steps: int) -> float:
     """A short warm-up, a plateau, then a straight fall over the last 70% of the time."""
     return min(1, (steps + 1) / warm_up_steps) * min(1, 0.02 + (1 - done) / 0.7)
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _optimiser(network: Network, recipe: Recipe) -> torch.optim.Optimizer:

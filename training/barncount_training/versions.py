@@ -12,8 +12,9 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from barncount.common.errors import ModelError
+from barncount.inference import onnx_runtime
 from barncount.inference.cells import SIDE_MULTIPLE
-from barncount.inference.engine import Engine, load_graph
+from barncount.inference.engine import Engine, load_model
 from barncount.inference.ensemble import Ensemble, Member
 from barncount.inference.record import Credit, Record
 from barncount.inference.repository import (
@@ -62,11 +63,11 @@ def write_version(
         graph = export_graph(network)
         save_compactly(graph, draft / GRAPH)
         check_parity(network, draft / GRAPH, Picture.open(plan.corpus[0].training[0].path))
-        engine = load_graph(draft / GRAPH, use_gpu=False)
+        engine, _ = load_model(draft)
         record = _calibrated(_record(network, plan, effort), plan, engine)
         if network.has_int8_form and plan.recipe.try_int8:
             quantise(graph, _varied_batches(sampler), draft / INT8_GRAPH)
-            record = _with_int8_if_better(record, plan, engine, draft / INT8_GRAPH)
+            record = _with_int8_if_better(record, plan, draft)
         channels = engine(np.zeros((1, SIDE_MULTIPLE, SIDE_MULTIPLE, 3), np.uint8)).shape[3]
         if not plan.recipe.starter:
             used = (e.path for part in plan.corpus for e in part.training + part.set_aside)
@@ -90,7 +91,8 @@ def _record(network: Network, plan: Plan, effort: dict[str, float]) -> Record:
     ]
     settings = network.first_settings(plan.recipe)
     if parent:
-        settings = replace(settings, min_score=parent.settings.min_score)
+        learnt = parent.settings
+        settings = replace(settings, min_score=learnt.min_score, summed_from=learnt.summed_from)
     return Record(
         name=plan.name,
         version=max(taken, default=0) + 1,
@@ -131,12 +133,12 @@ def _calibrated(record: Record, plan: Plan, engine: Engine) -> Record:
     return replace(record, settings=settings, metrics=metrics)
 
 
-def _with_int8_if_better(record: Record, plan: Plan, exact: Engine, graph: Path) -> Record:
-    rounded = load_graph(graph, use_gpu=False)
+def _with_int8_if_better(record: Record, plan: Plan, draft: Path) -> Record:
+    exact, rounded = onnx_runtime.load(draft / GRAPH), onnx_runtime.load(draft / INT8_GRAPH)
     if _seconds_a_picture(rounded) < 0.9 * _seconds_a_picture(exact):
         predictions = _predictions(record, plan, rounded)
         metrics = {source: summarise(made) for source, made in predictions.items()}
         if as_accurate(metrics, record.metrics):
             return replace(record, int8_metrics=metrics)
-    graph.unlink()
+    (draft / INT8_GRAPH).unlink()
     return record

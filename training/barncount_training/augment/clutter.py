@@ -1,20 +1,35 @@
-"""What else a farm's camera sees: litter, rails, equipment, paint marks and a burnt-in clock."""
+"""What else a farm's camera sees: litter, rails, equipment, other things and a burnt-in clock."""
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from barncount.vision.arrays import Pixels
-from barncount.vision.boxes import centres, intersections, sizes
+from barncount.vision.boxes import intersections
 from barncount_training.augment.scene import Scene, log_uniform
-
-_PAINTS = ((200, 30, 40), (40, 70, 200), (30, 150, 90), (130, 40, 160), (40, 35, 30))
 
 
 def add_clutter(scene: Scene, animal_size: float, rng: Generator) -> None:
-    for chance, draw in ((0.2, _equipment), (0.15, _paint), (0.2, _rails), (0.08, _clock)):
+    for chance, draw in ((0.2, _equipment), (0.2, _rails), (0.08, _clock)):
         if rng.random() < chance:
             draw(scene, animal_size, rng)
+
+
+def scatter_things(scene: Scene, source: Pixels, size: float, rng: Generator) -> None:
+    """Paste blobs of a picture without animals, or whatever is pasted would pass for one."""
+    side = len(scene.pixels)
+    for _ in range(rng.integers(1, 7)):
+        sides = np.clip(size * np.exp(rng.normal(0.1, 0.4, 2)), 6, side // 2).astype(int)
+        (x, y), (left, top) = rng.integers(0, side - sides, (2, 2))
+        if intersections(scene.boxes, np.array([[x, y, x + sides[0], y + sides[1]]])).any():
+            continue
+        knots = np.pad(rng.uniform(0.3, 1.4, (3, 3)), 1).astype(np.float32)
+        alpha = (cv2.resize(knots, sides.tolist(), interpolation=cv2.INTER_CUBIC) * 8 - 3).clip(
+            0, 1
+        )
+        area = np.s_[y : y + sides[1], x : x + sides[0]]
+        thing = source[top : top + sides[1], left : left + sides[0]]
+        scene.pixels[area] = cv2.blendLinear(thing, scene.pixels[area], alpha, 1 - alpha)
 
 
 def draw_litter(side: int, animal_size: float, rng: Generator) -> Pixels:
@@ -51,19 +66,6 @@ def _equipment(scene: Scene, size: float, rng: Generator) -> None:
             else:
                 corners = cv2.boxPoints(shape).astype(np.int32)
                 cv2.fillPoly(scene.pixels, [corners], _colour(rng), cv2.LINE_AA)
-
-
-def _paint(scene: Scene, size: float, rng: Generator) -> None:
-    painted = scene.pixels.copy()
-    for middle, own_size in zip(centres(scene.boxes), sizes(scene.boxes), strict=True):
-        if rng.random() < 0.5:
-            stroke = (middle + rng.normal(0, own_size / 9, (rng.integers(2, 5), 2))).astype(
-                np.int32
-            )
-            width = max(1, int(min(size, own_size) * rng.uniform(0.03, 0.12)))
-            cv2.polylines(painted, [stroke], False, _PAINTS[rng.integers(5)], width, cv2.LINE_AA)
-    strength = rng.uniform(0.3, 0.8)
-    scene.pixels = cv2.addWeighted(painted, strength, scene.pixels, 1 - strength, 0)
 
 
 def _rails(scene: Scene, size: float, rng: Generator) -> None:

@@ -7,17 +7,18 @@ from numpy.random import Generator
 from barncount.vision.arrays import Pixels
 from barncount.vision.boxes import areas, centres, intersections, sizes
 from barncount.vision.picture import reduction_for
+from barncount_training.augment.coats import choose_coat, coat_tints
 from barncount_training.augment.scene import Scene, log_uniform
 from barncount_training.augment.tiles import load_pixels
 from barncount_training.datasets.example import Example
 
-_CUTOUT_SIZE = 64
-_MAX_BOXES_PER_PICTURE = 50
-_MAX_CUTOUTS = 2000
+_CUTOUT_SIZE = 96
+_MAX_BOXES_PER_PICTURE = 15
+_MAX_CUTOUTS = 600
 _MAX_HIDDEN = 0.45
 _MIN_SOURCE_SIZE = 36
-_MIN_CONTRAST = 24
-_BROWN, _BLACK = (0.72, 0.42, 0.24), (0.24, 0.22, 0.22)
+_MIN_CONTRAST = 18
+_PALE = 120
 
 
 def cut_out(examples: list[Example], from_boxes: bool, rng: Generator) -> list[Pixels]:
@@ -27,11 +28,13 @@ def cut_out(examples: list[Example], from_boxes: bool, rng: Generator) -> list[P
         example = examples[index]
         boxes = example.boxes
         inside = ((boxes[:, :2] > 2) & (boxes[:, 2:] < np.subtract(example.size, 2))).all(axis=1)
-        usable = inside & (sizes(boxes) >= _MIN_SOURCE_SIZE)
-        rows = [row for row in example.outlines if usable[row]]
+        large = sizes(boxes) >= _MIN_SOURCE_SIZE
+        rows = [row for row in example.outlines if large[row] and _is_whole(example, row)]
         if from_boxes and not example.outlines:
             apart = intersections(boxes, boxes).sum(axis=1) < 1.3 * areas(boxes)
-            rows = rng.permutation(np.flatnonzero(usable & apart))[:_MAX_BOXES_PER_PICTURE].tolist()
+            rows = rng.permutation(np.flatnonzero(large & inside & apart))[
+                :_MAX_BOXES_PER_PICTURE
+            ].tolist()
         patches += [_patch(example, row) for row in rows]
         if len(patches) >= _MAX_CUTOUTS:
             break
@@ -42,9 +45,15 @@ def paste_animals(
     scene: Scene, cutouts: list[Pixels], size: float, stretch: float, rng: Generator
 ) -> None:
     side = len(scene.pixels)
-    room = np.clip((side / size) ** 2 * 0.7, 2, 50)
-    heading = rng.uniform(0, 360)
-    coat = [None, _BROWN, _BLACK][rng.choice(3, p=[0.76, 0.16, 0.08])]
+    room = np.clip((side / size) ** 2 * 1.1, 2, 70)
+    is_upright = rng.random() < 0.35  # As seen from the ground.
+    heading, spread = (
+        0 if is_upright else rng.uniform(0, 360),
+        rng.choice([1.25, 1.9], p=[0.7, 0.3]),
+    )
+    coat = choose_coat(rng) if rng.random() < 0.35 else None
+    if rng.random() < 0.5:  # A herd is most often of one breed.
+        cutouts = [cutouts[index] for index in rng.integers(len(cutouts), size=3)]
     light = np.clip(np.percentile(scene.pixels[::8, ::8], 95) / 210, 0.55, 1.1)
     if not len(scene.boxes):  # With no animal to match, most are paler than their floor.
         light = rng.uniform(light, 1.25)
@@ -54,12 +63,23 @@ def paste_animals(
             bearing = rng.uniform(0, 2 * np.pi)
             step = size * rng.uniform(0.45, 1) * np.array([np.cos(bearing), np.sin(bearing)])
             place = rng.choice(centres(scene.boxes)) + step
-        angle = heading + rng.normal(0, 15) if rng.random() < 0.4 else rng.uniform(0, 360)
-        patch = _turned(cutouts[rng.integers(len(cutouts))], size, angle, stretch, rng)
+        is_aligned = is_upright or rng.random() < 0.4
+        angle = heading + rng.normal(0, 15) if is_aligned else rng.uniform(0, 360)
+        own_size = min(size * log_uniform(rng, 0.95 / spread, 0.95 * spread), side)
+        patch = _turned(cutouts[rng.integers(len(cutouts))], own_size, angle, stretch, rng)
+        is_pale = patch[len(patch) // 2, len(patch) // 2, :3].mean() > _PALE
         patch[..., :3] *= light * rng.uniform(0.8, 1.15)
-        if coat and rng.random() < 0.8:
-            _recolour(patch, coat, rng)
+        if coat is not None and is_pale and rng.random() < 0.9:
+            patch[..., :3] *= coat_tints(coat, len(patch), own_size, rng)
         _paste(scene, patch, (place - np.divide(patch.shape[1::-1], 2)).astype(int), rng)
+
+
+def _is_whole(example: Example, row: int) -> bool:
+    """A comb or a tail may touch the picture's edge, but no long cut may run along it."""
+    outline = example.outlines[row]
+    at_edge = (outline < 3) | (outline > np.subtract(example.size, 3))
+    steps = np.linalg.norm(np.roll(outline, 1, 0) - outline, axis=1)
+    return bool(steps[(at_edge & np.roll(at_edge, 1, 0)).any(axis=1)].sum() < 0.04 * steps.sum())
 
 
 def _patch(example: Example, row: int) -> Pixels | None:
@@ -81,8 +101,9 @@ def _patch(example: Example, row: int) -> Pixels | None:
             return None
     if not mask.any():
         return None
-    evenly_lit = cv2.convertScaleAbs(rgb, alpha=min(2, 185 / (rgb[mask > 0].mean() + 1)))
-    return np.dstack([evenly_lit, cv2.GaussianBlur(mask * 255, (3, 3), 0)])
+    # Only the lamp is evened out: a black hen on pale grass stays black.
+    lit = cv2.convertScaleAbs(rgb, alpha=np.clip(210 / (np.percentile(rgb, 97) + 1), 1, 2))
+    return np.dstack([lit, cv2.GaussianBlur(mask * 255, (3, 3), 0)])
 
 
 def _grab_cut(rgb: Pixels, margin: int) -> Pixels:
@@ -95,11 +116,11 @@ def _grab_cut(rgb: Pixels, margin: int) -> Pixels:
     models = np.zeros((1, 65)), np.zeros((1, 65))
     cv2.grabCut(rgb, labels, (0, 0, 0, 0), *models, 2, cv2.GC_INIT_WITH_MASK)
     ragged = np.isin(labels, (cv2.GC_FGD, cv2.GC_PR_FGD)).astype(np.float32)
-    return (cv2.GaussianBlur(ragged, (0, 0), 2.5) > 0.65).astype(np.uint8)
+    return (cv2.GaussianBlur(ragged, (0, 0), 3.5) > 0.65).astype(np.uint8)
 
 
 def _turned(cutout: Pixels, size: float, angle: float, stretch: float, rng: Generator) -> Pixels:
-    scale = size / _CUTOUT_SIZE * log_uniform(rng, 0.75, 1.2)
+    scale = size / _CUTOUT_SIZE
     shape = [
         max(2, round(side * scale * log_uniform(rng, 1 / stretch, stretch)))
         for side in cutout.shape[1::-1]
@@ -109,14 +130,6 @@ def _turned(cutout: Pixels, size: float, angle: float, stretch: float, rng: Gene
     matrix = cv2.getRotationMatrix2D((shape[0] / 2, shape[1] / 2), angle, 1)
     matrix[:, 2] += (side - np.array(shape)) / 2
     return cv2.warpAffine(patch, matrix, (side, side)).astype(np.float32)
-
-
-def _recolour(patch: Pixels, coat: tuple[float, float, float], rng: Generator) -> None:
-    """Darken the whole coat, or blotches of it."""
-    tint = np.multiply(coat, rng.uniform(0.75, 1.25))
-    blotches = cv2.resize(rng.random((7, 7)), patch.shape[:2], interpolation=cv2.INTER_CUBIC)
-    cover = (blotches > rng.choice([-1, 0.5], p=[0.7, 0.3]))[..., None]
-    patch[..., :3] *= np.where(cover, tint, 1)
 
 
 def _paste(scene: Scene, patch: Pixels, corner: Pixels, rng: Generator) -> None:

@@ -5,7 +5,9 @@ from typing import Protocol
 import numpy as np
 from numpy.random import Generator
 
-from barncount_training.augment.clutter import add_clutter, draw_litter
+from barncount.vision.arrays import Pixels
+from barncount_training.augment.clutter import add_clutter, draw_litter, scatter_things
+from barncount_training.augment.coats import paint_animals, recolour_animals
 from barncount_training.augment.cutouts import cut_out, paste_animals
 from barncount_training.augment.lighting import denoise, vary_lighting
 from barncount_training.augment.scene import Scene, log_uniform
@@ -36,22 +38,39 @@ class FarmSampler:
 
     def __init__(self, corpus: list[Part], recipe: Recipe) -> None:
         self._corpus, self._recipe = corpus, recipe
-        examples = [example for part in corpus for example in part.training]
-        self._cutouts = cut_out(examples, recipe.cut_out_boxes, np.random.default_rng(recipe.seed))
+        rng = np.random.default_rng(recipe.seed)
+        labelled = [part for part in corpus if part.source.role != "unlabelled"]
+        self._cutouts: list[list[Pixels]] = []
+        for part in labelled:
+            if cutouts := cut_out(part.training, recipe.cut_out_boxes, rng):
+                # A drawn outline is cleaner than one guessed from a box, so it is used more.
+                self._cutouts += [cutouts] * (4 if part.training[0].outlines else 1)
+        self._backgrounds = [
+            part for part in corpus if part.source.role == "background" and part.source.share
+        ]
 
     def scene(self, rng: Generator, done: float = 0) -> Scene:
         recipe, side, size = self._recipe, self._recipe.crop, self._animal_size(rng, done)
         scene = Scene.blank(side, int(rng.choice([0, 114, int(rng.integers(256))])))
         # Towards the end, ever more crops are left as filmed, so that scores suit real pictures.
         if rng.random() < np.interp(done, (0.6, 0.9), (0, _PLAIN_AT_THE_END)):
-            self._fill(scene, size, rng)
+            self._fill(scene, self._corpus, size, rng)
             return scene
         if rng.random() < recipe.litter:
             scene.pixels = draw_litter(side, size, rng)
         else:
-            self._fill(scene, size, rng)
-        if self._cutouts and rng.random() < recipe.paste * (1 if len(scene.boxes) else 2):
-            paste_animals(scene, self._cutouts, size, recipe.stretch, rng)
+            self._fill(scene, self._corpus, size, rng)
+        if rng.random() < recipe.recolour:
+            recolour_animals(scene, size, rng)
+        if self._backgrounds and rng.random() < 0.15:
+            things = Scene.blank(side, 114)
+            self._fill(things, self._backgrounds, size, rng)
+            scatter_things(scene, things.pixels, size, rng)
+        if self._cutouts and rng.random() < recipe.paste * (1 if len(scene.boxes) else 1.5):
+            cutouts = self._cutouts[rng.integers(len(self._cutouts))]
+            paste_animals(scene, cutouts, size, recipe.stretch, rng)
+        if rng.random() < recipe.paint:
+            paint_animals(scene, size, rng)
         if rng.random() < recipe.denoise:
             scene.pixels = denoise(scene.pixels, size, rng)
         add_clutter(scene, size, rng)
@@ -65,7 +84,7 @@ class FarmSampler:
         ranges = [(low, high), (_SMALLEST_ANIMAL, low), (high, _LARGEST_ANIMAL)]
         return log_uniform(rng, *ranges[rng.choice(3, p=[0.82, 0.1, 0.08])])
 
-    def _fill(self, scene: Scene, size: float, rng: Generator) -> None:
+    def _fill(self, scene: Scene, parts: list[Part], size: float, rng: Generator) -> None:
         """Tile the scene, so that a picture smaller than the crop wastes none of it."""
         side = self._recipe.crop
         rooms = [(0, 0, side, side)]
@@ -73,6 +92,6 @@ class FarmSampler:
             left, top, right, bottom = room = rooms.pop()
             if min(right - left, bottom - top) < _SMALLEST_TILE:
                 continue
-            example = draw_example(self._corpus, rng)
+            example = draw_example(parts, rng)
             x, y = lay_tile(scene, room, example, size, self._recipe, rng)
             rooms += [(x, top, right, y), (left, y, right, bottom)]

@@ -36,7 +36,7 @@ def lay_tile(
     scale = (
         min(animal_size / float(np.median(sizes(example.boxes))), _MAX_ENLARGEMENT)
         if len(example.boxes)
-        else log_uniform(rng, 1, 5) * len(scene.pixels) / max(example.size)
+        else log_uniform(rng, 0.8, 7) * len(scene.pixels) / max(example.size)
     )
     upright, tilt = _orientation(recipe, rng)
     extent = np.abs(upright) @ example.size * scale

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from barncount.common.errors import DatasetError
+from barncount.common.errors import DatasetError, UnreadableError
 from barncount.domain.species import Species
+from barncount.vision.picture import Picture
 from barncount_training.datasets.dataset import UNSPLIT, Reading, read_dataset
 from barncount_training.datasets.example import Example
 from barncount_training.recipe import Recipe, Source
@@ -21,6 +22,8 @@ class Part:
     training: list[Example]
     set_aside: list[Example]
     exemplars: list[Path]
+    unlabelled: tuple[Path, ...] = ()
+    """Files that wait for the teacher, which takes minutes."""
 
 
 def read_corpus(root: Path, species: Species, recipe: Recipe, reading: Reading) -> list[Part]:
@@ -61,15 +64,35 @@ def split(examples: list[Example], share: float) -> tuple[list[Example], list[Ex
     )
 
 
+def files_matching(pattern: Path) -> list[Path]:
+    """Only its last part may hold wildcards."""
+    if not (files := sorted(filter(Path.is_file, pattern.parent.glob(pattern.name)))):
+        raise DatasetError(f"no file matches {pattern}")
+    return files
+
+
+def _without_animals(file: Path) -> Example:
+    try:
+        return Example(file, Picture.open(file).size, np.zeros((0, 4), np.float32))
+    except UnreadableError as error:
+        raise DatasetError(f"{file}: {error}") from error
+
+
 def _read_part(
     path: Path, species: Species, source: Source, set_aside: float, reading: Reading
 ) -> Part:
+    if source.role == "unlabelled":
+        return Part(source, [], [], [], tuple(files_matching(path)))
+    if source.role == "background" and "*" in source.labels:
+        examples = [_without_animals(file) for file in files_matching(path)]
+        parts = split(examples, source.set_aside) if source.set_aside else (examples, [])
+        return Part(source, *parts, [])
     has_animals = source.role in ("complete", "partial")
     reading = replace(reading, classes=source.classes or (reading.classes if has_animals else ()))
     dataset = read_dataset(path, species if has_animals else None, reading)
     examples = [e for e in dataset.examples("train", UNSPLIT) if e.path not in reading.held_out]
     if source.role == "complete":
-        return Part(source, *split(examples, set_aside), dataset.exemplars)
+        return Part(source, *split(examples, source.set_aside or set_aside), dataset.exemplars)
     if source.role == "partial":
         examples = [replace(e, complete=e.path.stem in source.complete_images) for e in examples]
     else:

@@ -73,7 +73,7 @@ def _candidates(
         on_progress(item.progress / 2)
         try:
             picture = item.open()
-            is_visible = not Visibility.of(picture.resized((512, 512)), picture.size).fault
+            is_visible = not Visibility.of(picture).fault
         except UnreadableError as error:
             tally.errors.append(f"{item.source}: {error}")
             continue

@@ -1,6 +1,9 @@
-"""Choose a model's threshold or gain, and judge its int8 twin, on the pictures set aside."""
+"""Choose how a model counts, and judge its int8 twin, on the pictures set aside."""
 
+import math
 from collections.abc import Sequence
+from itertools import product
+from typing import TypeAlias
 
 import numpy as np
 from msgspec.structs import replace
@@ -9,28 +12,52 @@ from barncount.inference.record import Metrics, Record, Settings
 from barncount_training.evaluation.metrics import count_figures
 from barncount_training.evaluation.predictions import Prediction
 
+Sources: TypeAlias = Sequence[Sequence[Prediction]]
+
 _PRIOR_BIRDS = 300
 _TOLERANCE = 0.01
 _THRESHOLDS = np.arange(5, 91) / 100
+_SUMS_FROM, _USUAL_SUM_FROM = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3), 0.15
+_FIRST_PIG_SCORES = (0.4, 0.5, 0.6, 0.7, 0.8)
 _PULL_OF_A_PARENT, _PULL_OF_A_GUESS = 15, 1.5
 
 
-def calibrate(sources: Sequence[Sequence[Prediction]], record: Record) -> Settings:
-    """The threshold or gain that counts these pictures best, each source weighing the same."""
+def calibrate(sources: Sources, record: Record) -> Settings:
+    """The settings that count these pictures best, each source weighing the same."""
     if record.species == "chicken":
-        usable = [p for source in sources for p in source if p.usable]
-        labelled, seen = sum(len(p.example.boxes) for p in usable), sum(p.birds for p in usable)
+        # A picture in which it saw no birds, or only false ones, says nothing about a factor.
+        flocks = [p for source in sources for p in source if p.birds and len(p.example.boxes) > 1]
+        labelled, seen = sum(len(p.example.boxes) for p in flocks), sum(p.birds for p in flocks)
         # Drawn towards 1, as a few pictures say little about a bias.
         gain = (labelled + _PRIOR_BIRDS) / (seen + _PRIOR_BIRDS)
         return replace(record.settings, gain=round(gain, 3))
-    choices = [replace(record.settings, min_score=score) for score in _THRESHOLDS.tolist()]
-    accuracies = [np.mean([_accuracy(source, choice) for source in sources]) for choice in choices]
+    # The fewer the pictures, the more a setting stays where it was.
+    pull = (_PULL_OF_A_PARENT if record.parent else _PULL_OF_A_GUESS) / sum(map(len, sources))
+    best = [_best_threshold(sources, record.settings, pull)]
+    if record.settings.animal_size:  # The papers' networks count by a threshold, as published.
+        best.append(_best_sum(sources, record.settings, pull))
+    if record.settings.summed_from is not None:  # In a tie it counts as it did before.
+        best.reverse()
+    return max(best, key=lambda settings: _accuracy(sources, settings))
+
+
+def _best_threshold(sources: Sources, before: Settings, pull: float) -> Settings:
+    choices = [replace(before, min_score=s, summed_from=None) for s in _THRESHOLDS.tolist()]
+    accuracies = [_accuracy(sources, choice) for choice in choices]
     # The middle of the best plateau, not a lucky spike.
     window = np.hanning(15)
     smooth = np.convolve(np.pad(accuracies, 7, "edge"), window / window.sum(), "valid")
-    # The fewer the pictures, the more it stays where it was.
-    pull = (_PULL_OF_A_PARENT if record.parent else _PULL_OF_A_GUESS) / sum(map(len, sources))
-    return choices[int((smooth - pull * (_THRESHOLDS - record.settings.min_score) ** 2).argmax())]
+    return choices[int((smooth - pull * (_THRESHOLDS - before.min_score) ** 2).argmax())]
+
+
+def _best_sum(sources: Sources, before: Settings, pull: float) -> Settings:
+    def merit(choice: tuple[float, float]) -> float:
+        moved = math.dist(choice, (before.summed_from or _USUAL_SUM_FROM, before.min_score))
+        settings = replace(before, summed_from=choice[0], min_score=choice[1])
+        return _accuracy(sources, settings) - pull * moved**2
+
+    summed_from, min_score = max(product(_SUMS_FROM, _FIRST_PIG_SCORES), key=merit)
+    return replace(before, summed_from=summed_from, min_score=min_score)
 
 
 def as_accurate(candidate: Metrics, reference: Metrics) -> bool:
@@ -44,6 +71,11 @@ def as_accurate(candidate: Metrics, reference: Metrics) -> bool:
     )
 
 
-def _accuracy(predictions: Sequence[Prediction], settings: Settings) -> float:
-    counted = [p.recounted(settings).count for p in predictions]
-    return count_figures(counted, [len(p.example.boxes) for p in predictions])["count_accuracy"]
+def _accuracy(sources: Sources, settings: Settings) -> float:
+    figures = [
+        count_figures(
+            [p.recounted(settings).count for p in source], [len(p.example.boxes) for p in source]
+        )
+        for source in sources
+    ]
+    return float(np.mean([each["count_accuracy"] for each in figures]))

@@ -10,6 +10,7 @@ import numpy as np
 from barncount.common.errors import DatasetError, UnreadableError
 from barncount.inference.counting import count_picture
 from barncount.inference.ensemble import Ensemble
+from barncount.inference.marks.boxes import count_pigs
 from barncount.inference.record import Settings
 from barncount.local.parallel import map_ahead
 from barncount.vision.arrays import Floats
@@ -39,7 +40,7 @@ class Prediction:
         """Under another threshold, or with a gain where there was none."""
         if self.boxes is None:
             return replace(self, count=round(self.birds * settings.gain))
-        return replace(self, count=int((self.boxes[:, 4] >= settings.min_score).sum()))
+        return replace(self, count=round(count_pigs(self.boxes, settings)))
 
 
 def predict(

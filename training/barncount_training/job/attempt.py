@@ -14,7 +14,6 @@ from barncount.client.wire import SPECIES_NAMES
 from barncount.common.archive import ZipLimits, pack, unpack
 from barncount.common.background import Loop
 from barncount.common.errors import DatasetError, ServiceError, SettingsError
-from barncount.inference.engine import load_model
 from barncount.inference.ensemble import Ensemble, Member
 from barncount.inference.repository import Model, read_model
 from barncount.v1 import jobs_pb2 as pb
@@ -29,7 +28,7 @@ from barncount_training.plan import Plan, make_plan
 from barncount_training.recipe import named_in
 from barncount_training.seen import mark_of, seen_by
 
-_NOT_FOR_USERS = {"sources", "starter"}
+_NOT_FOR_USERS = {"sources", "starter", "teacher", "pool"}
 
 
 class Attempt:
@@ -145,5 +144,5 @@ class Attempt:
 
 
 def _mean_error(model: Model, examples: list[Example]) -> float:
-    ensemble = Ensemble((Member(load_model(model.folder), model.record),))
+    ensemble = Ensemble((Member.load(model),))
     return sum(abs(each.error) for each in predict(examples, ensemble)) / max(len(examples), 1)

@@ -1,8 +1,8 @@
 """Networks by name. Each takes uint8 pixels and decodes to the cells that the runtime reads."""
 
-from barncount_training.designs import Design, DfccDesign, YoloDesign, YoloV5Design
-from barncount_training.networks.density import DensityNetwork
-from barncount_training.networks.detector import Detector
+from barncount_training.designs import Design, DfccDesign, MobileDesign, YoloDesign, YoloV5Design
+from barncount_training.networks.density import DinoDensity, MobileDensity
+from barncount_training.networks.detector import DinoDetector, MobileDetector
 from barncount_training.networks.network import Network
 
 
@@ -20,4 +20,7 @@ def build_network(architecture: str, design: Design, pretrained: bool) -> Networ
             return YoloV7Tiny(design)
         case DfccDesign():
             return DfccNet(design, pretrained and design.pretrained)
-    return (Detector if architecture == "mobilenet-detector" else DensityNetwork)(pretrained)
+        case MobileDesign():
+            is_detector = architecture == "mobilenet-detector"
+            return (MobileDetector if is_detector else MobileDensity)(design, pretrained)
+    return DinoDetector() if architecture == "dinov2-detector" else DinoDensity()

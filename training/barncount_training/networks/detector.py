@@ -5,6 +5,8 @@
 queries of Zhang et al. 2023. That makes it a probability, so a count hangs less on its threshold.
 """
 
+from abc import abstractmethod
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -12,34 +14,35 @@ from torch.nn import functional
 from barncount.inference import cells
 from barncount.inference.record import Settings
 from barncount_training.augment.scene import Scene
+from barncount_training.designs import MobileDesign
 from barncount_training.losses.detection import detection_loss
 from barncount_training.losses.grid import cell_centres
 from barncount_training.losses.scale import decode_scale, scale_loss
+from barncount_training.networks.dino import DinoNetwork, TokenNeck
+from barncount_training.networks.network import Network
 from barncount_training.networks.trunk import Backbone, Mixer, MobileNetwork, Neck, head, pointwise
 
-_WIDTH, _JUDGE_WIDTH = 96, 48
+_MOBILE_WIDTH, _DINO_WIDTH, _JUDGE_WIDTH = 96, 64, 48
 _TYPICAL_SIDE = 56
 
 
-class Detector(MobileNetwork):
-    settings = Settings(
-        first_pixels=672 * 384, max_pixels=4096 * 2304, animal_size=82, accepted_sizes=(68, 104)
-    )
-
-    def __init__(self, pretrained: bool) -> None:
+class Detector(Network):
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.backbone = Backbone(3, pretrained)
-        self.neck = Neck(self.backbone.channels, _WIDTH, depths=(2, 2, 1))
-        self.head = head(_WIDTH, [-1.0, 0, 0, 0, 0, 0, -4])
-        self.judge_features = pointwise(_WIDTH, _JUDGE_WIDTH)
+        self.head = head(width, [-1.0, 0, 0, 0, 0, 0, -4])
+        self.judge_features = pointwise(width, _JUDGE_WIDTH)
         self.judge_proposals = pointwise(6, _JUDGE_WIDTH)
         self.judge = nn.Sequential(
             nn.ReLU(), Mixer(_JUDGE_WIDTH), Mixer(_JUDGE_WIDTH), head(_JUDGE_WIDTH, [0.0])
         )
 
-    def forward(self, pixels: Tensor) -> list[Tensor]:
-        features = self.neck(self.backbone(pixels))
-        with torch.autocast(pixels.device.type, enabled=False):  # Boxes need float32's digits.
+    @abstractmethod
+    def features(self, inputs: Tensor) -> Tensor:
+        """At stride 8."""
+
+    def forward(self, inputs: Tensor) -> list[Tensor]:
+        features = self.features(inputs)
+        with torch.autocast(inputs.device.type, enabled=False):  # Boxes need float32's digits.
             raw = self.head(features.float())
         # The judge sees each proposal, and how far it trails the best one near it.
         scale, proposal = raw[:, : cells.PROPOSALS.start], raw[:, cells.PROPOSALS]
@@ -61,6 +64,33 @@ class Detector(MobileNetwork):
         logits = proposal[..., cells.QUALITY], proposal[..., cells.SCORE]
         found = detection_loss(_boxes(proposal), *logits, scenes, self.settings)
         return found + 0.5 * scale_loss(scale, scenes)
+
+
+class MobileDetector(MobileNetwork, Detector):
+    settings = Settings(
+        first_pixels=672 * 384, max_pixels=4096 * 2304, animal_size=64, accepted_sizes=(54, 80)
+    )
+
+    def __init__(self, design: MobileDesign, pretrained: bool) -> None:
+        super().__init__(_MOBILE_WIDTH)
+        self.backbone = Backbone(3, pretrained, design.gates)
+        self.neck = Neck(self.backbone.channels, _MOBILE_WIDTH, depths=(2, 2, 1))
+
+
+class DinoDetector(DinoNetwork, Detector):
+    settings = Settings(
+        first_pixels=448 * 256,
+        max_pixels=2560 * 1440,
+        animal_size=72,
+        accepted_sizes=(60, 90),
+        tile=320,
+        tile_margin=32,
+        min_side=256,
+    )
+
+    def __init__(self) -> None:
+        super().__init__(_DINO_WIDTH)
+        self.neck = TokenNeck(_DINO_WIDTH, depth=3)
 
 
 def _boxes(raw: Tensor) -> Tensor:

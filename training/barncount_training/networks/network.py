@@ -16,15 +16,19 @@ from barncount_training.recipe import Recipe
 
 
 class Network(nn.Module, ABC):
-    """`forward` maps uint8 pixels to a list of raw maps, which `decode` and `loss` read."""
+    """`forward` maps the encoder's output to a list of raw maps, for `decode` and `loss`."""
 
     settings: ClassVar[Settings] = Settings(first_pixels=1, max_pixels=1)
     has_int8_form: ClassVar[bool] = False
 
+    def encoder(self) -> nn.Module:
+        """The frozen layers that uint8 pixels go through first. They are in no weights file."""
+        return nn.Identity()
+
     def first_settings(self, recipe: Recipe) -> Settings:
         """How the runtime runs it, before calibration."""
         if not recipe.frame:
-            return self.settings
+            return replace(self.settings, min_cover=recipe.min_cover)
         area = recipe.frame.size**2
         return replace(
             self.settings, first_pixels=area, max_pixels=area, animal_size=None, accepted_sizes=None

@@ -1,9 +1,13 @@
 """MobileNetV3-Large (Howard et al. 2019) under a top-down neck, with one output at stride 8."""
 
+import copy
+from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import torch
 from timm.layers.norm_act import BatchNormAct2d
+from timm.models._efficientnet_blocks import SqueezeExcite
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
@@ -18,7 +22,7 @@ _CHANNELS = (40, 112, 160)
 class Backbone(nn.Module):
     """Features at strides 8, 16 and, with three levels, 32."""
 
-    def __init__(self, levels: int, pretrained: bool) -> None:
+    def __init__(self, levels: int, pretrained: bool, gates: bool) -> None:
         super().__init__()
         model = imagenet_model(_WEIGHTS, pretrained)
         blocks = model.blocks
@@ -31,6 +35,9 @@ class Backbone(nn.Module):
         speed_up_depthwise(self.stages)
         self.channels = _CHANNELS[:levels]
         self.normalise = Normalise()
+        if not (gates or pretrained):
+            for block in self._gated_blocks():
+                block.se = nn.Identity()
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
         if self.training and pixels.is_cpu:  # One crop's large maps fit in the cache.
@@ -41,6 +48,26 @@ class Backbone(nn.Module):
             levels.append(stage(levels[-1]))
         return levels[1:]
 
+    @torch.no_grad()
+    def remove_gates(self, pixels: Tensor) -> None:
+        """Replace each squeeze-and-excitation gate by its mean over these pictures.
+
+        A gate looks at the whole input, so it would make a count depend on the tiling.
+        """
+
+        def remove(block: Any, gate: nn.Module, inputs: Any, output: Tensor) -> None:
+            block.conv_pwl.weight.mul_(output.mean(0))
+            block.se = nn.Identity()
+
+        if blocks := self._gated_blocks():
+            measured = copy.deepcopy(self).eval()
+            for block, twin in zip(blocks, measured._gated_blocks(), strict=True):
+                twin.se.gate.register_forward_hook(partial(remove, block))
+            measured(pixels)
+
+    def _gated_blocks(self) -> list[Any]:
+        return [b for b in self.modules() if isinstance(getattr(b, "se", None), SqueezeExcite)]
+
     def _first_layers(self, pixels: Tensor) -> Tensor:
         features: Tensor = self.stem(self.normalise(pixels))
         return features
@@ -49,6 +76,11 @@ class Backbone(nn.Module):
 class MobileNetwork(Network):
     has_int8_form = True
     backbone: Backbone
+    neck: "Neck"
+
+    def features(self, inputs: Tensor) -> Tensor:
+        features: Tensor = self.neck(self.backbone(inputs))
+        return features
 
     def pretrained_parameters(self) -> set[nn.Parameter]:
         return set(self.backbone.parameters())
