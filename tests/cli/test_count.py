@@ -2,6 +2,7 @@ import csv
 import io
 import os
 import pty
+import re
 import shutil
 import subprocess
 import sys
@@ -19,7 +20,11 @@ LEFT = "left=0,0,.33,0,.33,1,0,1"
 
 def test_a_line_of_jsonl_is_as_documented(barncount, photo):
     (row,) = barncount.count("pen.jpg", "--zone", LEFT)
-    boxes = row.pop("boxes")
+    boxes, left = row.pop("boxes"), row.pop("zone_ranges")["left"]
+    assert 4 <= row.pop("low") <= 6 <= row.pop("high") <= 8
+    assert 1 <= left["low"] <= 2 <= left["high"] <= 3
+    assert round(row.pop("fractional_count")) == 6
+    assert row.pop("scale") > 0
     assert row == {
         "source": "pen.jpg",
         "time": None,
@@ -92,15 +97,31 @@ def test_threads_change_neither_results_nor_their_order(barncount, tmp_path):
 def test_a_video_ends_with_a_summary_that_leaves_out_dark_frames(barncount, tmp_path):
     six, four = scenes.pen()[0], scenes.pen(columns=2)[0]
     scenes.write_video(tmp_path / "pen.MOV", [six, four, np.zeros_like(six), six], rate=1)
-    assert barncount("count", "pen.MOV", "--species", "pig").stdout.splitlines() == [
-        "count  source",
-        "    6  pen.MOV  0:00.00",
-        "    4  pen.MOV  0:01.00",
-        "    -  pen.MOV  0:02.00  unusable: too dark: the lights are off or the lens is covered",
-        "    6  pen.MOV  0:03.00",
-        "    6  pen.MOV  summary: median of 3 counted frames out of 4; lowest 4, highest 6",
+    table = barncount("count", "pen.MOV", "--species", "pig").stdout
+    dark = "too dark: the lights are off or the lens is covered"
+    summary = "median of 3 counted frames out of 4; lowest 4, highest 6"
+    assert re.sub(r"\d-\d", "L-H", table).splitlines() == [
+        "count  range      source",
+        "    6  L-H        pen.MOV  0:00.00",
+        "    4  L-H        pen.MOV  0:01.00",
+        f"    -             pen.MOV  0:02.00  unusable: {dark}",
+        "    6  L-H        pen.MOV  0:03.00",
+        f"    6             pen.MOV  summary: {summary}",
     ]
     assert [row["time"] for row in barncount.count("pen.MOV", "--every", 2)] == [0, 2]
+
+
+def test_every_format_gives_the_same_ranges(barncount, tmp_path):
+    Image.fromarray(scenes.pen("chicken", 8, 5)[0]).save(tmp_path / "pen.png")
+    command = ["count", "pen.png", "gone.png", "--species", "chicken", "--zone", LEFT]
+    row, gone = barncount.rows(*command, status=1)
+    ends = [str(n) for n in (row["low"], row["high"], *row["zone_ranges"]["left"].values())]
+    assert row["zone_ranges"]["left"]["high"] < row["low"] < row["high"]
+    assert (gone["low"], gone["high"], gone["zone_ranges"]) == (None, None, {"left": None})
+    sheet = list(csv.reader(io.StringIO(barncount(*command, "--format", "csv", status=1).stdout)))
+    assert [line[-4:] for line in sheet[1:]] == [ends, [""] * 4]
+    table = barncount(*command, status=1).stdout.splitlines()
+    assert table[1].split()[1:4:2] == ["-".join(ends[:2]), "-".join(ends[2:])]
 
 
 def test_the_minimum_score_replaces_the_models_own(barncount, photo):
@@ -138,7 +159,7 @@ def test_names_stay_text(barncount, photo, tmp_path):
     rows = list(csv.DictReader(io.StringIO(barncount(*command, "--format", "csv").stdout)))
     shown = [r"[red]\x1b[2J\n.jpg", r"caf\udce9.jpg"]
     assert [row["source"] for row in rows] == ["'=1+1.jpg", "a;'@b.jpg", *shown]
-    assert list(rows[0])[-1] == r"zone:=A1\x07"
+    assert list(rows[0])[8:] == [r"zone:=A1\x07", "low", "high", r"low:=A1\x07", r"high:=A1\x07"]
     table = barncount(*command).stdout.splitlines()
     assert [line.split()[-1] for line in table[3:]] == shown
     assert all(line.isprintable() for line in table)
@@ -185,4 +206,4 @@ def test_a_terminal_gets_a_progress_bar_and_a_pipe_gets_the_results(barncount, p
         process.terminate()
         os.close(screen)
         process.communicate()
-    assert lines == ["count  source\n", "    6  pen.jpg\n"]
+    assert re.fullmatch(r"count  range +source\n    6  \d-\d +pen.jpg\n", "".join(lines))

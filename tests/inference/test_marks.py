@@ -6,9 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from barncount.inference.cells import BOX, QUALITY, SCORE, proposals
-from barncount.inference.marks import Boxes, Density, unpack
+from barncount.inference.marks import Boxes, Density, range_of, unpack
+from barncount.inference.marks.base import SURE_COLOUR, UNSURE_COLOUR
 from barncount.inference.marks.boxes import find_pigs
 from barncount.inference.record import Settings
+from barncount.vision.zones import Zone
 
 
 @given(st.integers(1, 25), st.integers(1, 25), st.integers(0, 99))
@@ -68,3 +70,44 @@ def test_scores_add_up_to_the_count_unless_a_threshold_is_given(scores, min_scor
 def test_the_best_boxes_are_shown_and_their_number_is_the_count(scores):
     marks = decoded(scores)
     assert marks.values[:, 4].tolist() == sorted(scores, reverse=True)[: round(marks.total)]
+
+
+def peaks(masses):
+    density = np.zeros((3, 3 * len(masses)))
+    density[1, 1::3] = masses
+    return Density(density)
+
+
+@pytest.mark.parametrize(
+    ("marks", "whole", "left"),
+    [
+        (decoded([1] * 10), (10, 10), (5, 5)),
+        (decoded([1] * 4 + [0.5] * 4), (4, 8), (4, 4)),  # 6 ± 1.645 √(4 / 4)
+        (decoded([0.5] * 4), (0, 4), (0, 2)),  # It counts 0, and may well hold pigs.
+        (decoded([1] + [0.25] * 9, min_score=0.2), (1, 10), (1, 5)),  # It counts 10.
+        (peaks([1, 2, 1, 1]), (5, 5), (3, 3)),
+        (peaks([1] * 4 + [1.5] * 4), (8, 12), (4, 4)),
+        (peaks([0] * 4), (0, 0), (0, 0)),
+    ],
+)
+def test_a_range_is_as_wide_as_its_own_animals_are_unsure(marks, whole, left):
+    zone, size = Zone.parse("left=0,0,.5,0,.5,1,0,1"), (640, 80)
+    points, animals = marks.spread(size)
+    in_zone = round(animals[zone.contains(points)].sum())
+    assert range_of(round(marks.total), marks.chances(size), 0) == whole
+    assert range_of(in_zone, marks.chances(size), 0, zone) == left
+
+
+def test_a_large_flock_of_sure_birds_still_has_a_range():
+    assert range_of(200, peaks([1] * 200).chances((640, 80)), drift=0.03) == (190, 210)
+
+
+@pytest.mark.parametrize("marks", [decoded([1] * 5 + [0.6] * 5), peaks([1, 1, 0.6, 1.4])])
+def test_unsure_animals_are_drawn_in_another_colour_also_once_stored(marks):
+    canvas = unpack(marks.pack()).draw(np.zeros((80, 640, 3), np.uint8), 1, on_heat_map=False)
+    for half, colour, other in zip(
+        np.hsplit(canvas, 2), *[(SURE_COLOUR, UNSURE_COLOUR)[::way] for way in (1, -1)], strict=True
+    ):
+        inner = half[:, 5:-5]
+        assert (inner == colour).all(axis=2).any()
+        assert not (inner == other).all(axis=2).any()

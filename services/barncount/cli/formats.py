@@ -4,7 +4,7 @@ import json
 import statistics
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import TYPE_CHECKING, TypeAlias
 
 from barncount.common.text import csv_line, printable
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 Format: TypeAlias = Callable[[Iterable["Result"], Sequence[str]], Iterator[str]]
 _FIELDS = ("source", "time", "status", "reason", "count", "width", "height", "model")
+_ENDS = ("low", "high")
+_RANGE_WIDTH = 9
 
 
 def jsonl_lines(results: Iterable["Result"], zones: Sequence[str]) -> Iterator[str]:
@@ -21,6 +23,8 @@ def jsonl_lines(results: Iterable["Result"], zones: Sequence[str]) -> Iterator[s
         row = {name: getattr(result, name) for name in (*_FIELDS, "zones", "boxes")}
         fraction = result.fractional_count
         row |= {"fractional_count": fraction and round(fraction, 3), "scale": result.scale}
+        row |= {"low": result.low, "high": result.high}
+        row["zone_ranges"] = {name: r and r._asdict() for name, r in result.zone_ranges.items()}
         if result.boxes is not None:
             row["boxes"] = [
                 [*(round(edge, 1) for edge in edges), round(score, 4)]
@@ -30,35 +34,45 @@ def jsonl_lines(results: Iterable["Result"], zones: Sequence[str]) -> Iterator[s
 
 
 def csv_lines(results: Iterable["Result"], zones: Sequence[str]) -> Iterator[str]:
-    yield csv_line([*_FIELDS, *(f"zone:{name}" for name in zones)])
+    # The ranges come last, for programs that read the other columns by their place.
+    ends = [f"{end}{zone}" for zone in ("", *(f":{name}" for name in zones)) for end in _ENDS]
+    yield csv_line([*_FIELDS, *(f"zone:{name}" for name in zones), *ends])
     for result in results:
-        yield csv_line([*(getattr(result, name) for name in _FIELDS), *result.zones.values()])
+        fields = [getattr(result, name) for name in _FIELDS]
+        yield csv_line([*fields, *result.zones.values(), *chain(*_ranges(result))])
 
 
 def table_lines(results: Iterable["Result"], zones: Sequence[str]) -> Iterator[str]:
     headings = ["count", *map(printable, zones)]
 
-    def line(cells: Iterable[object], rest: str) -> str:
+    def line(cells: Iterable[object], ranges: Iterable[str], rest: str) -> str:
         padded = (
-            str("-" if cell is None else cell).rjust(max(5, len(heading)))
-            for cell, heading in zip(cells, headings, strict=True)
+            f"{'-' if cell is None else cell:>{max(5, len(heading))}}  {text:<{_RANGE_WIDTH}}"
+            for cell, text, heading in zip(cells, ranges, headings, strict=True)
         )
         return "  ".join([*padded, printable(rest)])
 
-    yield line(headings, "source")
+    yield line(headings, ["range" for _ in headings], "source")
     for source, same_source in groupby(results, lambda result: result.source):
         frames = 0
         tallies: list[Counter[int]] = [Counter() for _ in headings]
         for result in same_source:
             counts = [result.count, *result.zones.values()]
-            yield line(counts, _describe(result))
+            ranges = ["" if low is None else f"{low}-{high}" for low, high in _ranges(result)]
+            yield line(counts, ranges, _describe(result))
             if result.time is not None:
                 frames += 1
                 for tally, count in zip(tallies, counts, strict=True):
                     tally.update([] if count is None else [count])
         if frames:
             medians = [f"{statistics.median(t.elements()):g}" if t else None for t in tallies]
-            yield line(medians, f"{source}  {_summary(tallies[0], frames)}")
+            yield line(medians, ["" for _ in headings], f"{source}  {_summary(tallies[0], frames)}")
+
+
+def _ranges(result: "Result") -> list[tuple[int | None, int | None]]:
+    """The picture's, and then each zone's."""
+    zones = (result.zone_ranges.get(name) or (None, None) for name in result.zones)
+    return [(result.low, result.high), *zones]
 
 
 def _describe(result: "Result") -> str:

@@ -6,6 +6,7 @@ from itertools import chain
 
 from barncount.inference.cells import COVER
 from barncount.inference.ensemble import Ensemble
+from barncount.inference.marks import range_of
 from barncount.inference.result import Result
 from barncount.inference.scale import scale_of
 from barncount.vision.picture import Picture
@@ -28,13 +29,25 @@ def count_picture(
 
     result = partial(Result, width=picture.size[0], height=picture.size[1], model=ensemble.label)
     if (fault := visibility.fault) and not visibility.shows_a_small_pen(points, animals):
-        return result(status="unusable", reason=fault, zones={zone.name: None for zone in zones})
+        names = [zone.name for zone in zones]
+        return result(
+            status="unusable",
+            reason=fault,
+            zones=dict.fromkeys(names),
+            zone_ranges=dict.fromkeys(names),
+        )
+    count, by_zone = round(marks.total), count_by_zone(zones, points, animals)
+    chances = marks.chances(picture.size)
+    low, high = range_of(count, chances, marks.drift)
     return result(
         status="ok",
-        count=round(marks.total),
+        count=count,
+        low=low,
+        high=high,
         fractional_count=float(marks.total),
         scale=scale_of(cells, settings),
-        zones={**count_by_zone(zones, points, animals)},
+        zones={**by_zone},
+        zone_ranges={z.name: range_of(by_zone[z.name], chances, marks.drift, z) for z in zones},
         marks=marks,
         activation=cells[..., COVER].copy(),
     )

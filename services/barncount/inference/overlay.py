@@ -15,10 +15,21 @@ _ZONE = (255, 210, 40)
 _FONT = cv2.FontFace("uni")
 
 
-def caption_of(count: int | None, species: str, reason: str | None) -> str:
+def caption_of(
+    count: int | None,
+    species: str,
+    reason: str | None,
+    low: int | None = None,
+    high: int | None = None,
+) -> str:
     if count is None:
         return f"No count ({reason})"
-    return f"{count} {species}{'' if count == 1 else 's'}"
+    return f"{count} {species}{'' if count == 1 else 's'}{range_note(low, high)}"
+
+
+def range_note(low: int | None, high: int | None) -> str:
+    """To follow a count. It is empty where the range adds nothing."""
+    return "" if low == high else f" ({low} to {high})"
 
 
 def draw_count(

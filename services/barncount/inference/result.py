@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from barncount.inference.marks import Boxes, Density, Marks
+from barncount.inference.marks import Boxes, Density, Marks, Range
 from barncount.vision.arrays import Floats
 
 
@@ -16,6 +16,9 @@ class Result:
     reason: str | None = None
     count: int | None = None
     """The animals in the whole picture. Unknown is None, never 0."""
+    low: int | None = None
+    high: int | None = None
+    """The animals in view are from `low` to `high` in nine pictures out of ten."""
     fractional_count: float | None = None
     """The count before rounding."""
     scale: int | None = None
@@ -27,6 +30,8 @@ class Result:
     height: int | None = None
     model: str
     zones: dict[str, int | None] = field(default_factory=dict)
+    zone_ranges: dict[str, Range | None] = field(default_factory=dict)
+    """Each zone's `low` and `high`."""
     marks: Marks | None = field(default=None, repr=False)
     activation: Floats | None = field(default=None, repr=False)
     """How strongly the network saw an animal, from 0 to 1, on a grid over the picture."""

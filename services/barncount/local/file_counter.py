@@ -109,8 +109,12 @@ class Counter:
             if save:
                 save(picture, result)
         except UnreadableError as error:
-            unknown = dict.fromkeys(zone.name for zone in self._zones)
+            names = [zone.name for zone in self._zones]
             result = Result(
-                status="error", reason=str(error), model=self._ensemble.label, zones=unknown
+                status="error",
+                reason=str(error),
+                model=self._ensemble.label,
+                zones=dict.fromkeys(names),
+                zone_ranges=dict.fromkeys(names),
             )
         return replace(result, source=item.source, time=item.time)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from barncount.inference.overlay import caption_of, draw_count
+from barncount.inference.overlay import caption_of, draw_count, range_note
 from barncount.inference.result import Result
 from barncount.local.inputs import SAVED_SUFFIX, Input
 from barncount.vision.picture import Picture, encode_jpeg
@@ -31,9 +31,12 @@ class Album:
         return self._folder / (name + SAVED_SUFFIX)
 
     def save(self, path: Path, picture: Picture, result: Result) -> None:
-        caption = caption_of(result.count, self._species, result.reason)
-        counted = () if result.count is None else self._zones
-        zones = [(zone, f"{zone.name}: {result.zones[zone.name]}") for zone in counted]
+        caption = caption_of(result.count, self._species, result.reason, result.low, result.high)
+        zones = [
+            (zone, f"{zone.name}: {result.zones[zone.name]}{range_note(*bounds)}")
+            for zone in self._zones
+            if (bounds := result.zone_ranges[zone.name])
+        ]
         heat = result.activation if self._heat_map else None
         drawn = draw_count(picture, caption, result.marks, zones, heat)
         path.write_bytes(encode_jpeg(drawn))

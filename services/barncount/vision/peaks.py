@@ -25,10 +25,14 @@ def towards_whole_birds(density: Floats) -> Floats:
 
     The mass that a network gives a bird drifts from farm to farm, while its peak stays put.
     """
-    summits = _summits(density)
-    masses = np.bincount(summits, density.ravel())[summits].reshape(density.shape)
-    scaled: Floats = density * (1 - np.sinc(2 * masses))
+    scaled: Floats = density * (1 - np.sinc(2 * peak_masses(density)))
     return scaled
+
+
+def peak_masses(density: Floats) -> Floats:
+    """For each cell, the birds in the whole peak that it belongs to."""
+    summits = _summits(density)
+    return np.bincount(summits, density.ravel())[summits].reshape(density.shape)
 
 
 def _summits(density: Floats) -> Indices:

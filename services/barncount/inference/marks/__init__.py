@@ -8,8 +8,9 @@ from barncount.domain.species import Species
 from barncount.inference.marks.base import Marks
 from barncount.inference.marks.boxes import Boxes
 from barncount.inference.marks.density import Density
+from barncount.inference.marks.ranges import Range, range_of
 
-__all__ = ["KINDS", "Boxes", "Density", "Marks", "unpack"]
+__all__ = ["KINDS", "Boxes", "Density", "Marks", "Range", "range_of", "unpack"]
 
 KINDS: dict[Species, type[Marks]] = {kind.species: kind for kind in (Boxes, Density)}
 

@@ -4,13 +4,25 @@ import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from barncount.domain.species import Species
 from barncount.inference.record import Settings
 from barncount.vision.arrays import Floats, Pixels, Size
+
+SURE_COLOUR, UNSURE_COLOUR = (60, 255, 120), (255, 150, 0)
+
+
+class Chances(NamedTuple):
+    """The places that may hold animals, counted or not."""
+
+    points: Floats
+    """Fractions of the picture."""
+    animals: Floats
+    """How many to expect at each."""
+    variances: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +34,8 @@ class Marks(ABC):
     calibration: ClassVar[str]
     """The setting that raises or lowers its count."""
     labelme_shape: ClassVar[str]
+    drift: ClassVar[float]
+    """The share of a count by which all its animals are off together, as a standard deviation."""
 
     values: Floats
 
@@ -50,6 +64,10 @@ class Marks(ABC):
     @abstractmethod
     def spread(self, picture: Size) -> tuple[Floats, Floats]:
         """Points as fractions of the picture, and how much of an animal is at each."""
+
+    @abstractmethod
+    def chances(self, picture: Size) -> Chances:
+        """What a count's range is made from."""
 
     @abstractmethod
     def shapes(self, picture: Size) -> Floats:

@@ -9,16 +9,17 @@ import cv2
 import numpy as np
 
 from barncount.inference.cells import BOX, QUALITY, SCORE, STRIDE, proposals
-from barncount.inference.marks.base import Marks
+from barncount.inference.marks.base import SURE_COLOUR, UNSURE_COLOUR, Chances, Marks
 from barncount.inference.record import Settings
 from barncount.vision.arrays import Floats, Indices, Pixels, Size
 from barncount.vision.boxes import areas, centres, intersections, ious, suppress_overlaps
 
 LOWEST_SCORE = 0.01
 """Boxes below it are too faint to matter to any figure."""
-_UNSURE_SCORE, _NESTED = 0.2, 0.8
+_POSSIBLE_SCORE, _UNSURE_SCORE, _SURE_SCORE = 0.05, 0.2, 0.7
+_NESTED = 0.8
 _WINDOW, _MARGIN = 64, 8
-_COLOUR = (60, 255, 120)
+_DASH = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class Boxes(Marks):
 
     species, name, stored_type = "pig", "boxes", np.float32
     calibration, labelme_shape = "min_score", "rectangle"
+    drift = 0
 
     candidates: Floats | None = None
     """Those boxes, and the ones that score too low to count. They are not stored."""
@@ -81,17 +83,35 @@ class Boxes(Marks):
     def spread(self, picture: Size) -> tuple[Floats, Floats]:
         return centres(self.values) / picture, np.ones(len(self.values))
 
+    def chances(self, picture: Size) -> Chances:
+        boxes = self.values if self.candidates is None else self.candidates
+        boxes = boxes[boxes[:, 4] >= _POSSIBLE_SCORE]
+        scores = boxes[:, 4]
+        return Chances(centres(boxes) / picture, scores, scores * (1 - scores))
+
     def shapes(self, picture: Size) -> Floats:
         return self.values[:, :4].reshape(-1, 2, 2)
 
     def draw(self, canvas: Pixels, zoom: float, on_heat_map: bool) -> Pixels:
-        for x1, y1, x2, y2 in (self.values[:, :4] * zoom).round().astype(int).tolist():
-            cv2.rectangle(canvas, (x1, y1), (x2, y2), _COLOUR, 2)
+        boxes = (self.values[:, :4] * zoom).round().astype(int).tolist()
+        for (x1, y1, x2, y2), score in zip(boxes, self.values[:, 4], strict=True):
+            if score >= _SURE_SCORE:
+                cv2.rectangle(canvas, (x1, y1), (x2, y2), SURE_COLOUR, 2)
+            else:
+                _draw_dashed(canvas, x1, y1, x2, y2)
         return canvas
 
     @property
     def doubt(self) -> float:
         return float((1 - self.values[:, 4]).sum())
+
+
+def _draw_dashed(canvas: Pixels, x1: int, y1: int, x2: int, y2: int) -> None:
+    """Colour alone would not set it apart for the colour-blind."""
+    across = [((x, y), (min(x + _DASH, x2), y)) for x in range(x1, x2, 2 * _DASH) for y in (y1, y2)]
+    down = [((x, y), (x, min(y + _DASH, y2))) for y in range(y1, y2, 2 * _DASH) for x in (x1, x2)]
+    for start, end in across + down:
+        cv2.line(canvas, start, end, UNSURE_COLOUR, 2)
 
 
 def find_pigs(cells: Floats, picture: Size, settings: Settings) -> Floats:

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 
 from barncount.inference.cells import COVER, DENSITY, SIZE, STRIDE
-from barncount.inference.marks.base import Marks
+from barncount.inference.marks.base import SURE_COLOUR, UNSURE_COLOUR, Chances, Marks
 from barncount.inference.record import Settings
 from barncount.vision.arrays import Floats, Pixels, Size
-from barncount.vision.peaks import place_birds, towards_whole_birds
+from barncount.vision.peaks import peak_masses, place_birds, towards_whole_birds
 
 _MIN_COVER, _UNSURE_COVER, _SURE_COVER = 0.05, 0.3, 0.5
-_MIN_BIRDS = 0.35
+_MIN_BIRDS, _UNSURE_BIRDS = 0.35, 0.25
 _COLOUR = (255, 30, 140)
 
 
@@ -23,6 +23,7 @@ class Density(Marks):
     # Half precision will do, as a stored map is never counted again.
     species, name, stored_type = "chicken", "density", np.float16
     calibration, labelme_shape = "gain", "point"
+    drift = 0.02
 
     @classmethod
     def decode(
@@ -59,15 +60,40 @@ class Density(Marks):
         x, y = np.meshgrid((np.arange(columns) + 0.5) / columns, (np.arange(rows) + 0.5) / rows)
         return np.column_stack([x.ravel(), y.ravel()]), self.values.ravel()
 
+    def chances(self, picture: Size) -> Chances:
+        """A peak of 1.3 birds is one bird, and a chance of 0.3 of a second."""
+        points, birds = self.spread(picture)
+        held = birds > 0
+        masses = peak_masses(self.values).ravel()[held]
+        odd = masses % 1
+        return Chances(points[held], birds[held], odd * (1 - odd) * birds[held] / masses)
+
     def shapes(self, picture: Size) -> Floats:
         return (place_birds(self.values) * picture)[:, None]
 
     def draw(self, canvas: Pixels, zoom: float, on_heat_map: bool) -> Pixels:
-        if on_heat_map:  # The tint would hide it.
-            return canvas
+        """A dot for each bird, or a ring where its peak is far from a whole number of birds."""
+        density = self.values.astype(float)
+        if not on_heat_map:  # The tint would hide it.
+            canvas = self._tinted(canvas)
+        points = place_birds(density)
+        columns, rows = (points * density.shape[::-1]).astype(int).T
+        masses = peak_masses(density)[rows, columns]
+        sure = np.abs(masses - masses.round().clip(1)) < _UNSURE_BIRDS
+        radius = round(np.clip(max(canvas.shape) / max(density.shape) / 2, 3, 8))
+        for middle, is_sure in zip((points * canvas.shape[1::-1]).astype(int), sure, strict=True):
+            if is_sure:
+                cv2.circle(canvas, middle.tolist(), radius + 1, (0, 0, 0), -1, cv2.LINE_AA)
+                cv2.circle(canvas, middle.tolist(), radius, SURE_COLOUR, -1, cv2.LINE_AA)
+            else:
+                cv2.circle(canvas, middle.tolist(), radius + 2, (0, 0, 0), 4, cv2.LINE_AA)
+                cv2.circle(canvas, middle.tolist(), radius + 2, UNSURE_COLOUR, 2, cv2.LINE_AA)
+        return canvas
+
+    def _tinted(self, canvas: Pixels) -> Pixels:
         # The root keeps large, near birds visible beside small, far ones.
         heat = np.sqrt(self.values / max(float(self.values.max()), 0.05)).astype(np.float32)
-        alpha = 0.8 * cv2.resize(heat, canvas.shape[1::-1])
+        alpha = 0.5 * cv2.resize(heat, canvas.shape[1::-1])
         return cv2.blendLinear(np.full_like(canvas, _COLOUR), canvas, alpha, 1 - alpha)
 
 
