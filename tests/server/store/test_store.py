@@ -86,10 +86,17 @@ def test_an_inventory_mixes_counts_of_revision_3_with_fractional_ones(database_u
 
     with closing(Database(database_url)) as database:
         database.migrate("3")
-        views = {"cam": Camera((View("house", floor_area_m2=10),), "")}
-        save(database, Farm("north", "UTC", {"house": Pen("chicken", 1000)}, views))
         with database.write() as connection:
-            connection.execute(text("INSERT INTO counts VALUES (1, 5, 1, 0, 9, 30)"))
+            for row in (
+                "farms (id, name, time_zone) VALUES (1, 'north', 'UTC')",
+                "pens (id, farm_id, name, species, floor_area_m2, window_seconds, removed) "
+                "VALUES (1, 1, 'house', 'chicken', 1000, 300, false)",
+                "cameras (id, farm_id, name, every_seconds, revision, removed) "
+                "VALUES (1, 1, 'cam', 10, 1, false)",
+                f"views VALUES (1, 1, 1, 1, 'chicken', '[]', '', 10, 1000, 0, {FOREVER})",
+                "counts VALUES (1, 5, 1, 0, 9, 30)",
+            ):
+                connection.execute(text(f"INSERT INTO {row}"))
         database.migrate()
         assert birds() == 3000
         record(database, add_job(database, 6, now()), 30.4)
