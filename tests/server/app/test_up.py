@@ -1,12 +1,17 @@
+import os
 import re
 import signal
 import socket
 import stat
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import redis
 
 from barncount.client import Client
+from barncount.vision.picture import encode_jpeg
+from tests import scenes
 from tests.installations import Up, ago, counted, new_farm, picture, refused, send_all
 from tests.servers import eventually, tool
 
@@ -58,6 +63,24 @@ def test_acknowledged_frames_survive_a_kill_and_no_child_outlives_it(tmp_path):
         assert up.process.wait() == 0
         assert not listens(redis_port(up.data))
         assert "Traceback" not in up.log
+
+
+def test_sigterm_ends_it_cleanly_while_pictures_are_still_being_counted(tmp_path):
+    def cpu_seconds():
+        ticks = Path(f"/proc/{up.process.pid}/stat").read_text().rpartition(")")[2].split()[11]
+        return int(ticks) / os.sysconf("SC_CLK_TCK")
+
+    hall = encode_jpeg(scenes.pen("pig", 60, 40, (4096, 2560))[0])
+    up = Up(tmp_path, threads=8)
+    # On one core, these pictures outlast the time that calls get to finish.
+    up.command = [tool("taskset"), "--cpu-list", max(os.sched_getaffinity(0)), *up.command]
+    with ThreadPoolExecutor(8) as pool, up, up.client() as client:
+        idle = cpu_seconds()
+        for _ in range(8):
+            pool.submit(client.detect_pigs, hall)
+        eventually(lambda: cpu_seconds() > idle + 1)
+        up.send(signal.SIGTERM)
+        assert up.process.wait() == 0, up.log
 
 
 def test_tls(tmp_path, certificate):

@@ -1,9 +1,12 @@
 """Run some of the services in this process, until a signal ends them."""
 
 import asyncio
+import atexit
 import gc
 import logging
+import os
 import signal
+import sys
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Coroutine
 from concurrent.futures import ThreadPoolExecutor
@@ -45,6 +48,18 @@ def run_until_signalled(main: Callable[[], Coroutine[Any, Any, None]], settings:
             await task
 
     asyncio.run(guarded())
+    atexit.register(_exit_without_teardown)
+
+
+def _exit_without_teardown() -> None:
+    """Threads may still be counting or decoding, and nothing needs their results.
+
+    Python's teardown ends such a thread as it returns from C++ code, which aborts the process.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(0)
 
 
 async def serve(settings: Settings, names: Collection[str]) -> None:
