@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 
 import tritonclient.grpc
 
+from barncount.domain.times import SECOND, now
 from barncount.inference.repository import GRAPH
 from tests import jumping_clock
 from tests.cluster import start_cluster
@@ -87,6 +88,11 @@ class Faults:
         """Ingestion starts anew meanwhile, as that is when pictures expire."""
         jumping_clock.set_error(self._clock, days * DAY)
         self.kill("ingestion")
+        # The sender waits up to five seconds before it tries again, and could miss a short jump.
+        tomorrow = now() + DAY * SECOND
+        misdated = f"SELECT 1 FROM frames WHERE arrived_at > {tomorrow} LIMIT 1"
+        turned_away = "SELECT 1 FROM cameras WHERE refusal LIKE '%minutes ahead%'"
+        eventually(lambda: self._cluster.sql(misdated if days > 0 else turned_away))
         time.sleep(self._seconds)
         jumping_clock.set_error(self._clock, 0)
 
