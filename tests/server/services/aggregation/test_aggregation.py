@@ -55,7 +55,7 @@ def test_a_frame_is_counted_with_the_view_of_its_capture_time(client):
     assert client.pen_inventory(f"{farm}/pens/pen").estimate.count == 4
 
 
-def test_a_chicken_house_is_extrapolated_from_its_views(client, counters):
+def test_a_chicken_house_is_extrapolated_from_its_views(client):
     views = [
         {"pen": "house", "zone": points(zone), "floor": floor, "floor_area_m2": area}
         for zone, floor, area in ((LEFT, "a", 1), (RIGHT, "b", 3))
@@ -64,7 +64,7 @@ def test_a_chicken_house_is_extrapolated_from_its_views(client, counters):
     farm = new_farm(client, pens={"house": house}, cameras={"cam": views})
     client.send_frame(f"{farm}/cameras/cam", ago(), picture(16, "chicken"))
     counted(client, f"{farm}/pens/house", 2)
-    birds = round(100 * counters["chicken"].count(picture(16, "chicken")).fractional_count)
+    birds = round(100 * client.count_chickens(picture(16, "chicken")).result.fractional_count)
     inventory = client.farm_inventory(farm)
     estimate = inventory.pens[0].estimate
     assert (estimate.count, estimate.animals_per_m2) == (birds, round(birds / 400, 3))
