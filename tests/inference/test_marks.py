@@ -98,6 +98,12 @@ def test_a_range_is_as_wide_as_its_own_animals_are_unsure(marks, whole, left):
     assert range_of(in_zone, marks.chances(size), 0, zone) == left
 
 
+def test_each_birds_point_is_on_a_peak_and_not_between_two():
+    masses = [0.9, 0.1, 0.7, 2.1, 0.3, 0.9]
+    points = peaks(masses).shapes((3 * len(masses), 3))[:, 0]
+    assert sorted(points[:, 0]) == pytest.approx([1.5, 7.5, 10.5, 10.5, 16.5], abs=0.35)
+
+
 def test_a_large_flock_of_sure_birds_still_has_a_range():
     assert range_of(200, peaks([1] * 200).chances((640, 80)), drift=0.03) == (190, 210)
 

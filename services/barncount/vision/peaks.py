@@ -7,16 +7,31 @@ import numpy as np
 
 from barncount.vision.arrays import Floats, Indices
 
-_ROUNDS = 6
+_ROUNDS = 2
 _LEAST_SHARE = 1e-3
 
 
 def place_birds(density: Floats) -> Floats:
-    """As many points as the map counts, as fractions of the picture."""
+    """As many points as the map counts, as fractions of the picture.
+
+    Each peak gets its whole birds. Those that are left go to the peaks with the largest remainders.
+    """
     rows, columns = np.nonzero(density > density.max() * _LEAST_SHARE)
-    places = np.column_stack([columns, rows]) + 0.5
-    points = _halve(places, density[rows, columns], round(density.sum()))
-    fractions: Floats = _settle(np.reshape(points, (-1, 2)), places, density[rows, columns])
+    places, masses = np.column_stack([columns, rows]) + 0.5, density[rows, columns]
+    peaks = np.unique(_summits(density).reshape(density.shape)[rows, columns], return_inverse=True)[
+        1
+    ]
+    exact = np.bincount(peaks, masses)
+    exact = exact * density.sum() / max(exact.sum(), 1e-12)
+    birds = exact.astype(int)
+    birds[np.argsort(birds - exact, kind="stable")[: round(density.sum()) - birds.sum()]] += 1
+    points = [
+        point
+        for peak in np.flatnonzero(birds)
+        for point in _halve(places[peaks == peak], masses[peaks == peak], birds[peak])
+    ]
+    held = birds[peaks] > 0  # A peak that got no bird would drag its neighbour's point away.
+    fractions: Floats = _settle(np.reshape(points, (-1, 2)), places[held], masses[held])
     return fractions / density.shape[::-1]
 
 

@@ -74,6 +74,10 @@ class Marks(ABC):
         """For each animal, the (x, y) pixels that make its Labelme shape."""
 
     @abstractmethod
+    def boxes(self, picture: Size, animal_size: float | None) -> Floats:
+        """A box in pixels for each animal. `animal_size` is the counting model's setting."""
+
+    @abstractmethod
     def draw(self, canvas: Pixels, zoom: float, on_heat_map: bool) -> Pixels:
         """`canvas` is the picture, `zoom` times as large, and may be drawn on."""
 

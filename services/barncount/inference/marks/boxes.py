@@ -92,6 +92,9 @@ class Boxes(Marks):
     def shapes(self, picture: Size) -> Floats:
         return self.values[:, :4].reshape(-1, 2, 2)
 
+    def boxes(self, picture: Size, animal_size: float | None) -> Floats:
+        return self.values[:, :4]
+
     def draw(self, canvas: Pixels, zoom: float, on_heat_map: bool) -> Pixels:
         boxes = (self.values[:, :4] * zoom).round().astype(int).tolist()
         for (x1, y1, x2, y2), score in zip(boxes, self.values[:, 4], strict=True):

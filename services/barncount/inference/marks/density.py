@@ -14,6 +14,7 @@ from barncount.vision.peaks import peak_masses, place_birds, towards_whole_birds
 
 _MIN_COVER, _UNSURE_COVER, _SURE_COVER = 0.05, 0.3, 0.5
 _MIN_BIRDS, _UNSURE_BIRDS = 0.35, 0.25
+_GUESSED_SIZE = 24
 _COLOUR = (255, 30, 140)
 
 
@@ -70,6 +71,13 @@ class Density(Marks):
 
     def shapes(self, picture: Size) -> Floats:
         return (place_birds(self.values) * picture)[:, None]
+
+    def boxes(self, picture: Size, animal_size: float | None) -> Floats:
+        """All of one size, since the picture was scaled to bring its typical bird to that."""
+        points = place_birds(self.values.astype(float))
+        half = (animal_size or _GUESSED_SIZE) / (2 * STRIDE * np.array(self.values.shape[::-1]))
+        boxes: Floats = np.hstack([points - half, points + half]) * np.tile(picture, 2)
+        return boxes
 
     def draw(self, canvas: Pixels, zoom: float, on_heat_map: bool) -> Pixels:
         """A dot for each bird, or a ring where its peak is far from a whole number of birds."""
