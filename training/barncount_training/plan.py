@@ -45,7 +45,7 @@ class Plan:
 
 
 def make_plan(
-    dataset: Path,
+    dataset: Path | None,
     species: Species,
     name: str,
     *,
@@ -57,6 +57,7 @@ def make_plan(
     recipe_lines: Sequence[str] = (),
     reading: Reading | None = None,
 ) -> Plan:
+    """Without a dataset it has no corpus yet."""
     repository = repository or own_repository()
     start = find_model(parent, species, [repository]) if parent else None
     if start and architecture not in (None, start.record.architecture):
@@ -79,7 +80,7 @@ def make_plan(
             raise ModelError(f'unlabelled sources need a line like teacher = "{species}-thorough"')
         find_model(recipe.teacher, species, [repository])
     design = read_design(architecture, recipe.network)
-    corpus = read_corpus(dataset, species, recipe, reading or Reading())
+    corpus = read_corpus(dataset, species, recipe, reading or Reading()) if dataset else []
     return Plan(name, species, architecture, design, start, recipe, corpus, repository)
 
 

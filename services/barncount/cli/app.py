@@ -7,6 +7,7 @@ from collections.abc import Callable
 import typer
 
 from barncount.cli import alerts, book
+from barncount.cli.adapt import adapt
 from barncount.cli.count import count
 from barncount.cli.dataset import check, sample
 from barncount.cli.demo import demo
@@ -34,7 +35,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Files and models": (count, train, evaluate),
+    "Files and models": (count, adapt, train, evaluate),
     "Running the services": (demo, up, serve, worker, web, prepare, smoke),
     "Using the services": (
         apply,

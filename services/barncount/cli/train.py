@@ -20,11 +20,16 @@ from barncount.cli.progress import ProgressDisplay
 from barncount.common.errors import BarncountError
 from barncount.common.text import printable
 
+NameOption = Annotated[str, typer.Option(help="The model's name; each run adds a version.")]
+RepositoryOption = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The model repository; ./models.")
+]
+
 
 def train(
     dataset: DatasetArgument,
     species: SpeciesOption,
-    name: Annotated[str, typer.Option(help="The model's name; each run adds a version.")],
+    name: NameOption,
     arch: ArchOption = None,
     parent: Annotated[
         str | None,
@@ -33,9 +38,7 @@ def train(
     minutes: Annotated[
         float | None, typer.Option(metavar="N", help="Time to train for; 30, or the recipe's.")
     ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The model repository; ./models.")
-    ] = None,
+    out: RepositoryOption = None,
     recipe: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Settings and sources, as TOML.")
     ] = None,
@@ -45,8 +48,7 @@ def train(
     skip_rejected: SkipRejectedOption = False,
 ) -> None:
     """Train a model on labelled pictures. After an interruption, the same command resumes."""
-    if not importlib.util.find_spec("timm"):
-        raise BarncountError("training needs the train extra: pip install '.[train]' in a checkout")
+    require_train_extra()
     from barncount.common.archive import unpacked
     from barncount_training.datasets.dataset import Reading
     from barncount_training.plan import make_plan
@@ -71,3 +73,8 @@ def train(
     for source, figures in model.record.metrics.items():
         listing = ", ".join(f"{key.replace('_', ' ')} {value:g}" for key, value in figures.items())
         print(printable(f"Set aside from {source}: {listing}"))
+
+
+def require_train_extra() -> None:
+    if not importlib.util.find_spec("timm"):
+        raise BarncountError("training needs the train extra: pip install '.[train]' in a checkout")

@@ -49,21 +49,34 @@ def sample_frames(
     limit: int,
     on_progress: Callable[[float], None],
 ) -> Tally:
-    """It reads the inputs twice, so that no frame is held meanwhile."""
     tally = Tally()
-    sharp = _sharp(list(_candidates(paths, every, tally, on_progress)))
+    for item in varied_frames(paths, every, limit, tally, on_progress):
+        picture = item.open()
+        found = count_picture(picture, ensemble)
+        is_new = write_draft(folder, _name(item), picture.reduced(1), found.model, found.marks)
+        tally.written, tally.existing = tally.written + is_new, tally.existing + (not is_new)
+    return tally
+
+
+def varied_frames(
+    paths: Sequence[str],
+    every: float,
+    limit: int,
+    tally: Tally,
+    on_progress: Callable[[float], None],
+    keep_blurred: bool = False,
+) -> Iterator[Input]:
+    """It reads the inputs twice, so that no frame is held meanwhile."""
+    visible = list(_candidates(paths, every, tally, on_progress))
+    sharp = visible if keep_blurred else _sharp(visible)
     likenesses = np.array([candidate.likeness for candidate in sharp])
     chosen = [sharp[index] for index in most_varied(likenesses, np.ones(len(sharp)), limit)]
     tally.blurred, tally.alike = tally.seen - len(sharp), len(sharp) - len(chosen)
     wanted = {(candidate.source, candidate.time) for candidate in chosen}
     for item in read_inputs(dict.fromkeys(candidate.source for candidate in chosen), every):
         if (item.source, item.time) in wanted:
-            picture = item.open()
-            found = count_picture(picture, ensemble)
-            is_new = write_draft(folder, _name(item), picture.reduced(1), found.model, found.marks)
-            tally.written, tally.existing = tally.written + is_new, tally.existing + (not is_new)
+            yield item
         on_progress(0.5 + item.progress / 2)
-    return tally
 
 
 def _candidates(

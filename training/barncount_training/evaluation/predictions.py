@@ -9,9 +9,10 @@ import numpy as np
 
 from barncount.common.errors import DatasetError, UnreadableError
 from barncount.inference.counting import count_picture
-from barncount.inference.ensemble import Ensemble
+from barncount.inference.ensemble import Ensemble, Member
 from barncount.inference.marks.boxes import count_pigs
 from barncount.inference.record import Settings
+from barncount.inference.repository import Model
 from barncount.local.parallel import map_ahead
 from barncount.vision.arrays import Floats
 from barncount.vision.picture import Picture
@@ -58,6 +59,16 @@ def predict(
         return Prediction(example, result.status == "ok", result.count or 0, boxes, birds)
 
     return (made for _, made in map_ahead(one, examples, threads or cv2.getNumberOfCPUs()))
+
+
+def counts_by(model: Model, examples: Sequence[Example]) -> list[int]:
+    return [each.count for each in predict(examples, Ensemble((Member.load(model),)))]
+
+
+def mean_error(counts: Sequence[int], examples: Sequence[Example]) -> float:
+    """In animals a picture."""
+    pairs = zip(counts, examples, strict=True)
+    return sum(abs(count - len(each.boxes)) for count, each in pairs) / max(len(examples), 1)
 
 
 def measure(predictions: Sequence[Prediction]) -> dict[str, float]:

@@ -1,0 +1,105 @@
+"""barncount adapt"""
+
+import math
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from barncount.cli.options import SetOption, SpeciesOption
+from barncount.cli.progress import ProgressDisplay
+from barncount.cli.train import NameOption, RepositoryOption, require_train_extra
+from barncount.common.errors import BarncountError
+from barncount.common.text import printable
+
+if TYPE_CHECKING:
+    from barncount.inference.repository import Model
+    from barncount_training.plan import Plan
+
+
+def adapt(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Images, videos, folders.")],
+    species: SpeciesOption,
+    name: NameOption,
+    minutes: Annotated[float, typer.Option(metavar="N", help="Time to train for.")] = 10,
+    out: RepositoryOption = None,
+    parent: Annotated[
+        str | None,
+        typer.Option("--from", metavar="NAME[:VERSION]", help="Instead of the fast starter."),
+    ] = None,
+    every: Annotated[float, typer.Option(metavar="SECONDS", help="Time between video frames.")] = 1,
+    limit: Annotated[int, typer.Option(min=4, metavar="N", help="The most pictures to use.")] = 40,
+    settings: SetOption = None,
+) -> None:
+    """Teach the fast model your farm from unlabelled pictures, which the thorough model labels."""
+    require_train_extra()
+    from barncount.inference.reference import THOROUGH_SUFFIX
+    from barncount.inference.repository import find_model
+    from barncount_training.plan import make_plan
+
+    plan = make_plan(
+        None,
+        species,
+        name,
+        parent=parent or species,
+        minutes=minutes,
+        repository=out,
+        recipe_lines=settings or (),
+    )
+    thorough = find_model(species + THOROUGH_SUFFIX, species)
+    with tempfile.TemporaryDirectory(prefix="barncount-") as scratch:
+        pictures = _gather(paths, every, limit, Path(scratch))
+        from barncount_training.adapt import taught  # After the checks: torch is slow to load.
+        from barncount_training.run import train_model
+        from barncount_training.teaching import Teacher
+
+        with ProgressDisplay("Adapting") as progress:
+            teacher = Teacher(thorough, plan)
+            plan = taught(plan, teacher, pictures, lambda note: progress.update(0, note))
+            model = train_model(plan, progress.update, lambda text: print(text, file=sys.stderr))
+        _print_result(model, plan, teacher.label, len(pictures), out)
+
+
+def _gather(paths: list[str], every: float, limit: int, folder: Path) -> list[Path]:
+    """Copies of the most varied frames."""
+    from barncount_training.datasets.sampling import Tally, varied_frames
+
+    if not 0 < every < math.inf:
+        raise BarncountError(f"the seconds between frames must be above 0, not {every}")
+    tally, pictures = Tally(), list[Path]()
+    with ProgressDisplay("Choosing pictures") as progress:
+        for item in varied_frames(paths, every, limit, tally, progress.update, keep_blurred=True):
+            pictures.append(folder / f"{len(pictures)}.jpg")
+            pictures[-1].write_bytes(item.encoded())
+    if tally.errors:  # A mistyped path should not cost ten minutes.
+        more = f" (and {len(tally.errors) - 1} more)" * (len(tally.errors) > 1)
+        raise BarncountError(f"{tally.errors[0]}{more}")
+    left_out = f"{tally.blurred} unusable, and {tally.alike} alike or over the limit"
+    print(f"Chose {len(pictures)} of {tally.seen} pictures. Left out: {left_out}.", file=sys.stderr)
+    return pictures
+
+
+def _print_result(
+    model: "Model", plan: "Plan", teacher: str, chosen: int, out: Path | None
+) -> None:
+    from barncount_training.evaluation.predictions import counts_by, mean_error
+
+    assert plan.parent
+    label, (part,) = model.record.label, plan.corpus
+    aside, used = part.set_aside, len(part.training) + len(part.set_aside)
+    before, after = (mean_error(counts_by(each, aside), aside) for each in (plan.parent, model))
+    where = f"BARNCOUNT_MODEL_REPOSITORY={shlex.quote(str(out))} " if out else ""
+    lines = [
+        f"{label} is in {model.folder}",
+        f"{teacher} labelled {used} of the {chosen} pictures.",
+        f"On the {len(aside)} set aside from training, "
+        f"{plan.parent.record.label} differs from it by {before:.1f} {plan.species}s "
+        f"a picture, and {label} by {after:.1f}.",
+        *([f"So {label} may be no better. Try more pictures or minutes."] * (after >= before)),
+        "The labels may be wrong too, so look at what the new model counts:",
+        f"  {where}barncount count PATH --species {plan.species} --model {label} --save counted",
+    ]
+    print("\n".join(map(printable, lines)))

@@ -1,0 +1,34 @@
+"""Fine-tune a fast model on a farm's own pictures, which a thorough model labels."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from barncount.common.errors import DatasetError
+from barncount_training.datasets.corpus import Part, split
+from barncount_training.plan import Plan
+from barncount_training.recipe import Source
+from barncount_training.teaching import Teacher
+
+MIN_PICTURES = 4
+
+
+def taught(
+    plan: Plan, teacher: Teacher, pictures: Sequence[Path], report: Callable[[str], None]
+) -> Plan:
+    """The plan with these pictures as its corpus. They should be in order of time."""
+    done = count(1)
+    lessons = teacher.lessons(
+        pictures, lambda _: report(f"labelling picture {next(done)} of {len(pictures)}")
+    )
+    if len(lessons) < MIN_PICTURES:
+        raise DatasetError(
+            f"{teacher.label} is sure of a {plan.species} in {len(lessons)} of {len(pictures)} "
+            f"pictures, and adapting needs {MIN_PICTURES}; give it more pictures that show "
+            f"{plan.species}s, or mark them by hand and train on those"
+        )
+    training, aside = split(lessons, plan.recipe.set_aside)
+    source = Source("own pictures", "unlabelled", credit=f"Model-labelled, by {teacher.label}.")
+    answers = [teacher.answer(example.path) for example in aside]
+    return replace(plan, corpus=[Part(source, training, answers, [])])
