@@ -9,7 +9,7 @@ from barncount.cli.connection import connect
 from barncount.cli.following import follow, print_ending
 from barncount.cli.options import ArchOption, FarmArgument, FormatOption, SetOption, WaitOption
 from barncount.cli.rows import local_time, print_rows
-from barncount.cli.stored_datasets import DatasetName
+from barncount.cli.train import NameOption
 from barncount.common.fields import enum_word
 from barncount.common.text import printable
 
@@ -22,8 +22,17 @@ RunName = Annotated[str, typer.Argument(metavar="farms/FARM/runs/NUMBER")]
 
 @runs.command()
 def start(
-    dataset: DatasetName,
-    name: Annotated[str, typer.Option(help="The model's name; each run adds a version.")],
+    source: Annotated[
+        str,
+        typer.Argument(
+            help="farms/FARM/datasets/NAME. Or a farm, pen or camera, whose stored frames the "
+            "thorough model labels."
+        ),
+    ],
+    name: NameOption,
+    corrections: Annotated[
+        bool, typer.Option("--corrections", help="Use the pictures corrected in the web page.")
+    ] = False,
     parent: Annotated[
         str,
         typer.Option("--from", metavar="NAME[:VERSION]", help="Instead of the one that serves."),
@@ -37,13 +46,14 @@ def start(
     """Fine-tune the model that serves, and promote the new one if it counts no worse."""
     with connect() as client:
         run = client.training.start_run(
-            dataset,
+            source,
             name,
             parent=parent,
             architecture=arch or "",
             minutes=minutes,
             settings=settings or (),
             promote=promote,
+            corrections=corrections,
         )
         print(printable(run.name))
         if wait:
@@ -66,7 +76,8 @@ def list_runs(farm: FarmArgument, output: FormatOption = "table") -> None:
                 "name": run.name,
                 "state": enum_word(run, "state"),
                 "progress": round(run.progress, 2),
-                "dataset": run.spec.dataset,
+                "dataset": run.spec.dataset or None,
+                "cameras": " ".join(run.spec.cameras) or None,
                 "model": run.model or None,
                 "created": local_time(run.create_time, UTC),
                 "message": run.message,
@@ -106,6 +117,8 @@ def _follow(client: "Client", name: str) -> None:
     ]
     if rows:
         print_rows("table", list(rows[0]), rows)
+    if teachers := {each.labelled_by for each in run.verdict.comparisons} - {""}:
+        print(printable(f"The errors are against the counts of {min(teachers)}, not a person's."))
     print_ending(run, f" to {', '.join(run.promoted_to)}" if run.promoted_to else "")
     if not run.verdict.passed:
         raise typer.Exit(1)

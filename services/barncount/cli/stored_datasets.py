@@ -43,6 +43,7 @@ def export(
     from barncount.vision.picture import Picture
 
     short_name, written = parse_child(camera, "camera")[1], []
+    shortfall = "the camera has no counted frames whose pictures are kept"
     with connect() as client:
         first, last = (parse_time(t, client.zone_of(camera)) if t else None for t in (start, end))
         for frame in client.training.export_frames(camera, first, last, limit):
@@ -50,7 +51,11 @@ def export(
             pixels = Picture.open(frame.image).reduced(1)
             marks = read_marks(SPECIES_NAMES[frame.species], frame)
             written.append(write_draft(out, name, pixels, frame.model, marks))
+            shortfall = frame.shortfall
     print(printable(f"Wrote {sum(written)} frames to {out}; {written.count(False)} were there."))
+    if shortfall:
+        during = " in that time," if start or end else ""
+        print(printable(f"That is fewer than {limit}:{during} {shortfall}."))
 
 
 def upload(

@@ -1,8 +1,8 @@
-"""`Client.training`: frames to label, datasets and runs."""
+"""`Client.training`: frames to label, corrections, datasets and runs."""
 
 import tempfile
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
@@ -11,6 +11,7 @@ from barncount.client.connection import Connection, stamp
 from barncount.client.streams import follow, pieces_of_file
 from barncount.client.wire import SPECIES
 from barncount.common.archive import pack
+from barncount.domain.names import kind_of
 from barncount.domain.species import Species
 from barncount.v1 import training_pb2 as pb
 from barncount.v1.training_pb2_grpc import TrainingServiceStub
@@ -35,6 +36,35 @@ class Training:
         )
         with self._connection.translated():
             yield from self._stub.ExportFrames(request, _FILES_SECONDS, self._connection.metadata)
+
+    def correction(
+        self, camera: str, time: datetime | None = None, skipped: Sequence[datetime] = ()
+    ) -> pb.GetCorrectionResponse:
+        """Without a time, the frame that is most worth correcting next."""
+        request = pb.GetCorrectionRequest(
+            camera=camera, capture_time=stamp(time), skipped=filter(None, map(stamp, skipped))
+        )
+        return self._call(self._stub.GetCorrection, request)
+
+    def save_correction(
+        self, camera: str, time: datetime, boxes: Iterable[Sequence[float]], revision: str = ""
+    ) -> str:
+        """Boxes are x1, y1, x2, y2 in fractions of the picture. Returns the new revision."""
+        marks = [pb.Mark(x1=x1, y1=y1, x2=x2, y2=y2) for x1, y1, x2, y2 in boxes]
+        saved = pb.Correction(
+            camera=camera, capture_time=stamp(time), marks=marks, revision=revision
+        )
+        request = pb.SaveCorrectionRequest(correction=saved)
+        return self._call(self._stub.SaveCorrection, request).revision
+
+    def delete_correction(self, camera: str, time: datetime) -> None:
+        request = pb.DeleteCorrectionRequest(camera=camera, capture_time=stamp(time))
+        self._call(self._stub.DeleteCorrection, request)
+
+    def corrections(self, scope: str) -> list[pb.CameraCorrections]:
+        """`scope` is a farm, a pen or a camera."""
+        request = pb.ListCorrectionsRequest(scope=scope)
+        return list(self._call(self._stub.ListCorrections, request).cameras)
 
     def upload_dataset(
         self,
@@ -84,10 +114,18 @@ class Training:
         minutes: float = 10,
         settings: Sequence[str] = (),
         promote: bool = True,
+        corrections: bool = False,
         request_id: str = "",
     ) -> pb.Run:
+        """In place of a dataset, name a farm, a pen or a camera to learn from its stored frames.
+
+        The thorough model labels those. With `corrections`, it learns from the corrected ones.
+        """
+        is_dataset = kind_of(dataset) == "dataset"
         spec = pb.RunSpec(
-            dataset=dataset,
+            dataset=dataset if is_dataset else "",
+            scope="" if is_dataset else dataset,
+            corrections=corrections,
             model_name=model_name,
             parent=parent,
             architecture=architecture,

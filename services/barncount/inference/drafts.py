@@ -11,16 +11,25 @@ from barncount.inference.marks import Marks
 from barncount.vision.arrays import Pixels
 from barncount.vision.picture import encode_jpeg
 
+_TIME = "%Y%m%dT%H%M%S.%fZ"
+
 
 def frame_name(camera: str, capture_time: datetime) -> str:
     """A file name from which `camera_of` has the camera back, and that sorts by time."""
     safe = re.sub(r'[%<>:"/\\|?*]|^[.]', lambda found: f"%{ord(found[0]):02X}", camera)
-    return f"{safe}@{capture_time.astimezone(UTC):%Y%m%dT%H%M%S.%fZ}"
+    return f"{safe}@{capture_time.astimezone(UTC):{_TIME}}"
 
 
 def camera_of(picture: Path) -> str | None:
     named = re.match(r"(.+)@[0-9]{8}T[0-9]{6}", picture.name)
     return unicodedata.normalize("NFC", unquote(named[1])) if named else None
+
+
+def time_of(picture: Path) -> datetime | None:
+    try:
+        return datetime.strptime(picture.stem.rpartition("@")[2], _TIME).replace(tzinfo=UTC)
+    except ValueError:
+        return None
 
 
 def write_draft(folder: Path, name: str, pixels: Pixels, model: str, marks: Marks | None) -> bool:

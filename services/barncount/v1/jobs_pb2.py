@@ -26,7 +26,7 @@ from barncount.v1 import models_pb2 as barncount_dot_v1_dot_models__pb2
 from barncount.v1 import training_pb2 as barncount_dot_v1_dot_training__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x61rncount/v1/jobs.proto\x12\x0c\x62\x61rncount.v1\x1a\x19\x62\x61rncount/v1/models.proto\x1a\x1b\x62\x61rncount/v1/training.proto\"\x0f\n\rGetJobRequest\"\xf7\x01\n\x0eGetJobResponse\x12#\n\x04spec\x18\x01 \x01(\x0b\x32\x15.barncount.v1.RunSpec\x12&\n\x07\x64\x61taset\x18\x02 \x01(\x0b\x32\x15.barncount.v1.Dataset\x12\x0e\n\x06parent\x18\x03 \x01(\x03\x12:\n\x07serving\x18\x04 \x03(\x0b\x32).barncount.v1.GetJobResponse.ServingEntry\x12\x1c\n\x14report_every_seconds\x18\x05 \x01(\x01\x1a.\n\x0cServingEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"D\n\x0eGetFileRequest\x12#\n\x04\x66ile\x18\x01 \x01(\x0e\x32\x15.barncount.v1.JobFile\x12\r\n\x05model\x18\x02 \x01(\x03\" \n\x0fGetFileResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"D\n\x0ePutFileRequest\x12#\n\x04\x66ile\x18\x01 \x01(\x0e\x32\x15.barncount.v1.JobFile\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\"\x11\n\x0fPutFileResponse\"J\n\x15ReportProgressRequest\x12\x10\n\x08progress\x18\x01 \x01(\x01\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0e\n\x06parent\x18\x03 \x01(\x03\"\x18\n\x16ReportProgressResponse\"\xc0\x01\n\x10\x46inishJobRequest\x12\x0f\n\x07\x66\x61ilure\x18\x01 \x01(\t\x12-\n\x0b\x63omparisons\x18\x02 \x03(\x0b\x32\x18.barncount.v1.Comparison\x12<\n\x07serving\x18\x03 \x03(\x0b\x32+.barncount.v1.FinishJobRequest.ServingEntry\x1a.\n\x0cServingEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"\x13\n\x11\x46inishJobResponse*f\n\x07JobFile\x12\x18\n\x14JOB_FILE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_FILE_DATASET\x10\x01\x12\x17\n\x13JOB_FILE_CHECKPOINT\x10\x02\x12\x12\n\x0eJOB_FILE_MODEL\x10\x03\x32\x90\x03\n\nJobService\x12\x43\n\x06GetJob\x12\x1b.barncount.v1.GetJobRequest\x1a\x1c.barncount.v1.GetJobResponse\x12H\n\x07GetFile\x12\x1c.barncount.v1.GetFileRequest\x1a\x1d.barncount.v1.GetFileResponse0\x01\x12H\n\x07PutFile\x12\x1c.barncount.v1.PutFileRequest\x1a\x1d.barncount.v1.PutFileResponse(\x01\x12[\n\x0eReportProgress\x12#.barncount.v1.ReportProgressRequest\x1a$.barncount.v1.ReportProgressResponse\x12L\n\tFinishJob\x12\x1e.barncount.v1.FinishJobRequest\x1a\x1f.barncount.v1.FinishJobResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x61rncount/v1/jobs.proto\x12\x0c\x62\x61rncount.v1\x1a\x19\x62\x61rncount/v1/models.proto\x1a\x1b\x62\x61rncount/v1/training.proto\"\x0f\n\rGetJobRequest\"\x88\x02\n\x0eGetJobResponse\x12#\n\x04spec\x18\x01 \x01(\x0b\x32\x15.barncount.v1.RunSpec\x12&\n\x07\x64\x61taset\x18\x02 \x01(\x0b\x32\x15.barncount.v1.Dataset\x12\x0e\n\x06parent\x18\x03 \x01(\x03\x12:\n\x07serving\x18\x04 \x03(\x0b\x32).barncount.v1.GetJobResponse.ServingEntry\x12\x1c\n\x14report_every_seconds\x18\x05 \x01(\x01\x12\x0f\n\x07teacher\x18\x06 \x01(\x03\x1a.\n\x0cServingEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"D\n\x0eGetFileRequest\x12#\n\x04\x66ile\x18\x01 \x01(\x0e\x32\x15.barncount.v1.JobFile\x12\r\n\x05model\x18\x02 \x01(\x03\" \n\x0fGetFileResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"D\n\x0ePutFileRequest\x12#\n\x04\x66ile\x18\x01 \x01(\x0e\x32\x15.barncount.v1.JobFile\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\"\x11\n\x0fPutFileResponse\"J\n\x15ReportProgressRequest\x12\x10\n\x08progress\x18\x01 \x01(\x01\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0e\n\x06parent\x18\x03 \x01(\x03\"\x18\n\x16ReportProgressResponse\"\xc0\x01\n\x10\x46inishJobRequest\x12\x0f\n\x07\x66\x61ilure\x18\x01 \x01(\t\x12-\n\x0b\x63omparisons\x18\x02 \x03(\x0b\x32\x18.barncount.v1.Comparison\x12<\n\x07serving\x18\x03 \x03(\x0b\x32+.barncount.v1.FinishJobRequest.ServingEntry\x1a.\n\x0cServingEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"\x13\n\x11\x46inishJobResponse*f\n\x07JobFile\x12\x18\n\x14JOB_FILE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_FILE_DATASET\x10\x01\x12\x17\n\x13JOB_FILE_CHECKPOINT\x10\x02\x12\x12\n\x0eJOB_FILE_MODEL\x10\x03\x32\x90\x03\n\nJobService\x12\x43\n\x06GetJob\x12\x1b.barncount.v1.GetJobRequest\x1a\x1c.barncount.v1.GetJobResponse\x12H\n\x07GetFile\x12\x1c.barncount.v1.GetFileRequest\x1a\x1d.barncount.v1.GetFileResponse0\x01\x12H\n\x07PutFile\x12\x1c.barncount.v1.PutFileRequest\x1a\x1d.barncount.v1.PutFileResponse(\x01\x12[\n\x0eReportProgress\x12#.barncount.v1.ReportProgressRequest\x1a$.barncount.v1.ReportProgressResponse\x12L\n\tFinishJob\x12\x1e.barncount.v1.FinishJobRequest\x1a\x1f.barncount.v1.FinishJobResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,32 +37,32 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETJOBRESPONSE_SERVINGENTRY']._serialized_options = b'8\001'
   _globals['_FINISHJOBREQUEST_SERVINGENTRY']._loaded_options = None
   _globals['_FINISHJOBREQUEST_SERVINGENTRY']._serialized_options = b'8\001'
-  _globals['_JOBFILE']._serialized_start=875
-  _globals['_JOBFILE']._serialized_end=977
+  _globals['_JOBFILE']._serialized_start=892
+  _globals['_JOBFILE']._serialized_end=994
   _globals['_GETJOBREQUEST']._serialized_start=97
   _globals['_GETJOBREQUEST']._serialized_end=112
   _globals['_GETJOBRESPONSE']._serialized_start=115
-  _globals['_GETJOBRESPONSE']._serialized_end=362
-  _globals['_GETJOBRESPONSE_SERVINGENTRY']._serialized_start=316
-  _globals['_GETJOBRESPONSE_SERVINGENTRY']._serialized_end=362
-  _globals['_GETFILEREQUEST']._serialized_start=364
-  _globals['_GETFILEREQUEST']._serialized_end=432
-  _globals['_GETFILERESPONSE']._serialized_start=434
-  _globals['_GETFILERESPONSE']._serialized_end=466
-  _globals['_PUTFILEREQUEST']._serialized_start=468
-  _globals['_PUTFILEREQUEST']._serialized_end=536
-  _globals['_PUTFILERESPONSE']._serialized_start=538
-  _globals['_PUTFILERESPONSE']._serialized_end=555
-  _globals['_REPORTPROGRESSREQUEST']._serialized_start=557
-  _globals['_REPORTPROGRESSREQUEST']._serialized_end=631
-  _globals['_REPORTPROGRESSRESPONSE']._serialized_start=633
-  _globals['_REPORTPROGRESSRESPONSE']._serialized_end=657
-  _globals['_FINISHJOBREQUEST']._serialized_start=660
-  _globals['_FINISHJOBREQUEST']._serialized_end=852
-  _globals['_FINISHJOBREQUEST_SERVINGENTRY']._serialized_start=316
-  _globals['_FINISHJOBREQUEST_SERVINGENTRY']._serialized_end=362
-  _globals['_FINISHJOBRESPONSE']._serialized_start=854
-  _globals['_FINISHJOBRESPONSE']._serialized_end=873
-  _globals['_JOBSERVICE']._serialized_start=980
-  _globals['_JOBSERVICE']._serialized_end=1380
+  _globals['_GETJOBRESPONSE']._serialized_end=379
+  _globals['_GETJOBRESPONSE_SERVINGENTRY']._serialized_start=333
+  _globals['_GETJOBRESPONSE_SERVINGENTRY']._serialized_end=379
+  _globals['_GETFILEREQUEST']._serialized_start=381
+  _globals['_GETFILEREQUEST']._serialized_end=449
+  _globals['_GETFILERESPONSE']._serialized_start=451
+  _globals['_GETFILERESPONSE']._serialized_end=483
+  _globals['_PUTFILEREQUEST']._serialized_start=485
+  _globals['_PUTFILEREQUEST']._serialized_end=553
+  _globals['_PUTFILERESPONSE']._serialized_start=555
+  _globals['_PUTFILERESPONSE']._serialized_end=572
+  _globals['_REPORTPROGRESSREQUEST']._serialized_start=574
+  _globals['_REPORTPROGRESSREQUEST']._serialized_end=648
+  _globals['_REPORTPROGRESSRESPONSE']._serialized_start=650
+  _globals['_REPORTPROGRESSRESPONSE']._serialized_end=674
+  _globals['_FINISHJOBREQUEST']._serialized_start=677
+  _globals['_FINISHJOBREQUEST']._serialized_end=869
+  _globals['_FINISHJOBREQUEST_SERVINGENTRY']._serialized_start=333
+  _globals['_FINISHJOBREQUEST_SERVINGENTRY']._serialized_end=379
+  _globals['_FINISHJOBRESPONSE']._serialized_start=871
+  _globals['_FINISHJOBRESPONSE']._serialized_end=890
+  _globals['_JOBSERVICE']._serialized_start=997
+  _globals['_JOBSERVICE']._serialized_end=1397
 # @@protoc_insertion_point(module_scope)

@@ -86,9 +86,12 @@ class GetJobResponse(_message.Message):
     PARENT_FIELD_NUMBER: _builtins.int
     SERVING_FIELD_NUMBER: _builtins.int
     REPORT_EVERY_SECONDS_FIELD_NUMBER: _builtins.int
+    TEACHER_FIELD_NUMBER: _builtins.int
     parent: _builtins.int
     """Models go by their ids. 0 is none."""
     report_every_seconds: _builtins.float
+    teacher: _builtins.int
+    """The model that labels the dataset, which then holds only pictures."""
     @_builtins.property
     def spec(self) -> _training_pb2.RunSpec: ...
     @_builtins.property
@@ -105,10 +108,11 @@ class GetJobResponse(_message.Message):
         parent: _builtins.int = ...,
         serving: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         report_every_seconds: _builtins.float = ...,
+        teacher: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "spec", b"spec"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "parent", b"parent", "report_every_seconds", b"report_every_seconds", "serving", b"serving", "spec", b"spec"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "parent", b"parent", "report_every_seconds", b"report_every_seconds", "serving", b"serving", "spec", b"spec", "teacher", b"teacher"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,7 +26,7 @@ from barncount.v1 import common_pb2 as barncount_dot_v1_dot_common__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62\x61rncount/v1/models.proto\x12\x0c\x62\x61rncount.v1\x1a\x19\x62\x61rncount/v1/common.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfa\x01\n\x05Model\x12\r\n\x05label\x18\x01 \x01(\t\x12&\n\x07species\x18\x02 \x01(\x0e\x32\x15.barncount.v1.Species\x12\x14\n\x0c\x61rchitecture\x18\x03 \x01(\t\x12\x0e\n\x06shared\x18\x04 \x01(\x08\x12&\n\x07verdict\x18\x05 \x01(\x0b\x32\x15.barncount.v1.Verdict\x12\x0e\n\x06serves\x18\x06 \x03(\t\x12/\n\x0b\x63reate_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07starter\x18\x08 \x01(\x08\x12\x1a\n\x12offered_instead_of\x18\t \x01(\t\"X\n\x07Verdict\x12\x0e\n\x06passed\x18\x01 \x01(\x08\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12-\n\x0b\x63omparisons\x18\x03 \x03(\x0b\x32\x18.barncount.v1.Comparison\"s\n\nComparison\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\x0e\n\x06\x66rames\x18\x02 \x01(\x05\x12\x15\n\rserving_model\x18\x03 \x01(\t\x12\x15\n\rserving_error\x18\x04 \x01(\x01\x12\x17\n\x0f\x63\x61ndidate_error\x18\x05 \x01(\x01\"H\n\x11ListModelsRequest\x12\x0c\n\x04\x66\x61rm\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"R\n\x12ListModelsResponse\x12#\n\x06models\x18\x01 \x03(\x0b\x32\x13.barncount.v1.Model\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"4\n\x13PromoteModelRequest\x12\x0e\n\x06target\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\"%\n\x14PromoteModelResponse\x12\r\n\x05model\x18\x01 \x01(\t\"&\n\x14RollBackModelRequest\x12\x0e\n\x06target\x18\x01 \x01(\t\"\x8a\x01\n\x15RollBackModelResponse\x12\x41\n\x07serving\x18\x01 \x03(\x0b\x32\x30.barncount.v1.RollBackModelResponse.ServingEntry\x1a.\n\x0cServingEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"3\n\x14\x44ownloadModelRequest\x12\x0c\n\x04\x66\x61rm\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\"&\n\x15\x44ownloadModelResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x32\xec\x02\n\x0cModelService\x12O\n\nListModels\x12\x1f.barncount.v1.ListModelsRequest\x1a .barncount.v1.ListModelsResponse\x12U\n\x0cPromoteModel\x12!.barncount.v1.PromoteModelRequest\x1a\".barncount.v1.PromoteModelResponse\x12X\n\rRollBackModel\x12\".barncount.v1.RollBackModelRequest\x1a#.barncount.v1.RollBackModelResponse\x12Z\n\rDownloadModel\x12\".barncount.v1.DownloadModelRequest\x1a#.barncount.v1.DownloadModelResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62\x61rncount/v1/models.proto\x12\x0c\x62\x61rncount.v1\x1a\x19\x62\x61rncount/v1/common.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfa\x01\n\x05Model\x12\r\n\x05label\x18\x01 \x01(\t\x12&\n\x07species\x18\x02 \x01(\x0e\x32\x15.barncount.v1.Species\x12\x14\n\x0c\x61rchitecture\x18\x03 \x01(\t\x12\x0e\n\x06shared\x18\x04 \x01(\x08\x12&\n\x07verdict\x18\x05 \x01(\x0b\x32\x15.barncount.v1.Verdict\x12\x0e\n\x06serves\x18\x06 \x03(\t\x12/\n\x0b\x63reate_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07starter\x18\x08 \x01(\x08\x12\x1a\n\x12offered_instead_of\x18\t \x01(\t\"X\n\x07Verdict\x12\x0e\n\x06passed\x18\x01 \x01(\x08\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12-\n\x0b\x63omparisons\x18\x03 \x03(\x0b\x32\x18.barncount.v1.Comparison\"\xbc\x01\n\nComparison\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\x0e\n\x06\x66rames\x18\x02 \x01(\x05\x12\x15\n\rserving_model\x18\x03 \x01(\t\x12\x15\n\rserving_error\x18\x04 \x01(\x01\x12\x17\n\x0f\x63\x61ndidate_error\x18\x05 \x01(\x01\x12\x13\n\x0blabelled_by\x18\x06 \x01(\t\x12\x32\n\rlatest_frames\x18\x07 \x03(\x0b\x32\x1b.barncount.v1.ComparedFrame\"\x83\x01\n\rComparedFrame\x12\x30\n\x0c\x63\x61pture_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08labelled\x18\x02 \x01(\x05\x12\x15\n\rserving_count\x18\x03 \x01(\x05\x12\x17\n\x0f\x63\x61ndidate_count\x18\x04 \x01(\x05\"H\n\x11ListModelsRequest\x12\x0c\n\x04\x66\x61rm\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"R\n\x12ListModelsResponse\x12#\n\x06models\x18\x01 \x03(\x0b\x32\x13.barncount.v1.Model\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"4\n\x13PromoteModelRequest\x12\x0e\n\x06target\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\"%\n\x14PromoteModelResponse\x12\r\n\x05model\x18\x01 \x01(\t\"&\n\x14RollBackModelRequest\x12\x0e\n\x06target\x18\x01 \x01(\t\"\x8a\x01\n\x15RollBackModelResponse\x12\x41\n\x07serving\x18\x01 \x03(\x0b\x32\x30.barncount.v1.RollBackModelResponse.ServingEntry\x1a.\n\x0cServingEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"3\n\x14\x44ownloadModelRequest\x12\x0c\n\x04\x66\x61rm\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\"&\n\x15\x44ownloadModelResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x32\xec\x02\n\x0cModelService\x12O\n\nListModels\x12\x1f.barncount.v1.ListModelsRequest\x1a .barncount.v1.ListModelsResponse\x12U\n\x0cPromoteModel\x12!.barncount.v1.PromoteModelRequest\x1a\".barncount.v1.PromoteModelResponse\x12X\n\rRollBackModel\x12\".barncount.v1.RollBackModelRequest\x1a#.barncount.v1.RollBackModelResponse\x12Z\n\rDownloadModel\x12\".barncount.v1.DownloadModelRequest\x1a#.barncount.v1.DownloadModelResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,26 +39,28 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_MODEL']._serialized_end=354
   _globals['_VERDICT']._serialized_start=356
   _globals['_VERDICT']._serialized_end=444
-  _globals['_COMPARISON']._serialized_start=446
-  _globals['_COMPARISON']._serialized_end=561
-  _globals['_LISTMODELSREQUEST']._serialized_start=563
-  _globals['_LISTMODELSREQUEST']._serialized_end=635
-  _globals['_LISTMODELSRESPONSE']._serialized_start=637
-  _globals['_LISTMODELSRESPONSE']._serialized_end=719
-  _globals['_PROMOTEMODELREQUEST']._serialized_start=721
-  _globals['_PROMOTEMODELREQUEST']._serialized_end=773
-  _globals['_PROMOTEMODELRESPONSE']._serialized_start=775
-  _globals['_PROMOTEMODELRESPONSE']._serialized_end=812
-  _globals['_ROLLBACKMODELREQUEST']._serialized_start=814
-  _globals['_ROLLBACKMODELREQUEST']._serialized_end=852
-  _globals['_ROLLBACKMODELRESPONSE']._serialized_start=855
-  _globals['_ROLLBACKMODELRESPONSE']._serialized_end=993
-  _globals['_ROLLBACKMODELRESPONSE_SERVINGENTRY']._serialized_start=947
-  _globals['_ROLLBACKMODELRESPONSE_SERVINGENTRY']._serialized_end=993
-  _globals['_DOWNLOADMODELREQUEST']._serialized_start=995
-  _globals['_DOWNLOADMODELREQUEST']._serialized_end=1046
-  _globals['_DOWNLOADMODELRESPONSE']._serialized_start=1048
-  _globals['_DOWNLOADMODELRESPONSE']._serialized_end=1086
-  _globals['_MODELSERVICE']._serialized_start=1089
-  _globals['_MODELSERVICE']._serialized_end=1453
+  _globals['_COMPARISON']._serialized_start=447
+  _globals['_COMPARISON']._serialized_end=635
+  _globals['_COMPAREDFRAME']._serialized_start=638
+  _globals['_COMPAREDFRAME']._serialized_end=769
+  _globals['_LISTMODELSREQUEST']._serialized_start=771
+  _globals['_LISTMODELSREQUEST']._serialized_end=843
+  _globals['_LISTMODELSRESPONSE']._serialized_start=845
+  _globals['_LISTMODELSRESPONSE']._serialized_end=927
+  _globals['_PROMOTEMODELREQUEST']._serialized_start=929
+  _globals['_PROMOTEMODELREQUEST']._serialized_end=981
+  _globals['_PROMOTEMODELRESPONSE']._serialized_start=983
+  _globals['_PROMOTEMODELRESPONSE']._serialized_end=1020
+  _globals['_ROLLBACKMODELREQUEST']._serialized_start=1022
+  _globals['_ROLLBACKMODELREQUEST']._serialized_end=1060
+  _globals['_ROLLBACKMODELRESPONSE']._serialized_start=1063
+  _globals['_ROLLBACKMODELRESPONSE']._serialized_end=1201
+  _globals['_ROLLBACKMODELRESPONSE_SERVINGENTRY']._serialized_start=1155
+  _globals['_ROLLBACKMODELRESPONSE_SERVINGENTRY']._serialized_end=1201
+  _globals['_DOWNLOADMODELREQUEST']._serialized_start=1203
+  _globals['_DOWNLOADMODELREQUEST']._serialized_end=1254
+  _globals['_DOWNLOADMODELRESPONSE']._serialized_start=1256
+  _globals['_DOWNLOADMODELRESPONSE']._serialized_end=1294
+  _globals['_MODELSERVICE']._serialized_start=1297
+  _globals['_MODELSERVICE']._serialized_end=1661
 # @@protoc_insertion_point(module_scope)

@@ -116,6 +116,8 @@ class Comparison(_message.Message):
     SERVING_MODEL_FIELD_NUMBER: _builtins.int
     SERVING_ERROR_FIELD_NUMBER: _builtins.int
     CANDIDATE_ERROR_FIELD_NUMBER: _builtins.int
+    LABELLED_BY_FIELD_NUMBER: _builtins.int
+    LATEST_FRAMES_FIELD_NUMBER: _builtins.int
     camera: _builtins.str
     """A camera's name, or else the folder and size that its pictures have in the dataset."""
     frames: _builtins.int
@@ -124,6 +126,12 @@ class Comparison(_message.Message):
     serving_error: _builtins.float
     """Mean absolute errors, in animals."""
     candidate_error: _builtins.float
+    labelled_by: _builtins.str
+    """The NAME:VERSION whose counts stood for the truth. Empty where people labelled the frames."""
+    @_builtins.property
+    def latest_frames(self) -> _containers.RepeatedCompositeFieldContainer[Global___ComparedFrame]:
+        """The latest ten of those frames, where their capture times are known."""
+
     def __init__(
         self,
         *,
@@ -132,14 +140,45 @@ class Comparison(_message.Message):
         serving_model: _builtins.str = ...,
         serving_error: _builtins.float = ...,
         candidate_error: _builtins.float = ...,
+        labelled_by: _builtins.str = ...,
+        latest_frames: _abc.Iterable[Global___ComparedFrame] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "candidate_error", b"candidate_error", "frames", b"frames", "serving_error", b"serving_error", "serving_model", b"serving_model"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "candidate_error", b"candidate_error", "frames", b"frames", "labelled_by", b"labelled_by", "latest_frames", b"latest_frames", "serving_error", b"serving_error", "serving_model", b"serving_model"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Comparison: _TypeAlias = Comparison  # noqa: Y015
+
+@_typing.final
+class ComparedFrame(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAPTURE_TIME_FIELD_NUMBER: _builtins.int
+    LABELLED_FIELD_NUMBER: _builtins.int
+    SERVING_COUNT_FIELD_NUMBER: _builtins.int
+    CANDIDATE_COUNT_FIELD_NUMBER: _builtins.int
+    labelled: _builtins.int
+    serving_count: _builtins.int
+    candidate_count: _builtins.int
+    @_builtins.property
+    def capture_time(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        capture_time: _timestamp_pb2.Timestamp | None = ...,
+        labelled: _builtins.int = ...,
+        serving_count: _builtins.int = ...,
+        candidate_count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["capture_time", b"capture_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidate_count", b"candidate_count", "capture_time", b"capture_time", "labelled", b"labelled", "serving_count", b"serving_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ComparedFrame: _TypeAlias = ComparedFrame  # noqa: Y015
 
 @_typing.final
 class ListModelsRequest(_message.Message):

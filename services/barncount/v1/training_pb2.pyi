@@ -64,10 +64,13 @@ class ExportFramesResponse(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     BOXES_FIELD_NUMBER: _builtins.int
     DENSITY_FIELD_NUMBER: _builtins.int
+    SHORTFALL_FIELD_NUMBER: _builtins.int
     image: _builtins.bytes
     """As it was sent."""
     species: _common_pb2.Species.ValueType
     model: _builtins.str
+    shortfall: _builtins.str
+    """Why there are fewer frames than the limit, if there are. It is the same in each message."""
     @_builtins.property
     def capture_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -83,14 +86,309 @@ class ExportFramesResponse(_message.Message):
         model: _builtins.str = ...,
         boxes: _abc.Iterable[_pigs_pb2.Box] | None = ...,
         density: _chickens_pb2.DensityMap | None = ...,
+        shortfall: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["capture_time", b"capture_time", "density", b"density"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["boxes", b"boxes", "capture_time", b"capture_time", "density", b"density", "image", b"image", "model", b"model", "species", b"species"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["boxes", b"boxes", "capture_time", b"capture_time", "density", b"density", "image", b"image", "model", b"model", "shortfall", b"shortfall", "species", b"species"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExportFramesResponse: _TypeAlias = ExportFramesResponse  # noqa: Y015
+
+@_typing.final
+class Mark(_message.Message):
+    """One animal's box, in fractions of the upright picture's width and height."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    X1_FIELD_NUMBER: _builtins.int
+    Y1_FIELD_NUMBER: _builtins.int
+    X2_FIELD_NUMBER: _builtins.int
+    Y2_FIELD_NUMBER: _builtins.int
+    x1: _builtins.float
+    y1: _builtins.float
+    x2: _builtins.float
+    y2: _builtins.float
+    def __init__(
+        self,
+        *,
+        x1: _builtins.float = ...,
+        y1: _builtins.float = ...,
+        x2: _builtins.float = ...,
+        y2: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["x1", b"x1", "x2", b"x2", "y1", b"y1", "y2", b"y2"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Mark: _TypeAlias = Mark  # noqa: Y015
+
+@_typing.final
+class Correction(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    CAPTURE_TIME_FIELD_NUMBER: _builtins.int
+    MARKS_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    camera: _builtins.str
+    revision: _builtins.str
+    """As GetCorrection gave it. It is empty until the frame has a correction."""
+    @_builtins.property
+    def capture_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def marks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Mark]:
+        """Every animal in the picture, up to 5,000. None says that it shows no animal."""
+
+    def __init__(
+        self,
+        *,
+        camera: _builtins.str = ...,
+        capture_time: _timestamp_pb2.Timestamp | None = ...,
+        marks: _abc.Iterable[Global___Mark] | None = ...,
+        revision: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["capture_time", b"capture_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "capture_time", b"capture_time", "marks", b"marks", "revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Correction: _TypeAlias = Correction  # noqa: Y015
+
+@_typing.final
+class GetCorrectionRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    CAPTURE_TIME_FIELD_NUMBER: _builtins.int
+    SKIPPED_FIELD_NUMBER: _builtins.int
+    camera: _builtins.str
+    @_builtins.property
+    def capture_time(self) -> _timestamp_pb2.Timestamp:
+        """If not set, the most doubtful frame that is unlike those corrected. NOT_FOUND if none is left."""
+
+    @_builtins.property
+    def skipped(self) -> _containers.RepeatedCompositeFieldContainer[_timestamp_pb2.Timestamp]:
+        """Without a capture time: up to 20 more frames to pass over."""
+
+    def __init__(
+        self,
+        *,
+        camera: _builtins.str = ...,
+        capture_time: _timestamp_pb2.Timestamp | None = ...,
+        skipped: _abc.Iterable[_timestamp_pb2.Timestamp] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["capture_time", b"capture_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "capture_time", b"capture_time", "skipped", b"skipped"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetCorrectionRequest: _TypeAlias = GetCorrectionRequest  # noqa: Y015
+
+@_typing.final
+class GetCorrectionResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CORRECTION_FIELD_NUMBER: _builtins.int
+    SPECIES_FIELD_NUMBER: _builtins.int
+    IMAGE_FIELD_NUMBER: _builtins.int
+    species: _common_pb2.Species.ValueType
+    image: _builtins.bytes
+    """As it was sent."""
+    @_builtins.property
+    def correction(self) -> Global___Correction: ...
+    def __init__(
+        self,
+        *,
+        correction: Global___Correction | None = ...,
+        species: _common_pb2.Species.ValueType = ...,
+        image: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["correction", b"correction"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["correction", b"correction", "image", b"image", "species", b"species"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetCorrectionResponse: _TypeAlias = GetCorrectionResponse  # noqa: Y015
+
+@_typing.final
+class SaveCorrectionRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CORRECTION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def correction(self) -> Global___Correction: ...
+    def __init__(
+        self,
+        *,
+        correction: Global___Correction | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["correction", b"correction"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["correction", b"correction"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SaveCorrectionRequest: _TypeAlias = SaveCorrectionRequest  # noqa: Y015
+
+@_typing.final
+class SaveCorrectionResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REVISION_FIELD_NUMBER: _builtins.int
+    revision: _builtins.str
+    def __init__(
+        self,
+        *,
+        revision: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SaveCorrectionResponse: _TypeAlias = SaveCorrectionResponse  # noqa: Y015
+
+@_typing.final
+class DeleteCorrectionRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    CAPTURE_TIME_FIELD_NUMBER: _builtins.int
+    camera: _builtins.str
+    @_builtins.property
+    def capture_time(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        camera: _builtins.str = ...,
+        capture_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["capture_time", b"capture_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "capture_time", b"capture_time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteCorrectionRequest: _TypeAlias = DeleteCorrectionRequest  # noqa: Y015
+
+@_typing.final
+class DeleteCorrectionResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteCorrectionResponse: _TypeAlias = DeleteCorrectionResponse  # noqa: Y015
+
+@_typing.final
+class ListCorrectionsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    scope: _builtins.str
+    """A farm, a pen or a camera."""
+    def __init__(
+        self,
+        *,
+        scope: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListCorrectionsRequest: _TypeAlias = ListCorrectionsRequest  # noqa: Y015
+
+@_typing.final
+class ListCorrectionsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERAS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def cameras(self) -> _containers.RepeatedCompositeFieldContainer[Global___CameraCorrections]: ...
+    def __init__(
+        self,
+        *,
+        cameras: _abc.Iterable[Global___CameraCorrections] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cameras", b"cameras"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListCorrectionsResponse: _TypeAlias = ListCorrectionsResponse  # noqa: Y015
+
+@_typing.final
+class CameraCorrections(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    SERVING_MODEL_FIELD_NUMBER: _builtins.int
+    FRAMES_FIELD_NUMBER: _builtins.int
+    MISSING_FIELD_NUMBER: _builtins.int
+    camera: _builtins.str
+    serving_model: _builtins.str
+    """The NAME:VERSION that counts it."""
+    missing: _builtins.int
+    """How many more a run needs, to train on some and to compare on others."""
+    @_builtins.property
+    def frames(self) -> _containers.RepeatedCompositeFieldContainer[Global___CorrectedFrame]:
+        """In order of time, and 200 at most."""
+
+    def __init__(
+        self,
+        *,
+        camera: _builtins.str = ...,
+        serving_model: _builtins.str = ...,
+        frames: _abc.Iterable[Global___CorrectedFrame] | None = ...,
+        missing: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "frames", b"frames", "missing", b"missing", "serving_model", b"serving_model"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CameraCorrections: _TypeAlias = CameraCorrections  # noqa: Y015
+
+@_typing.final
+class CorrectedFrame(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAPTURE_TIME_FIELD_NUMBER: _builtins.int
+    ANIMALS_FIELD_NUMBER: _builtins.int
+    animals: _builtins.int
+    @_builtins.property
+    def capture_time(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        capture_time: _timestamp_pb2.Timestamp | None = ...,
+        animals: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["capture_time", b"capture_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["animals", b"animals", "capture_time", b"capture_time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CorrectedFrame: _TypeAlias = CorrectedFrame  # noqa: Y015
 
 @_typing.final
 class Dataset(_message.Message):
@@ -274,7 +572,12 @@ class RunSpec(_message.Message):
     MINUTES_FIELD_NUMBER: _builtins.int
     SETTINGS_FIELD_NUMBER: _builtins.int
     KEEP_UNPROMOTED_FIELD_NUMBER: _builtins.int
+    SCOPE_FIELD_NUMBER: _builtins.int
+    CORRECTIONS_FIELD_NUMBER: _builtins.int
+    CAMERAS_FIELD_NUMBER: _builtins.int
+    SPECIES_FIELD_NUMBER: _builtins.int
     dataset: _builtins.str
+    """Set this or `scope`."""
     model_name: _builtins.str
     """The name to which the run adds a version."""
     parent: _builtins.str
@@ -287,9 +590,20 @@ class RunSpec(_message.Message):
     """10 by default."""
     keep_unpromoted: _builtins.bool
     """Leave the promotion to PromoteModel."""
+    scope: _builtins.str
+    """A farm, a pen or a camera, with one species. The run learns from its cameras' stored frames,
+    which the thorough starter labels. The gate then takes that model's counts for the truth.
+    """
+    corrections: _builtins.bool
+    """With `scope`: learn from the cameras' corrections instead."""
+    species: _common_pb2.Species.ValueType
     @_builtins.property
     def settings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Lines of a recipe in TOML, such as "batch = 8". They can't name sources."""
+
+    @_builtins.property
+    def cameras(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Output only: the cameras in `scope` that have enough to learn from, and their species."""
 
     def __init__(
         self,
@@ -301,10 +615,14 @@ class RunSpec(_message.Message):
         minutes: _builtins.float = ...,
         settings: _abc.Iterable[_builtins.str] | None = ...,
         keep_unpromoted: _builtins.bool = ...,
+        scope: _builtins.str = ...,
+        corrections: _builtins.bool = ...,
+        cameras: _abc.Iterable[_builtins.str] | None = ...,
+        species: _common_pb2.Species.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["architecture", b"architecture", "dataset", b"dataset", "keep_unpromoted", b"keep_unpromoted", "minutes", b"minutes", "model_name", b"model_name", "parent", b"parent", "settings", b"settings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["architecture", b"architecture", "cameras", b"cameras", "corrections", b"corrections", "dataset", b"dataset", "keep_unpromoted", b"keep_unpromoted", "minutes", b"minutes", "model_name", b"model_name", "parent", b"parent", "scope", b"scope", "settings", b"settings", "species", b"species"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

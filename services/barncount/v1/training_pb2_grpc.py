@@ -26,7 +26,8 @@ if _version_not_supported:
 
 
 class TrainingServiceStub:
-    """A farm's datasets and training runs, named farms/north/datasets/spring and farms/north/runs/7.
+    """A farm's corrected pictures, datasets and training runs. The last two are named
+    farms/north/datasets/spring and farms/north/runs/7.
     Listing, getting and watching need the role read, and the rest manage.
     """
 
@@ -40,6 +41,26 @@ class TrainingServiceStub:
                 '/barncount.v1.TrainingService/ExportFrames',
                 request_serializer=barncount_dot_v1_dot_training__pb2.ExportFramesRequest.SerializeToString,
                 response_deserializer=barncount_dot_v1_dot_training__pb2.ExportFramesResponse.FromString,
+                _registered_method=True)
+        self.GetCorrection = channel.unary_unary(
+                '/barncount.v1.TrainingService/GetCorrection',
+                request_serializer=barncount_dot_v1_dot_training__pb2.GetCorrectionRequest.SerializeToString,
+                response_deserializer=barncount_dot_v1_dot_training__pb2.GetCorrectionResponse.FromString,
+                _registered_method=True)
+        self.SaveCorrection = channel.unary_unary(
+                '/barncount.v1.TrainingService/SaveCorrection',
+                request_serializer=barncount_dot_v1_dot_training__pb2.SaveCorrectionRequest.SerializeToString,
+                response_deserializer=barncount_dot_v1_dot_training__pb2.SaveCorrectionResponse.FromString,
+                _registered_method=True)
+        self.DeleteCorrection = channel.unary_unary(
+                '/barncount.v1.TrainingService/DeleteCorrection',
+                request_serializer=barncount_dot_v1_dot_training__pb2.DeleteCorrectionRequest.SerializeToString,
+                response_deserializer=barncount_dot_v1_dot_training__pb2.DeleteCorrectionResponse.FromString,
+                _registered_method=True)
+        self.ListCorrections = channel.unary_unary(
+                '/barncount.v1.TrainingService/ListCorrections',
+                request_serializer=barncount_dot_v1_dot_training__pb2.ListCorrectionsRequest.SerializeToString,
+                response_deserializer=barncount_dot_v1_dot_training__pb2.ListCorrectionsResponse.FromString,
                 _registered_method=True)
         self.UploadDataset = channel.stream_unary(
                 '/barncount.v1.TrainingService/UploadDataset',
@@ -89,13 +110,44 @@ class TrainingServiceStub:
 
 
 class TrainingServiceServicer:
-    """A farm's datasets and training runs, named farms/north/datasets/spring and farms/north/runs/7.
+    """A farm's corrected pictures, datasets and training runs. The last two are named
+    farms/north/datasets/spring and farms/north/runs/7.
     Listing, getting and watching need the role read, and the rest manage.
     """
 
     def ExportFrames(self, request, context):
         """A camera's stored frames with what was counted on them, the most doubtful and varied first.
         Role: read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetCorrection(self, request, context):
+        """A frame's picture and its saved marks, or else the marks of the model that counted it.
+        NOT_FOUND where the picture has expired without a correction.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SaveCorrection(self, request, context):
+        """Keep a frame's marks and a copy of its picture, which doesn't expire.
+        ABORTED where others saved different marks since its revision was read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteCorrection(self, request, context):
+        """With the copy of its picture. The models that it trained stay.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListCorrections(self, request, context):
+        """Each camera's corrected frames, and how many more a run needs.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -126,6 +178,7 @@ class TrainingServiceServicer:
 
     def StartRun(self, request, context):
         """Train a candidate, compare it with what serves, and promote it if it is no worse.
+        FAILED_PRECONDITION where no camera in `scope` has enough frames or corrections.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -173,6 +226,26 @@ def add_TrainingServiceServicer_to_server(servicer, server):
                     servicer.ExportFrames,
                     request_deserializer=barncount_dot_v1_dot_training__pb2.ExportFramesRequest.FromString,
                     response_serializer=barncount_dot_v1_dot_training__pb2.ExportFramesResponse.SerializeToString,
+            ),
+            'GetCorrection': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCorrection,
+                    request_deserializer=barncount_dot_v1_dot_training__pb2.GetCorrectionRequest.FromString,
+                    response_serializer=barncount_dot_v1_dot_training__pb2.GetCorrectionResponse.SerializeToString,
+            ),
+            'SaveCorrection': grpc.unary_unary_rpc_method_handler(
+                    servicer.SaveCorrection,
+                    request_deserializer=barncount_dot_v1_dot_training__pb2.SaveCorrectionRequest.FromString,
+                    response_serializer=barncount_dot_v1_dot_training__pb2.SaveCorrectionResponse.SerializeToString,
+            ),
+            'DeleteCorrection': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteCorrection,
+                    request_deserializer=barncount_dot_v1_dot_training__pb2.DeleteCorrectionRequest.FromString,
+                    response_serializer=barncount_dot_v1_dot_training__pb2.DeleteCorrectionResponse.SerializeToString,
+            ),
+            'ListCorrections': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListCorrections,
+                    request_deserializer=barncount_dot_v1_dot_training__pb2.ListCorrectionsRequest.FromString,
+                    response_serializer=barncount_dot_v1_dot_training__pb2.ListCorrectionsResponse.SerializeToString,
             ),
             'UploadDataset': grpc.stream_unary_rpc_method_handler(
                     servicer.UploadDataset,
@@ -228,7 +301,8 @@ def add_TrainingServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class TrainingService:
-    """A farm's datasets and training runs, named farms/north/datasets/spring and farms/north/runs/7.
+    """A farm's corrected pictures, datasets and training runs. The last two are named
+    farms/north/datasets/spring and farms/north/runs/7.
     Listing, getting and watching need the role read, and the rest manage.
     """
 
@@ -249,6 +323,114 @@ class TrainingService:
             '/barncount.v1.TrainingService/ExportFrames',
             barncount_dot_v1_dot_training__pb2.ExportFramesRequest.SerializeToString,
             barncount_dot_v1_dot_training__pb2.ExportFramesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCorrection(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/barncount.v1.TrainingService/GetCorrection',
+            barncount_dot_v1_dot_training__pb2.GetCorrectionRequest.SerializeToString,
+            barncount_dot_v1_dot_training__pb2.GetCorrectionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SaveCorrection(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/barncount.v1.TrainingService/SaveCorrection',
+            barncount_dot_v1_dot_training__pb2.SaveCorrectionRequest.SerializeToString,
+            barncount_dot_v1_dot_training__pb2.SaveCorrectionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteCorrection(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/barncount.v1.TrainingService/DeleteCorrection',
+            barncount_dot_v1_dot_training__pb2.DeleteCorrectionRequest.SerializeToString,
+            barncount_dot_v1_dot_training__pb2.DeleteCorrectionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListCorrections(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/barncount.v1.TrainingService/ListCorrections',
+            barncount_dot_v1_dot_training__pb2.ListCorrectionsRequest.SerializeToString,
+            barncount_dot_v1_dot_training__pb2.ListCorrectionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

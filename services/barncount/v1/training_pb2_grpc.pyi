@@ -27,7 +27,8 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class TrainingServiceStub:
-    """A farm's datasets and training runs, named farms/north/datasets/spring and farms/north/runs/7.
+    """A farm's corrected pictures, datasets and training runs. The last two are named
+    farms/north/datasets/spring and farms/north/runs/7.
     Listing, getting and watching need the role read, and the rest manage.
     """
 
@@ -39,6 +40,18 @@ class TrainingServiceStub:
     """A camera's stored frames with what was counted on them, the most doubtful and varied first.
     Role: read.
     """
+    GetCorrection: _grpc.UnaryUnaryMultiCallable[_training_pb2.GetCorrectionRequest, _training_pb2.GetCorrectionResponse]
+    """A frame's picture and its saved marks, or else the marks of the model that counted it.
+    NOT_FOUND where the picture has expired without a correction.
+    """
+    SaveCorrection: _grpc.UnaryUnaryMultiCallable[_training_pb2.SaveCorrectionRequest, _training_pb2.SaveCorrectionResponse]
+    """Keep a frame's marks and a copy of its picture, which doesn't expire.
+    ABORTED where others saved different marks since its revision was read.
+    """
+    DeleteCorrection: _grpc.UnaryUnaryMultiCallable[_training_pb2.DeleteCorrectionRequest, _training_pb2.DeleteCorrectionResponse]
+    """With the copy of its picture. The models that it trained stay."""
+    ListCorrections: _grpc.UnaryUnaryMultiCallable[_training_pb2.ListCorrectionsRequest, _training_pb2.ListCorrectionsResponse]
+    """Each camera's corrected frames, and how many more a run needs."""
     UploadDataset: _grpc.StreamUnaryMultiCallable[_training_pb2.UploadDatasetRequest, _training_pb2.UploadDatasetResponse]
     """Store a zip of pictures and labels. Sending the same zip again changes nothing.
     INVALID_ARGUMENT for a zip that is damaged, past a limit, or has a path that leaves its folder.
@@ -49,7 +62,9 @@ class TrainingServiceStub:
     DeleteDataset: _grpc.UnaryUnaryMultiCallable[_training_pb2.DeleteDatasetRequest, _training_pb2.DeleteDatasetResponse]
     """FAILED_PRECONDITION while a run uses it."""
     StartRun: _grpc.UnaryUnaryMultiCallable[_training_pb2.StartRunRequest, _training_pb2.StartRunResponse]
-    """Train a candidate, compare it with what serves, and promote it if it is no worse."""
+    """Train a candidate, compare it with what serves, and promote it if it is no worse.
+    FAILED_PRECONDITION where no camera in `scope` has enough frames or corrections.
+    """
     GetRun: _grpc.UnaryUnaryMultiCallable[_training_pb2.GetRunRequest, _training_pb2.GetRunResponse]
     """Its state and progress."""
     ListRuns: _grpc.UnaryUnaryMultiCallable[_training_pb2.ListRunsRequest, _training_pb2.ListRunsResponse]
@@ -63,7 +78,8 @@ class TrainingServiceStub:
 
 @_typing.type_check_only
 class TrainingServiceAsyncStub(TrainingServiceStub):
-    """A farm's datasets and training runs, named farms/north/datasets/spring and farms/north/runs/7.
+    """A farm's corrected pictures, datasets and training runs. The last two are named
+    farms/north/datasets/spring and farms/north/runs/7.
     Listing, getting and watching need the role read, and the rest manage.
     """
 
@@ -72,6 +88,18 @@ class TrainingServiceAsyncStub(TrainingServiceStub):
     """A camera's stored frames with what was counted on them, the most doubtful and varied first.
     Role: read.
     """
+    GetCorrection: _aio.UnaryUnaryMultiCallable[_training_pb2.GetCorrectionRequest, _training_pb2.GetCorrectionResponse]  # type: ignore[assignment]
+    """A frame's picture and its saved marks, or else the marks of the model that counted it.
+    NOT_FOUND where the picture has expired without a correction.
+    """
+    SaveCorrection: _aio.UnaryUnaryMultiCallable[_training_pb2.SaveCorrectionRequest, _training_pb2.SaveCorrectionResponse]  # type: ignore[assignment]
+    """Keep a frame's marks and a copy of its picture, which doesn't expire.
+    ABORTED where others saved different marks since its revision was read.
+    """
+    DeleteCorrection: _aio.UnaryUnaryMultiCallable[_training_pb2.DeleteCorrectionRequest, _training_pb2.DeleteCorrectionResponse]  # type: ignore[assignment]
+    """With the copy of its picture. The models that it trained stay."""
+    ListCorrections: _aio.UnaryUnaryMultiCallable[_training_pb2.ListCorrectionsRequest, _training_pb2.ListCorrectionsResponse]  # type: ignore[assignment]
+    """Each camera's corrected frames, and how many more a run needs."""
     UploadDataset: _aio.StreamUnaryMultiCallable[_training_pb2.UploadDatasetRequest, _training_pb2.UploadDatasetResponse]  # type: ignore[assignment]
     """Store a zip of pictures and labels. Sending the same zip again changes nothing.
     INVALID_ARGUMENT for a zip that is damaged, past a limit, or has a path that leaves its folder.
@@ -82,7 +110,9 @@ class TrainingServiceAsyncStub(TrainingServiceStub):
     DeleteDataset: _aio.UnaryUnaryMultiCallable[_training_pb2.DeleteDatasetRequest, _training_pb2.DeleteDatasetResponse]  # type: ignore[assignment]
     """FAILED_PRECONDITION while a run uses it."""
     StartRun: _aio.UnaryUnaryMultiCallable[_training_pb2.StartRunRequest, _training_pb2.StartRunResponse]  # type: ignore[assignment]
-    """Train a candidate, compare it with what serves, and promote it if it is no worse."""
+    """Train a candidate, compare it with what serves, and promote it if it is no worse.
+    FAILED_PRECONDITION where no camera in `scope` has enough frames or corrections.
+    """
     GetRun: _aio.UnaryUnaryMultiCallable[_training_pb2.GetRunRequest, _training_pb2.GetRunResponse]  # type: ignore[assignment]
     """Its state and progress."""
     ListRuns: _aio.UnaryUnaryMultiCallable[_training_pb2.ListRunsRequest, _training_pb2.ListRunsResponse]  # type: ignore[assignment]
@@ -95,7 +125,8 @@ class TrainingServiceAsyncStub(TrainingServiceStub):
     """Continue a failed or cancelled run from its checkpoint."""
 
 class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
-    """A farm's datasets and training runs, named farms/north/datasets/spring and farms/north/runs/7.
+    """A farm's corrected pictures, datasets and training runs. The last two are named
+    farms/north/datasets/spring and farms/north/runs/7.
     Listing, getting and watching need the role read, and the rest manage.
     """
 
@@ -108,6 +139,42 @@ class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
         """A camera's stored frames with what was counted on them, the most doubtful and varied first.
         Role: read.
         """
+
+    @_abc_1.abstractmethod
+    def GetCorrection(
+        self,
+        request: _training_pb2.GetCorrectionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_training_pb2.GetCorrectionResponse, _abc.Awaitable[_training_pb2.GetCorrectionResponse]]:
+        """A frame's picture and its saved marks, or else the marks of the model that counted it.
+        NOT_FOUND where the picture has expired without a correction.
+        """
+
+    @_abc_1.abstractmethod
+    def SaveCorrection(
+        self,
+        request: _training_pb2.SaveCorrectionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_training_pb2.SaveCorrectionResponse, _abc.Awaitable[_training_pb2.SaveCorrectionResponse]]:
+        """Keep a frame's marks and a copy of its picture, which doesn't expire.
+        ABORTED where others saved different marks since its revision was read.
+        """
+
+    @_abc_1.abstractmethod
+    def DeleteCorrection(
+        self,
+        request: _training_pb2.DeleteCorrectionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_training_pb2.DeleteCorrectionResponse, _abc.Awaitable[_training_pb2.DeleteCorrectionResponse]]:
+        """With the copy of its picture. The models that it trained stay."""
+
+    @_abc_1.abstractmethod
+    def ListCorrections(
+        self,
+        request: _training_pb2.ListCorrectionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_training_pb2.ListCorrectionsResponse, _abc.Awaitable[_training_pb2.ListCorrectionsResponse]]:
+        """Each camera's corrected frames, and how many more a run needs."""
 
     @_abc_1.abstractmethod
     def UploadDataset(
@@ -142,7 +209,9 @@ class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _training_pb2.StartRunRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_training_pb2.StartRunResponse, _abc.Awaitable[_training_pb2.StartRunResponse]]:
-        """Train a candidate, compare it with what serves, and promote it if it is no worse."""
+        """Train a candidate, compare it with what serves, and promote it if it is no worse.
+        FAILED_PRECONDITION where no camera in `scope` has enough frames or corrections.
+        """
 
     @_abc_1.abstractmethod
     def GetRun(

@@ -16,7 +16,7 @@ from starlette.staticfiles import StaticFiles
 from barncount.client import Client
 from barncount.common.errors import SettingsError
 from barncount.common.limits import MAX_IMAGE_BYTES
-from barncount.web import overview, pen, photo, session, setup
+from barncount.web import correct, improve, overview, pen, photo, session, setup
 from barncount.web.stalls import ImpatientProtocol
 from barncount.web.visit import endpoint
 
@@ -33,6 +33,9 @@ _PAGES = {
     "/farm": overview.farm,
     "/export": overview.export,
     "/pen": pen.pen,
+    "/pen/improve": improve.page,
+    "/pen/correct": correct.page,
+    "/pen/correct/picture": correct.picture,
     "/picture": pen.picture,
     "/photo": photo.form,
     "/setup": setup.farm,
@@ -45,6 +48,13 @@ _FORMS = {
     "/acknowledge": overview.acknowledge,
     "/entry": pen.record_entry,
     "/entry/delete": pen.delete_entry,
+    "/pen/improve/start": improve.start,
+    "/pen/improve/cancel": improve.cancel,
+    "/pen/improve/resume": improve.resume,
+    "/pen/improve/promote": improve.promote,
+    "/pen/improve/roll-back": improve.roll_back,
+    "/pen/correct": correct.save,
+    "/pen/correct/delete": correct.delete,
     "/setup/farm": setup.save_farm,
     "/setup/pen": setup.save_pen,
     "/setup/camera": setup.add_camera,

@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 from barncount.domain.promotion import MIN_FRAMES
 from barncount.inference.drafts import camera_of
@@ -11,6 +12,8 @@ from barncount_training.datasets.dataset import UNSPLIT, Dataset
 from barncount_training.datasets.example import Example
 from barncount_training.datasets.files import natural_order
 
+IsSeen: TypeAlias = Callable[[str, Path], bool]
+"""Whether the model that serves a camera has learnt from a picture."""
 _SHARE = 0.2
 
 
@@ -28,11 +31,19 @@ def by_camera(dataset: Dataset, cameras: Collection[str], *splits: str) -> dict[
     }
 
 
-def hold_out(dataset: Dataset, cameras: Collection[str]) -> dict[str, list[Example]]:
-    """A camera's `val` and `test` frames, or without any its latest fifth. Up to half is taken."""
-    stated = by_camera(dataset, cameras, "val", "test")
+def hold_out(
+    dataset: Dataset, cameras: Collection[str], is_seen: IsSeen = lambda camera, picture: False
+) -> dict[str, list[Example]]:
+    """A camera's `val` and `test` frames, or without any its latest."""
     latest = {}
     for camera, frames in by_camera(dataset, cameras, "train", UNSPLIT).items():
-        wanted = min(max(MIN_FRAMES, math.ceil(len(frames) * _SHARE)), len(frames) // 2)
-        latest[camera] = frames[len(frames) - wanted :]
-    return latest | stated
+        held = latest_unseen(camera, [example.path for example in frames], is_seen)
+        latest[camera] = [example for example in frames if example.path in held]
+    return latest | by_camera(dataset, cameras, "val", "test")
+
+
+def latest_unseen(camera: str, pictures: Sequence[Path], is_seen: IsSeen) -> list[Path]:
+    """A fifth of the pictures, which are in order of time. Up to half is taken."""
+    wanted = min(max(MIN_FRAMES, math.ceil(len(pictures) * _SHARE)), len(pictures) // 2)
+    unseen = [picture for picture in pictures if not is_seen(camera, picture)]
+    return unseen[max(0, len(unseen) - wanted) :]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from barncount.domain.times import Micros, now
 from barncount.server.store.keys import drop_task_key, task_key
@@ -36,6 +36,11 @@ def release(connection: Connection, run: Task, state: str, message: str, **more:
     )
 
 
+def spec_by_request(connection: Connection, farm_id: int, request_id: str) -> Any:
+    query = select(runs.c.spec).filter_by(farm_id=farm_id, request_id=request_id)
+    return connection.scalar(query) if request_id.isprintable() else None
+
+
 def folder_of(run: Task) -> str:
-    """Where its checkpoint and candidate are kept."""
+    """Where its checkpoint and candidate are kept, and the frames that it gathered."""
     return f"runs/{run.id}"

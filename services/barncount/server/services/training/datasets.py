@@ -18,7 +18,7 @@ from barncount.server.store.database import Database, lock
 from barncount.server.store.lookup import FarmRow, find_farm, not_found
 from barncount.server.store.objects import Objects
 from barncount.server.store.schema import datasets, runs
-from barncount.server.store.tasks import OPEN
+from barncount.server.store.tasks import OPEN, Task
 from barncount.v1.training_pb2 import Dataset
 
 _MAX_PER_FARM, _MAX_DESCRIPTION_BYTES = 100, 10_000
@@ -101,8 +101,10 @@ def find_dataset(connection: Connection, farm: FarmRow, name: str) -> tuple[str,
     return row.key, ParseDict(row.message, Dataset())
 
 
-def dataset_of(connection: Connection, key: str) -> Dataset:
-    message = connection.scalar(select(datasets.c.message).filter_by(key=key))
+def dataset_of(connection: Connection, run: Task) -> Dataset:
+    if not run.dataset_key:  # It learns from its cameras' own frames.
+        return Dataset(species=run.spec["species"])
+    message = connection.scalar(select(datasets.c.message).filter_by(key=run.dataset_key))
     if message is None:
         raise ServiceError("FAILED_PRECONDITION", "the run's dataset has been deleted")
     return ParseDict(message, Dataset())

@@ -1,8 +1,9 @@
 """Which of a camera's frames are worth labelling: those that the model doubts, and unlike ones."""
 
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 from sqlalchemy import Connection, select
@@ -10,41 +11,36 @@ from sqlalchemy import Connection, select
 from barncount.client.results import marks_field
 from barncount.client.wire import SPECIES, timestamp
 from barncount.common.errors import UnreadableError
-from barncount.domain.times import Micros
+from barncount.domain.times import FOREVER, Micros
 from barncount.inference.marks import unpack
 from barncount.server.store.database import Database
-from barncount.server.store.frames import Frame
+from barncount.server.store.frames import Frame, frame_at_or_before
 from barncount.server.store.objects import Objects
 from barncount.server.store.results import Outcome, find_outcome
 from barncount.server.store.schema import frames
 from barncount.v1.training_pb2 import ExportFramesResponse
-from barncount.vision.likeness import likeness, most_varied
+from barncount.vision.arrays import Floats
+from barncount.vision.likeness import TWINS, distances, likeness, most_varied
 from barncount.vision.picture import Picture
 
 _CONSIDERED, _LOOKED_AT_FOR_EACH, _NEIGHBOURS = 1500, 6, 7
+_LEAST_LOOKED_AT = _PASSED_OVER_LOOKED_AT = 40
 _BASE_WORTH = 0.05
+
+
+@dataclass(frozen=True)
+class Choice:
+    frames: list[tuple[Frame, Outcome]]
+    """The most useful first."""
+    shortfall: str
+    """Why they are fewer than were asked for, if they are."""
 
 
 def frames_to_label(
     database: Database, objects: Objects, camera_id: int, span: tuple[Micros, Micros], limit: int
 ) -> Iterator[ExportFramesResponse]:
-    with database.read() as connection:
-        counted = [
-            (frame, outcome)
-            for frame in _spread(connection, camera_id, *span)
-            if (outcome := find_outcome(connection, frame)) and outcome.count is not None
-        ]
-    worth = _BASE_WORTH + np.array(doubts([outcome for _, outcome in counted]))
-    # The most doubtful, and as many from all over the span, for the sake of variety.
-    half = limit * _LOOKED_AT_FOR_EACH // 2
-    spread = np.linspace(0, len(counted) - 1, min(half, len(counted))).astype(int)
-    likenesses = {}
-    for index in sorted({*np.argsort(-worth)[:half].tolist(), *spread.tolist()}):
-        with suppress(UnreadableError):
-            likenesses[index] = likeness(Picture.open(objects.get(counted[index][0].key) or b""))
-    looked_at = list(likenesses)
-    for choice in most_varied(np.array(list(likenesses.values())), worth[looked_at], limit):
-        frame, outcome = counted[looked_at[choice]]
+    choice = choose_frames(database, objects, camera_id, limit, span)
+    for frame, outcome in choice.frames:
         if outcome.marks and (image := objects.get(frame.key)):
             marks = unpack(outcome.marks)
             yield ExportFramesResponse(
@@ -52,8 +48,62 @@ def frames_to_label(
                 image=image,
                 species=SPECIES[marks.species],
                 model=outcome.model,
+                shortfall=choice.shortfall,
                 **marks_field(marks),
             )
+
+
+def choose_frames(
+    database: Database,
+    objects: Objects,
+    camera_id: int,
+    limit: int,
+    span: tuple[Micros, Micros] = (0, FOREVER),
+    passed_over: Collection[Micros] = (),
+) -> Choice:
+    """The frames in `passed_over` are not chosen, and nor are the twins of the latest of them."""
+    with database.read() as connection:
+        stored = _spread(connection, camera_id, *span)
+        counted = [
+            (frame, outcome)
+            for frame in stored
+            if (outcome := find_outcome(connection, frame)) and outcome.count is not None
+        ]
+        latest = sorted(passed_over)[-_PASSED_OVER_LOOKED_AT:]
+        taken = [frame_at_or_before(connection, camera_id, moment) for moment in latest]
+    counted = [each for each in counted if each[0].captured_at not in passed_over]
+    worth = _BASE_WORTH + np.array(doubts([outcome for _, outcome in counted]))
+    # The most doubtful, and as many from all over the span, for the sake of variety.
+    half = max(limit * _LOOKED_AT_FOR_EACH, _LEAST_LOOKED_AT) // 2
+    spread = np.linspace(0, len(counted) - 1, min(half, len(counted))).astype(int)
+    indices = sorted({*np.argsort(-worth)[:half].tolist(), *spread.tolist()})
+    likenesses = _likenesses(objects, {index: counted[index][0] for index in indices})
+    for other in _likenesses(objects, dict(enumerate(filter(None, taken)))).values():
+        for index, own in list(likenesses.items()):
+            if distances(own[None], other[None]) < TWINS:
+                del likenesses[index]
+    looked_at = list(likenesses)
+    varied = most_varied(np.array(list(likenesses.values())), worth[looked_at], limit)
+    chosen = [counted[looked_at[index]] for index in varied]
+    reasons = {
+        "unusable or not counted yet": len(stored) - len(counted),
+        "nearly the same as those chosen": len(counted) - len(chosen),
+    }
+    kept = f"{len(stored)}{' or more' * (len(stored) >= _CONSIDERED)}"
+    shortfall = f"the camera has {kept} frames whose pictures are kept" + "".join(
+        f"; {number} {'is' if number == 1 else 'are'} {why}"
+        for why, number in reasons.items()
+        if number
+    )
+    return Choice(chosen, shortfall if len(chosen) < limit else "")
+
+
+def _likenesses(objects: Objects, frames: Mapping[int, Frame]) -> dict[int, Floats]:
+    found = {}
+    for index, frame in frames.items():
+        with suppress(UnreadableError):
+            found[index] = likeness(Picture.open(objects.get(frame.key) or b""))
+    return found
 
 
 def doubts(outcomes: Sequence[Outcome]) -> list[float]:

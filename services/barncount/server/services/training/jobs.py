@@ -10,7 +10,10 @@ from barncount.domain.access import Grant
 from barncount.domain.times import SECOND, now
 from barncount.server.rpc.routes import needs
 from barncount.server.rpc.streaming import first_of, off_the_loop, pieces_of, spooled
+from barncount.server.services.training.correcting import Correcting
+from barncount.server.services.training.corrections import Corrections
 from barncount.server.services.training.datasets import dataset_of
+from barncount.server.services.training.own_frames import OwnFrames, teacher_of
 from barncount.server.services.training.publishing import MAX_MODEL_BYTES, Publisher, require_held
 from barncount.server.store.objects import Objects
 from barncount.server.store.runs import JOB_LEASES, RUNS, folder_of, release
@@ -25,6 +28,8 @@ class JobService:
     descriptor = pb.DESCRIPTOR.services_by_name["JobService"]
 
     def __init__(self, publisher: Publisher, objects: Objects, lease: float) -> None:
+        corrections = Corrections(publisher.database, objects)
+        self._own_frames = OwnFrames(Correcting(corrections, publisher.registry))
         self._publisher, self._database, self._objects = publisher, publisher.database, objects
         self._lease = lease
 
@@ -32,9 +37,13 @@ class JobService:
     def get_job(self, request: pb.GetJobRequest, grant: Grant) -> pb.GetJobResponse:
         with self._database.read() as connection:
             run = require_held(connection, grant.task)
+            spec = ParseDict(run.spec, RunSpec())
             return pb.GetJobResponse(
-                spec=ParseDict(run.spec, RunSpec()),
-                dataset=dataset_of(connection, run.dataset_key),
+                spec=spec,
+                teacher=teacher.id
+                if (teacher := teacher_of(spec, self._publisher.registry))
+                else 0,
+                dataset=dataset_of(connection, run),
                 parent=run.parent_id,
                 serving=self._publisher.serving(connection, run),
                 report_every_seconds=min(2, self._lease / 4),
@@ -98,7 +107,8 @@ class JobService:
     def _pieces(self, request: pb.GetFileRequest, grant: Grant) -> Iterable[bytes]:
         run = self._run(grant)
         if request.file == pb.JOB_FILE_DATASET:
-            return self._objects.stream(run.dataset_key)
+            key = run.dataset_key
+            return self._objects.stream(key) if key else self._own_frames.zipped(run)
         if request.file == pb.JOB_FILE_CHECKPOINT:
             return self._objects.stream(f"{folder_of(run)}/checkpoint")
         with self._database.read() as connection:

@@ -7,24 +7,23 @@ from dataclasses import dataclass, replace
 
 import msgspec
 from google.protobuf.json_format import MessageToDict
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from barncount.client.wire import SPECIES_NAMES
 from barncount.common.errors import ModelError, ServiceError
 from barncount.domain import names, promotion
 from barncount.domain.species import Species
-from barncount.domain.times import FOREVER
 from barncount.inference.record import Record
 from barncount.inference.repository import CARD, CONFIG, FILES, GRAPH, RECORD, WEIGHTS
 from barncount.server.registry.engines import Engines
 from barncount.server.registry.registry import ModelRegistry, relabelled
+from barncount.server.services.training.cameras import cameras_of_farm
 from barncount.server.services.training.datasets import dataset_of
 from barncount.server.store import models, promotions
 from barncount.server.store.database import Database
 from barncount.server.store.models import Version
 from barncount.server.store.promotions import Target
 from barncount.server.store.runs import RUNS, held_by, release
-from barncount.server.store.schema import cameras, views
 from barncount.server.store.tasks import Task
 from barncount.v1.models_pb2 import Comparison, Verdict
 
@@ -98,7 +97,7 @@ def require_held(connection: Connection, key_id: int | None, for_update: bool = 
 
 
 def species_of(connection: Connection, run: Task) -> Species:
-    return SPECIES_NAMES[dataset_of(connection, run.dataset_key).species]
+    return SPECIES_NAMES[dataset_of(connection, run).species]
 
 
 def _promote(
@@ -118,9 +117,8 @@ def _promote(
 
 
 def _cameras(connection: Connection, farm_id: int, species: Species) -> dict[str, Target]:
-    query = select(cameras.c.name, cameras.c.id).filter_by(farm_id=farm_id).join(views)
-    rows = connection.execute(query.where(views.c.until == FOREVER, views.c.species == species))
-    return {row.name: Target(farm_id, row.id) for row in rows}
+    found = cameras_of_farm(connection, farm_id)
+    return {camera.name: camera.target for camera in found if camera.species == species}
 
 
 def _unzipped(candidate: bytes) -> dict[str, bytes]:

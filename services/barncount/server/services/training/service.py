@@ -7,7 +7,7 @@ from typing import Any
 from google.protobuf.json_format import MessageToDict, ParseDict
 from sqlalchemy import Connection
 
-from barncount.client.wire import SPECIES_NAMES, span_of, task_state, timestamp
+from barncount.client.wire import SPECIES, SPECIES_NAMES, micros, span_of, task_state, timestamp
 from barncount.common.errors import ServiceError
 from barncount.domain.access import Grant
 from barncount.domain.species import Species
@@ -17,12 +17,16 @@ from barncount.server.registry.registry import ModelRegistry
 from barncount.server.rpc.paging import Name, Number, Page
 from barncount.server.rpc.routes import needs
 from barncount.server.rpc.streaming import first_of, off_the_loop, spooled, until_over
+from barncount.server.services.training.cameras import Camera, cameras_in, one_camera
+from barncount.server.services.training.correcting import Correcting
+from barncount.server.services.training.corrections import Corrections, revision_of
 from barncount.server.services.training.datasets import Datasets, dataset_of, find_dataset
 from barncount.server.services.training.doubts import frames_to_label
+from barncount.server.services.training.own_frames import OwnFrames, teacher_of
 from barncount.server.store.database import Database
 from barncount.server.store.lookup import FarmRow, find_camera, find_farm
 from barncount.server.store.models import versions_by_id
-from barncount.server.store.runs import RUNS, release
+from barncount.server.store.runs import RUNS, release, spec_by_request
 from barncount.server.store.tasks import Task
 from barncount.v1 import training_pb2 as pb
 
@@ -42,6 +46,8 @@ class TrainingService:
         self._database: Database = datasets.database
         self._datasets, self._registry = datasets, registry
         self._max_minutes, self._on_change = max_minutes, on_change
+        self._corrections = Corrections(datasets.database, datasets.objects)
+        self._correcting = Correcting(self._corrections, registry)
 
     @needs("read")
     async def export_frames(
@@ -61,6 +67,41 @@ class TrainingService:
         )
         async for frame in off_the_loop(found):
             yield frame
+
+    @needs("read")
+    def get_correction(
+        self, request: pb.GetCorrectionRequest, grant: Grant
+    ) -> pb.GetCorrectionResponse:
+        camera, moment = self._camera(request.camera, grant), micros(request.capture_time)
+        if not request.HasField("capture_time"):
+            moment = self._correcting.next_frame(camera, list(map(micros, request.skipped)))
+        return self._correcting.open(camera, moment)
+
+    @needs("manage")
+    def save_correction(
+        self, request: pb.SaveCorrectionRequest, grant: Grant
+    ) -> pb.SaveCorrectionResponse:
+        asked = request.correction
+        camera, moment = self._camera(asked.camera, grant), micros(asked.capture_time)
+        marks = [(mark.x1, mark.y1, mark.x2, mark.y2) for mark in asked.marks]
+        image = self._correcting.image(camera, moment)
+        self._corrections.save(camera, moment, image, marks, asked.revision)
+        return pb.SaveCorrectionResponse(revision=revision_of(marks))
+
+    @needs("manage")
+    def delete_correction(
+        self, request: pb.DeleteCorrectionRequest, grant: Grant
+    ) -> pb.DeleteCorrectionResponse:
+        self._corrections.delete(self._camera(request.camera, grant), micros(request.capture_time))
+        return pb.DeleteCorrectionResponse()
+
+    @needs("read")
+    def list_corrections(
+        self, request: pb.ListCorrectionsRequest, grant: Grant
+    ) -> pb.ListCorrectionsResponse:
+        with self._database.read() as connection:
+            cameras = cameras_in(connection, grant, request.scope)
+        return pb.ListCorrectionsResponse(cameras=map(self._correcting.state, cameras))
 
     @needs("manage")
     async def upload_dataset(
@@ -93,13 +134,21 @@ class TrainingService:
     def start_run(self, request: pb.StartRunRequest, grant: Grant) -> pb.StartRunResponse:
         spec = request.spec
         spec.minutes = spec.minutes or _DEFAULT_MINUTES
-        farm_name, dataset_name = grant.child(spec.dataset, "dataset")
+        if bool(spec.dataset) == bool(spec.scope) or (spec.dataset and spec.corrections):
+            raise ServiceError("INVALID_ARGUMENT", "a run learns from a dataset or from a scope")
+        if spec.scope:
+            farm_name, dataset_name = grant.scope(spec.scope, "pen", "camera")[0], ""
+        else:
+            farm_name, dataset_name = grant.child(spec.dataset, "dataset")
         self._check(spec)
+        self._set_cameras(spec, farm_name, request.request_id, grant)
         with self._database.write() as connection:
             farm = find_farm(connection, farm_name)
             asked = farm, request.request_id, MessageToDict(spec)
             if not (run := RUNS.repeated(connection, *asked)):
-                key, dataset = find_dataset(connection, farm, dataset_name)
+                key, dataset = "", pb.Dataset(species=spec.species)
+                if dataset_name:
+                    key, dataset = find_dataset(connection, farm, dataset_name)
                 parent = self._parent(connection, farm, spec, SPECIES_NAMES[dataset.species])
                 fresh: dict[str, Any] = {"progress": 0, "leased_until": 0, "promoted_to": []}
                 run = RUNS.create(connection, *asked, dataset_key=key, parent_id=parent, **fresh)
@@ -141,13 +190,37 @@ class TrainingService:
         with self._database.write() as connection:
             run = RUNS.find(connection, *grant.numbered(request.name, "run"), for_update=True)
             if RUNS.may_resume(connection, run):
-                dataset_of(connection, run.dataset_key)
+                dataset_of(connection, run)
                 release(connection, run, "queued", "")
         self._on_change()
         return pb.ResumeRunResponse(run=self._read(request.name, grant))
 
+    def _camera(self, resource: str, grant: Grant) -> Camera:
+        with self._database.read() as connection:
+            return one_camera(connection, grant, resource)
+
+    def _set_cameras(self, spec: pb.RunSpec, farm: str, request_id: str, grant: Grant) -> None:
+        """A request that is repeated keeps its cameras, whatever has become of their frames."""
+        spec.ClearField("cameras")
+        spec.ClearField("species")
+        if not spec.scope:
+            return
+        with self._database.read() as connection:
+            cameras = cameras_in(connection, grant, spec.scope)
+            earlier = spec_by_request(connection, find_farm(connection, farm).id, request_id)
+        if earlier:
+            first = ParseDict(earlier, pb.RunSpec())
+            spec.MergeFrom(pb.RunSpec(cameras=first.cameras, species=first.species))
+            return
+        ready = OwnFrames(self._correcting).ready(cameras, spec.scope, spec.corrections)
+        spec.cameras.extend(camera.resource for camera in ready)
+        spec.species = SPECIES[ready[0].species]
+        teacher_of(spec, self._registry)
+
     def _check(self, spec: pb.RunSpec) -> None:
-        if not NAME.fullmatch(spec.model_name):
+        if spec.scope and spec.architecture:
+            problem = "a few frames can fine-tune a model, but are too few for a new network"
+        elif not NAME.fullmatch(spec.model_name):
             problem = "a model's name has up to 63 of a-z, 0-9, '-' and '_'"
         elif spec.model_name in STARTER_NAMES:
             problem = f"the name '{spec.model_name}' is a starter model's; choose another"
