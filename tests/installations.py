@@ -20,12 +20,14 @@ from tests.servers import Server, eventually, tool
 
 BARNCOUNT = [sys.executable, "-m", "barncount"]
 LEFT, RIGHT = [(0, 0), (0.5, 0), (0.5, 1), (0, 1)], [(0.5, 0), (1, 0), (1, 1), (0.5, 1)]
+# The thorough models would take seconds for each of the tests' farms.
+WITHOUT_OPINIONS = {"BARNCOUNT_SECOND_OPINIONS": "false"}
 _names = itertools.count()
 
 
 class Up(Server):
     def __init__(self, folder, **settings):
-        super().__init__(folder, environment=variables(settings))
+        super().__init__(folder, environment=WITHOUT_OPINIONS | variables(settings))
         self.command = [*BARNCOUNT, "up", "--data", "barn data", "--port", self.port]
         self.environment["PATH"] = f"{tool('redis-server').rpartition('/')[0]}:/usr/bin:/bin"
         self.data = folder / "barn data"
@@ -60,7 +62,7 @@ class Up(Server):
 
 class Serve(Server):
     def __init__(self, folder, names, environment):
-        super().__init__(folder, environment=environment)
+        super().__init__(folder, environment=WITHOUT_OPINIONS | environment)
         self.command = [*BARNCOUNT, "serve", *names.split(), "--port", self.port]
 
 
@@ -89,14 +91,21 @@ def points(corners):
 
 
 def farm_message(name=None, pens=None, cameras=None, **fields):
-    """By default a new farm, with one pig pen, `pen`, under one camera, `cam`."""
+    """By default a new farm, with one pig pen, `pen`, under one camera, `cam`.
+
+    Its cameras are handheld, as most tests send one camera pictures of several drawn pens.
+    """
     pens = {"pen": {}} if pens is None else pens
     cameras = {"cam": [{"pen": "pen"}]} if cameras is None else cameras
     described = {
         "name": name or f"farms/farm-{next(_names)}",
         "pens": [{"id": pen, "species": "SPECIES_PIG", **rest} for pen, rest in pens.items()],
         "cameras": [
-            {"id": camera, **(rest if isinstance(rest, dict) else {"views": rest})}
+            {
+                "id": camera,
+                "handheld": True,
+                **(rest if isinstance(rest, dict) else {"views": rest}),
+            }
             for camera, rest in cameras.items()
         ],
     }
@@ -117,6 +126,28 @@ def _drawn(columns, species):
 def picture(animals=8, species="pig"):
     """Drawn animals in two rows. Bytes after its end keep it from being taken for a frozen one."""
     return _drawn(animals // 2, species) + b"%d" % next(_names)
+
+
+def shifted_picture(right):
+    """As `picture`, of a camera that has been knocked by that share of its width."""
+    pixels = scenes.pen("pig", 4, 2, (720, 384))[0]
+    return encode_jpeg(scenes.knocked(pixels, right)) + b"%d" % next(_names)
+
+
+def knocked_farm(client):
+    """Its fixed camera saw four pigs in the left half, and then was knocked by 10% for a minute."""
+    farm = new_farm(
+        client,
+        cameras={"cam": {"handheld": False, "views": [{"pen": "pen", "zone": points(LEFT)}]}},
+    )
+    start = ago(seconds=100)
+    for first, last, right in ((0, 3, 0), (3, 9, 0.1)):
+        frames = [
+            (start + timedelta(seconds=10 * n), shifted_picture(right)) for n in range(first, last)
+        ]
+        send_all(client, f"{farm}/cameras/cam", frames)
+        counted(client, f"{farm}/pens/pen", last)
+    return farm
 
 
 def varied_picture(number):

@@ -24,6 +24,14 @@ def with_noise(pixels, sigma):
     return (pixels + grain).clip(0, 255).astype(np.uint8)
 
 
+def knocked(pixels, right=0.0, down=0.0, degrees=0.0, zoom=1.0):
+    """`right` and `down` are shares of the width."""
+    height, width = pixels.shape[:2]
+    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, zoom)
+    matrix[:, 2] += right * width, down * width
+    return cv2.warpAffine(pixels, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
+
+
 def lights_off(pixels):
     height, width = pixels.shape[:2]
     y, x = np.mgrid[:height, :width]

@@ -21,14 +21,14 @@ class Seen:
     def __init__(self, *runs):
         """Each run is a view, the first and last minute in which it saw them, and the animals."""
         self.rows = [
-            (view.id, moment, animals)
+            (view.id, moment, animals, None, None)
             for view, first, last, animals in runs
             for moment in range(first * MINUTE, last * MINUTE + 1, 10 * SECOND)
         ]
 
     def newest(self, until, views=None):
         rows = [row for row in self.rows if views is None or row[0] in [v.id for v in views]]
-        return max((moment for _, moment, _ in rows if moment <= until), default=None)
+        return max((moment for _, moment, *_ in rows if moment <= until), default=None)
 
     def between(self, after, until):
         return [row for row in self.rows if after < row[1] <= until]
@@ -52,6 +52,15 @@ def test_one_floor_gives_its_largest_view_and_two_floors_add_up(first, second):
     alone = [estimate_pen({view(1): seen}).count for seen in (first, second)]
     assert estimate_pen({view(1, "a"): first, view(2, "a"): second}).count == max(alone)
     assert estimate_pen({view(1, "a"): first, view(2, "b"): second}).count == sum(alone)
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 40)] * 3).map(sorted), min_size=1, max_size=20))
+def test_the_frames_ranges_only_widen_the_spread(frames):
+    seen, ranges = {view(1): [f[1] for f in frames]}, {view(1): [(f[0], f[2]) for f in frames]}
+    narrow, wide = estimate_pen(seen), estimate_pen(seen, ranges)
+    assert wide.low <= narrow.low <= wide.count == narrow.count <= narrow.high <= wide.high
+    assert wide.low <= max(f[0] for f in frames)
+    assert wide.high >= min(f[2] for f in frames)
 
 
 def test_hidden_animals_and_a_false_box_do_not_move_it():

@@ -8,7 +8,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.installations import Up, ago, counted, new_farm, picture, send_all
+from tests.installations import Up, ago, counted, knocked_farm, new_farm, picture, send_all
 from tests.servers import tool
 from tests.webcam import Webcam
 
@@ -141,22 +141,56 @@ def test_a_point_in_the_history_shows_its_picture(page, client, counted_farm):
     expect(page.locator("#pictures img")).to_have_js_property("naturalWidth", 960)
 
 
-def test_a_hand_count_verifies_a_pen(page, client, counted_farm):
+def test_a_hand_count_checks_a_pen_and_a_mistyped_one_can_be_undone(page, client, counted_farm):
     sign_in(page, client, "manage", counted_farm)
     page.get_by_role("heading", name=NAME).click()
-    expect(page.locator("#now")).to_contain_text("Unverified")
+    expect(page.locator("#now")).to_contain_text("Unchecked")
+    page.get_by_label("Animals", exact=True).fill("50")
+    press(page, "Record")
+    expect(page.locator("#now")).to_contain_text("Doubtful")
+    check_layout(page, "doubtful")
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Undo").first.click()
+    expect(page.locator("#now")).to_contain_text("Unchecked")
     page.get_by_label("Animals", exact=True).fill("5")
     press(page, "Record")
     expect(page.locator("#book table")).to_contain_text("hand count 5")
-    expect(page.locator("#now")).to_contain_text("where the hand count was 5")
+    expect(page.locator("#now")).to_contain_text("was 5, and the camera counted 4")
+    expect(page.locator("#now .tag.good")).to_have_text("Checked")
     check_layout(page, "pen")
+
+
+def test_a_pen_is_paused_and_counted_again(page, client, counted_farm):
+    sign_in(page, client, "manage", counted_farm)
+    page.get_by_role("heading", name=NAME).click()
+    page.get_by_label("Until").fill("2020-01-01T08:00")
+    press(page, "Pause this pen")
+    expect(page.get_by_role("alert")).to_contain_text("must end in the future")
+    page.get_by_label("Until").fill("")
+    press(page, "Pause this pen")
+    expect(page.locator("#now")).to_contain_text("until animals are booked in")
+    check_layout(page, "paused")
+    press(page, "Count again now")
+    expect(page.locator("#now")).to_contain_text("no usable frame yet")
+
+
+def test_a_moved_camera_shows_before_and_after_and_is_accepted_with_one_tap(page, client):
+    farm = knocked_farm(client)
+    sign_in(page, client, "manage", farm)
+    expect(page.locator(".alert")).to_contain_text("Camera cam has moved")
+    for side in range(2):
+        expect(page.locator(".pair img").nth(side)).to_have_js_property("naturalWidth", 720)
+    check_layout(page, "moved")
+    press(page, "Accept the new view")
+    expect(page.locator("#accepted")).to_contain_text("Its zones have moved with the picture")
+    check_layout(page, "accepted")
 
 
 def test_a_photo_is_counted_after_the_demos_link(page, up, client, photo):
     sign_in(page, client, "read", new_farm(client))
     page.get_by_role("link", name="Count a photo").click()
     page.get_by_label("Choose one").set_input_files(photo)
-    expect(page.locator("#counted")).to_contain_text(re.compile(r"6 pigs\s+Counted in \d"))
+    expect(page.locator("#counted")).to_contain_text(re.compile(r"6 pigs.*\s+Counted in \d"))
     expect(page.locator("#counted img")).to_have_js_property("naturalWidth", 960)
     check_layout(page, "photo")
     page.get_by_label("Take a photo").set_input_files(__file__)

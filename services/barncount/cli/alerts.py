@@ -27,6 +27,7 @@ def list_alerts(
         zone_of, rows = cache(client.zone_of), []
         for alert in client.alerts.of(farm, include_resolved=resolved):
             zone = zone_of(alert.name.rpartition("/alerts/")[0])
+            times = dict.fromkeys(str(local_time(p.capture_time, zone)) for p in alert.pictures)
             rows.append(
                 {
                     "name": alert.name,
@@ -36,6 +37,8 @@ def list_alerts(
                     "acknowledged": local_time(alert.acknowledge_time, zone),
                     "resolved": local_time(alert.resolve_time, zone),
                     "message": alert.message,
+                    "camera": alert.pictures[0].camera if alert.pictures else None,
+                    "pictures": " ".join(times) or None,
                 }
             )
     print_rows(output, ("name", "subject", "opened", "resolved", "message"), rows)

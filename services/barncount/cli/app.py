@@ -12,7 +12,7 @@ from barncount.cli.count import count
 from barncount.cli.dataset import check, sample
 from barncount.cli.demo import demo
 from barncount.cli.evaluate import evaluate
-from barncount.cli.farms import apply, cameras
+from barncount.cli.farms import accept_view, apply, cameras
 from barncount.cli.forward import forward
 from barncount.cli.history import history, picture
 from barncount.cli.inventory import inventory
@@ -45,6 +45,9 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         history,
         picture,
         cameras,
+        accept_view,
+        book.pause,
+        book.resume,
         recount,
         book.export,
     ),

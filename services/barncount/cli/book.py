@@ -1,4 +1,4 @@
-"""barncount book and barncount export"""
+"""barncount book, pause, resume and export"""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -60,6 +60,25 @@ def delete(entry: Annotated[str, typer.Argument(metavar="farms/FARM/entries/NUMB
     """Delete an entry that was made by mistake."""
     with connect() as client:
         client.book.delete(entry)
+
+
+def pause(
+    pen: PenArgument,
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="By default, until animals are booked in.")
+    ] = None,
+) -> None:
+    """Stop counting a pen and raising its alerts, as for washing."""
+    with connect() as client:
+        client.book.pause(pen, parse_time(until, client.zone_of(pen)) if until else None)
+        print(printable(f"{last_part(pen)} is paused {client.pen_inventory(pen).reason}."))
+
+
+def resume(pen: PenArgument) -> None:
+    """End a pen's pause now."""
+    with connect() as client:
+        client.book.resume(pen)
+    print(printable(f"{last_part(pen)} is being counted."))
 
 
 def export(

@@ -1,4 +1,4 @@
-"""barncount apply and barncount cameras"""
+"""barncount apply, cameras and accept-view"""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from barncount.cli.connection import connect
-from barncount.cli.options import FarmArgument, FormatOption
+from barncount.cli.options import CameraArgument, FarmArgument, FormatOption
 from barncount.cli.rows import local_time, print_rows
 from barncount.common.fields import enum_word, last_part
 from barncount.common.text import printable
@@ -52,3 +52,16 @@ def cameras(farm: FarmArgument, output: FormatOption = "table") -> None:
             for camera in client.camera_states(farm)
         )
         print_rows(output, ("camera", "state", "last_frame", "clock_error_seconds", "reason"), rows)
+
+
+def accept_view(camera: CameraArgument) -> None:
+    """Count on with a moved camera's new view, and carry its zones over."""
+    with connect() as client:
+        accepted = client.accept_view(camera)
+    print(printable(f"{last_part(camera)} is being counted again."))
+    if accepted.zones_carried:
+        print("Its zones have moved. Copy them into your farm file, or `apply` will put them back:")
+        for view in accepted.views:
+            print(printable(f"  {view.pen}: {[[point.x, point.y] for point in view.zone]}"))
+    for warning in accepted.warnings:
+        print(printable(warning))

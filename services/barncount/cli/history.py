@@ -16,7 +16,18 @@ from barncount.domain.times import parse_time
 if TYPE_CHECKING:
     from barncount.v1.aggregation_pb2 import FrameCount, PeriodCount
 
-_PERIOD_COLUMNS = ("time", "count", "low", "high", "frames", "expected", "extrapolated", "model")
+_FRAME_COLUMNS = ("time", "count", "low", "high", "camera", "floor", "model", "reason")
+_PERIOD_COLUMNS = (
+    "time",
+    "count",
+    "low",
+    "high",
+    "frames",
+    "expected",
+    "extrapolated",
+    "trust",
+    "model",
+)
 
 
 def history(
@@ -32,7 +43,7 @@ def history(
         span = [parse_time(text, zone) if text else None for text in (start, end)]
         if by == "frame":
             rows = (_frame_row(count, zone) for count in client.frame_counts(pen, *span))
-            print_rows(output, ("time", "count", "camera", "floor", "model", "reason"), rows)
+            print_rows(output, _FRAME_COLUMNS, rows)
         else:
             rows = (_period_row(count, zone) for count in client.period_counts(pen, by, *span))
             print_rows(output, _PERIOD_COLUMNS, rows)
@@ -45,11 +56,18 @@ def picture(
     ],
     file: Annotated[Path, typer.Argument(help="Where to write it.")],
     overlay: Annotated[bool, typer.Option(help="Draw what was counted on it.")] = True,
+    second_opinion: Annotated[
+        bool,
+        typer.Option(
+            "--second-opinion", help="Draw the thorough model's count, for a doubtful alert."
+        ),
+    ] = False,
 ) -> None:
     """Save the picture behind a count."""
     with connect() as client:
         moment = parse_time(time, client.zone_of(camera))
-        file.write_bytes(client.picture(camera, moment, overlay=overlay))
+        image = client.picture(camera, moment, overlay=overlay, second_opinion=second_opinion)
+    file.write_bytes(image)
 
 
 def _frame_row(count: "FrameCount", zone: ZoneInfo) -> Row:
@@ -62,6 +80,8 @@ def _frame_row(count: "FrameCount", zone: ZoneInfo) -> Row:
         "floor": count.floor or None,
         "model": count.model,
         "view_revision": count.view_revision,
+        "low": optional(count, "low"),
+        "high": optional(count, "high"),
     }
 
 
@@ -72,4 +92,5 @@ def _period_row(count: "PeriodCount", zone: ZoneInfo) -> Row:
         **estimate_cells(count.estimate),
         "expected": optional(count, "expected_count"),
         "model": " ".join(count.models),
+        "trust": enum_word(count, "trust"),
     }

@@ -15,7 +15,7 @@ from barncount.common.text import age_of, printable
 if TYPE_CHECKING:
     from barncount.v1.aggregation_pb2 import Estimate, FarmInventory, PenInventory, SpeciesTotal
 
-_COLUMNS = ("pen", "count", "low", "high", "expected", "frames", "age", "state", "note")
+_COLUMNS = ("pen", "count", "low", "high", "expected", "frames", "age", "state", "trust", "note")
 
 
 def inventory(
@@ -43,16 +43,20 @@ def inventory(
         print("\n\n".join("\n".join(inventory_table(farm)) for farm in farms) or "No farms yet.")
     else:
         rows = (_row(farm, pen) for farm in farms for pen in farm.pens)
-        print_rows(
-            output, ("farm", "pen", "count", "low", "high", "frames", "as_of", "state"), rows
-        )
+        columns = ("farm", "pen", "count", "low", "high", "frames", "as_of", "state", "trust")
+        print_rows(output, columns, rows)
 
 
 def inventory_table(farm: "FarmInventory") -> Iterator[str]:
     yield printable(farm.farm)
-    rows = (_row(farm, pen) for pen in farm.pens)
+    rows = [_row(farm, pen) for pen in farm.pens]
     yield from row_lines("table", _COLUMNS, ({**row, **_for_reading(row)} for row in rows))
     yield from map(printable, map(_total, farm.totals))
+    # Several pens' table explains only its doubts, or it would be twice as long.
+    for row in rows:
+        if row["trust"] == "doubtful" or (len(rows) == 1 and row["count"] is not None):
+            said = f"{row['pen']} is {row['trust']}.", row["trust_reason"], row["advice"]
+            yield printable(" ".join(filter(None, said)))
 
 
 def estimate_cells(estimate: "Estimate | None") -> Row:
@@ -78,6 +82,9 @@ def _row(farm: "FarmInventory", pen: "PenInventory") -> Row:
         "age_seconds": pen.age.seconds if pen.HasField("age") else None,
         "state": enum_word(pen, "state"),
         "reason": pen.reason or None,
+        "trust": enum_word(pen, "trust"),
+        "trust_reason": " ".join(reason.text for reason in pen.trust_reasons),
+        "advice": " ".join(dict.fromkeys(r.advice for r in pen.trust_reasons if r.advice)) or None,
     }
 
 
@@ -94,6 +101,11 @@ def _total(total: "SpeciesTotal") -> str:
         return f"Total {animals}: unknown"
     notes = [f"Total {animals}: {estimate.count} ({estimate.low} to {estimate.high})"]
     notes += ["partly extrapolated"] * estimate.extrapolated
-    for word, pens in (("without", total.missing_pens), ("stale in", total.stale_pens)):
+    for word, pens in (
+        ("without", total.missing_pens),
+        ("without the paused", total.paused_pens),
+        ("stale in", total.stale_pens),
+        ("doubtful in", total.doubtful_pens),
+    ):
         notes += [f"{word} {', '.join(map(last_part, pens))}"] if pens else []
     return "; ".join(notes)

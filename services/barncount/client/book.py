@@ -1,4 +1,4 @@
-"""`Client.book`: each pen's arrivals, sales, moves, deaths and hand counts."""
+"""`Client.book`: each pen's arrivals, sales, moves, deaths, hand counts and pauses."""
 
 import uuid
 from collections.abc import Iterator
@@ -48,3 +48,12 @@ class Book:
 
     def delete(self, name: str) -> None:
         self._connection.call(self._stub.DeleteEntry, pb.DeleteEntryRequest(name=name))
+
+    def pause(self, pen: str, until: datetime | None = None) -> None:
+        """Without a time, it lasts until animals are booked in."""
+        self._connection.call(
+            self._stub.PausePen, pb.PausePenRequest(pen=pen, end_time=stamp(until))
+        )
+
+    def resume(self, pen: str) -> None:
+        self._connection.call(self._stub.ResumePen, pb.ResumePenRequest(pen=pen))

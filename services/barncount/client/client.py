@@ -96,6 +96,9 @@ class Client:
         for page in self._pages(self._farms.ListCameraStates, request):
             yield from page.cameras
 
+    def accept_view(self, camera: str) -> farms.AcceptViewResponse:
+        return self._call(self._farms.AcceptView, farms.AcceptViewRequest(camera=camera))
+
     def create_key(
         self, role: Role, farms: Iterable[str] = (), *, all_farms: bool = False, label: str = ""
     ) -> keys.CreateKeyResponse:
@@ -218,8 +221,18 @@ class Client:
         for page in self._pages(self._aggregation.ListPeriodCounts, request):
             yield from map(with_unknowns, page.counts)
 
-    def picture(self, camera: str, capture_time: datetime, *, overlay: bool = False) -> bytes:
+    def picture(
+        self,
+        camera: str,
+        capture_time: datetime,
+        *,
+        overlay: bool = False,
+        second_opinion: bool = False,
+    ) -> bytes:
         request = aggregation.GetPictureRequest(
-            camera=camera, capture_time=stamp(capture_time), overlay=overlay
+            camera=camera,
+            capture_time=stamp(capture_time),
+            overlay=overlay,
+            second_opinion=second_opinion,
         )
         return self._call(self._aggregation.GetPicture, request).image

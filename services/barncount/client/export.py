@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo
 
 from barncount.client.client import Client
 from barncount.client.wire import SPECIES_NAMES
-from barncount.common.fields import optional
+from barncount.common.fields import enum_word, optional
 from barncount.common.text import csv_line
 
-_HEADING = "day,pen,species,count,low,high,book,difference,frames,model,resource"
+_HEADING = "day,pen,species,count,low,high,book,difference,frames,model,resource,trust"
 _LONGEST_GAP = timedelta(days=92)  # Or one frame dated 1970 would add 20,000 blank rows.
 
 
@@ -33,10 +33,10 @@ def _rows(
             date, seen = day.start_time.ToDatetime(ZoneInfo(farm.time_zone)).date(), day.estimate
             # An unseen day is blank, not missing or 0.
             while following and following < date <= following + _LONGEST_GAP:
-                yield [following, *names, *[None] * 5, 0, None, resource]
+                yield [following, *names, *[None] * 5, 0, None, resource, None]
                 following += timedelta(days=1)
             following = date + timedelta(days=1)
             booked = optional(day, "expected_count")
             difference = None if booked is None else seen.count - booked
             figures = seen.count, seen.low, seen.high, booked, difference, seen.frames
-            yield [date, *names, *figures, " ".join(day.models), resource]
+            yield [date, *names, *figures, " ".join(day.models), resource, enum_word(day, "trust")]

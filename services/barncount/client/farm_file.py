@@ -40,6 +40,7 @@ class _Camera(Struct, forbid_unknown_fields=True):
     name: str
     url: str | None = None
     every_seconds: float | None = None
+    handheld: bool = False
     views: list[_View] = []
 
 
@@ -67,7 +68,10 @@ def _message(farm: _Farm) -> pb.Farm:
         message.pens.add(id=settings.pop("name"), **settings)
     for camera in farm.cameras:
         added = message.cameras.add(
-            id=camera.name, url=camera.url, every_seconds=camera.every_seconds
+            id=camera.name,
+            url=camera.url,
+            every_seconds=camera.every_seconds,
+            handheld=camera.handheld,
         )
         for view in camera.views:
             zone = [common_pb2.Point(x=x, y=y) for x, y in view.zone]

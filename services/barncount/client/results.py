@@ -9,8 +9,9 @@ from barncount.client.wire import STATUSES
 from barncount.common.fields import optional
 from barncount.common.limits import refuse_large_image
 from barncount.domain.species import Species
-from barncount.inference.marks import Boxes, Density, Marks
+from barncount.inference.marks import Boxes, Density, Marks, Range
 from barncount.inference.result import Result
+from barncount.v1 import common_pb2
 from barncount.v1.chickens_pb2 import CountChickensRequest, DensityMap
 from barncount.v1.chickens_pb2_grpc import ChickenServiceStub
 from barncount.v1.common_pb2 import PictureCount
@@ -34,12 +35,17 @@ def count_remotely(connection: Connection, species: Species, **request: Any) -> 
         status="ok" if is_counted else "unusable",
         reason=summary.reason or None,
         count=optional(summary, "count"),
+        low=optional(summary, "low"),
+        high=optional(summary, "high"),
         fractional_count=optional(summary, "fractional_count"),
         scale=optional(summary, "scale"),
         width=summary.width,
         height=summary.height,
         model=summary.model,
         zones=dict(summary.zones),
+        zone_ranges={
+            name: Range(each.low, each.high) for name, each in summary.zone_ranges.items()
+        },
         marks=read_marks(species, response) if is_counted else None,
     )
 
@@ -50,9 +56,16 @@ def result_fields(result: Result) -> dict[str, Any]:
         status=STATUSES["unusable" if result.count is None else "counted"],
         reason=result.reason or "",
         count=result.count,
+        low=result.low,
+        high=result.high,
         fractional_count=result.fractional_count,
         scale=result.scale,
         zones={name: count for name, count in result.zones.items() if count is not None},
+        zone_ranges={
+            name: common_pb2.Range(**each._asdict())
+            for name, each in result.zone_ranges.items()
+            if each
+        },
         width=result.width or 0,
         height=result.height or 0,
         model=result.model,

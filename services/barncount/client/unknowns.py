@@ -34,7 +34,7 @@ class _View:
             if field.has_presence:
                 return value if self.proto.HasField(name) else None
             return None if name in _COUNTS and not self._is_set else value
-        if name == "zones":
+        if name in ("zones", "zone_ranges"):
             return defaultdict(NoneType, value)
         if not _may_hold_unknowns(kind):
             return value

@@ -11,6 +11,7 @@ from barncount.common.limits import MAX_IMAGE_BYTES
 from barncount.domain.estimate import Estimate
 from barncount.domain.species import Species
 from barncount.domain.times import FOREVER, SECOND, Micros
+from barncount.domain.trust import Level
 from barncount.v1 import aggregation_pb2, common_pb2
 
 Zones = Mapping[str, Sequence[tuple[float, float]]]
@@ -34,6 +35,10 @@ SPECIES_NAMES = {number: species for species, number in SPECIES.items()}
 
 def task_state(state: str) -> common_pb2.TaskState.ValueType:
     return common_pb2.TaskState.Value(f"TASK_STATE_{state.upper()}")
+
+
+def trust_value(level: Level) -> aggregation_pb2.Trust.ValueType:
+    return aggregation_pb2.Trust.Value(f"TRUST_{level.upper()}")
 
 
 def is_over(state: common_pb2.TaskState.ValueType) -> bool:

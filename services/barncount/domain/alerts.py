@@ -11,10 +11,12 @@ from dataclasses import dataclass
 
 from barncount.domain.estimate import Estimate
 from barncount.domain.farm import Pen
+from barncount.domain.times import Micros
 
 PARTS = 3
 # An alert needs a difference above both: a number of animals, and a share of the herd.
 _UNVERIFIED, _VERIFIED = (2, 0.12), (1, 0.05)
+_FAR_FROM_HAND_COUNT = (1, 0.15)
 _EU_BROILER_KG_PER_M2 = 33
 _EU_PIG_M2_UP_TO_KG = {10: 0.15, 20: 0.2, 30: 0.3, 50: 0.4, 85: 0.55, 110: 0.65, math.inf: 1}
 
@@ -23,6 +25,13 @@ _EU_PIG_M2_UP_TO_KG = {10: 0.15, 20: 0.2, 30: 0.3, 50: 0.4, 85: 0.55, 110: 0.65,
 class Bias:
     by_hand: int
     by_camera: int
+    at: Micros = 0
+    """The time of the hand count."""
+
+    @property
+    def agrees(self) -> bool:
+        least, share = _FAR_FROM_HAND_COUNT
+        return abs(self.by_camera - self.by_hand) <= max(least, share * self.by_hand)
 
     @property
     def factor(self) -> float:

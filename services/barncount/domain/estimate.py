@@ -33,14 +33,19 @@ def quantile(counts: Sequence[_Count], share: float) -> _Count:
     return sorted(counts)[max(0, math.ceil(round(share * len(counts), 6)) - 1)]
 
 
-def estimate_pen(seen: Mapping[ViewRevision, Sequence[float]]) -> Estimate | None:
+def estimate_pen(
+    seen: Mapping[ViewRevision, Sequence[float]],
+    ranges: Mapping[ViewRevision, Sequence[tuple[float, float]]] | None = None,
+) -> Estimate | None:
     """`seen` has every view of the pen with its counts. None where a floor has none.
+
+    `ranges` has the frames' own lows and highs. Without them, only the frames' spread is given.
 
     It rounds once, at the end: in a view of a hundredth of a house, 0.4 birds stand for 40.
     """
     by_floor: dict[str, list[_Spread]] = defaultdict(list)
     for view, counts in seen.items():
-        by_floor[view.floor] += [_of_view(counts)] if counts else []
+        by_floor[view.floor] += [_of_view(counts, (ranges or {}).get(view, ()))] if counts else []
     if not by_floor or not all(by_floor.values()):
         return None
     floors = {floor: _combine(max, views) for floor, views in by_floor.items()}
@@ -79,8 +84,12 @@ def add_up(parts: Sequence[Estimate]) -> Estimate:
     )
 
 
-def _of_view(counts: Sequence[float]) -> _Spread:
-    return _Spread(*(quantile(counts, share) for share in (TYPICAL, LOW, HIGH)))
+def _of_view(counts: Sequence[float], ranges: Sequence[tuple[float, float]]) -> _Spread:
+    typical, low, high = (quantile(counts, share) for share in (TYPICAL, LOW, HIGH))
+    if ranges:  # A model errs alike in neighbouring frames, so more frames don't narrow this.
+        lows, highs = zip(*ranges, strict=True)
+        low, high = min(low, quantile(lows, TYPICAL)), max(high, quantile(highs, TYPICAL))
+    return _Spread(typical, low, high)
 
 
 def _combine(how: Callable[[Iterable[float]], float], parts: Iterable[_Spread]) -> _Spread:

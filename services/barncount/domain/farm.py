@@ -42,6 +42,7 @@ class Camera:
     url: str | None = field(default=None, repr=False)
     """Empty where the frames are pushed. In a request, None leaves it as it is."""
     every_seconds: float = DEFAULT_EVERY_SECONDS
+    handheld: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,17 @@
 """A pen's inventory: its newest complete estimate, and whether that is still fresh."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeAlias
 
 from barncount.domain.estimate import Estimate, estimate_pen
 from barncount.domain.times import FOREVER, HOUR, MAX_AHEAD, MINUTE, Micros
 from barncount.domain.views import ViewRevision, views_of_pen
 
 _MAX_STEPS_BACK = 20
+ViewCount: TypeAlias = tuple[int, Micros, float, int | None, int | None]
+"""A view's id, a capture time, the animals before rounding, and their low and high if known."""
 
 
 class Counts(Protocol):
@@ -18,15 +20,16 @@ class Counts(Protocol):
     def newest(self, until: Micros, views: Sequence[ViewRevision] | None = None) -> Micros | None:
         """The latest capture time at or before `until`."""
 
-    def between(self, after: Micros, until: Micros) -> Sequence[tuple[int, Micros, float]]:
-        """Each count's view id, capture time and animals before rounding."""
+    def between(self, after: Micros, until: Micros) -> Sequence[ViewCount]:
+        """In any order."""
 
 
 @dataclass(frozen=True)
 class Window:
     estimate: Estimate
     end: Micros
-    views: list[ViewRevision]
+    seen: Mapping[ViewRevision, Sequence[float]]
+    """Each view of the pen, with its counts."""
     all_seen_at: Micros
     """The newest frame of the floor that was seen longest ago."""
     lacking: str
@@ -35,7 +38,7 @@ class Window:
 
 @dataclass(frozen=True)
 class Inventory:
-    state: Literal["fresh", "stale", "unknown"]
+    state: Literal["fresh", "stale", "unknown", "paused"]
     reason: str = ""
     estimate: Estimate | None = None
     as_of: Micros | None = None
@@ -57,7 +60,7 @@ def take_inventory(
         seen = counts.newest(now + MAX_AHEAD, current) is not None
         reason = "its floors were never all seen in one window" if seen else "no usable frame yet"
         return Inventory("unknown", reason)
-    floors = {view.floor for view in found.views}
+    floors = {view.floor for view in found.seen}
     added = [v.floor for v in current if v.floor not in floors and "" not in (v.floor, *floors)]
     reason = ""
     if now - found.end > stale_after(window):
@@ -83,15 +86,19 @@ def last_complete(
         if end is None:
             break
         animals: dict[int, list[float]] = defaultdict(list)
+        ranges: dict[int, list[tuple[float, float]]] = defaultdict(list)
         latest: dict[int, Micros] = {}
-        for view_id, captured_at, count in counts.between(end - length, end):
+        for view_id, captured_at, count, low, high in counts.between(end - length, end):
             animals[view_id].append(count)
+            if low is not None and high is not None:
+                ranges[view_id].append((low, high))
             latest[view_id] = max(captured_at, latest.get(view_id, 0))
         views = views_of_pen(revisions, end, latest)
         floors = {view.floor: [v for v in views if v.floor == view.floor] for view in views}
         seen_at = {f: max(latest.get(v.id, 0) for v in each) for f, each in floors.items()}
-        if estimate := estimate_pen({view: animals[view.id] for view in views}):
-            return Window(estimate, end, views, min(seen_at.values()), lacking)
+        seen = {view: animals[view.id] for view in views}
+        if estimate := estimate_pen(seen, {view: ranges[view.id] for view in views}):
+            return Window(estimate, end, seen, min(seen_at.values()), lacking)
         missing = [floor for floor in floors if not seen_at[floor]]
         lacking = lacking or next(iter(missing), "")
         # Back to when the missing floors were last seen, or else to the set-up before this one.

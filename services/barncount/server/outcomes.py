@@ -69,6 +69,9 @@ class Method:
 def count_frame(
     job: Job, objects: Objects, method: Method, count: CountImage, scale: int | None
 ) -> Outcome:
+    views = [view for view in job.views if view.pen_id not in job.withheld]
+    if job.withheld and not views:
+        return method.without_count("unusable", min(job.withheld.values()))
     if job.frame.is_frozen(shows_animals=False):
         return method.without_count("unusable", FROZEN)
     image = unless_outage(
@@ -92,7 +95,9 @@ def count_frame(
     return replace(
         outcome,
         count=result.count,
-        by_view={view.id: _share(result, result.marks, zones.get(view.id)) for view in job.views},
+        low=result.low,
+        high=result.high,
+        by_view={view.id: _share(result, result.marks, zones.get(view.id)) for view in views},
         marks=result.marks.pack(),
         options=options,
         scale=result.scale,
@@ -102,9 +107,10 @@ def count_frame(
 def _share(result: Result, marks: Marks, zone: Zone | None) -> Share:
     # Or a trace of an animal in an empty house would be multiplied by the house's area.
     if not (result.count and result.fractional_count):
-        return Share(0, 0)
+        return Share(0, 0, 0, 0)
     if zone is None:
-        return Share(result.count, result.fractional_count)
+        return Share(result.count, result.fractional_count, result.low, result.high)
     points, animals = marks.spread((result.width or 1, result.height or 1))
     part = animals[zone.contains(points)].sum() / animals.sum()
-    return Share(result.zones[zone.name] or 0, float(result.fractional_count * part))
+    low, high = result.zone_ranges.get(zone.name) or (None, None)
+    return Share(result.zones[zone.name] or 0, float(result.fractional_count * part), low, high)

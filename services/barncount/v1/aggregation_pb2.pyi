@@ -22,6 +22,31 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Trust:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _TrustEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Trust.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    TRUST_UNSPECIFIED: _Trust.ValueType  # 0
+    TRUST_UNCHECKED: _Trust.ValueType  # 1
+    """Nothing confirms the count, or speaks against it."""
+    TRUST_CHECKED: _Trust.ValueType  # 2
+    """A second model or a hand count agrees with it."""
+    TRUST_DOUBTFUL: _Trust.ValueType  # 3
+    """A second model or a hand count disagrees with it, or a camera has moved."""
+
+class Trust(_Trust, metaclass=_TrustEnumTypeWrapper): ...
+
+TRUST_UNSPECIFIED: Trust.ValueType  # 0
+TRUST_UNCHECKED: Trust.ValueType  # 1
+"""Nothing confirms the count, or speaks against it."""
+TRUST_CHECKED: Trust.ValueType  # 2
+"""A second model or a hand count agrees with it."""
+TRUST_DOUBTFUL: Trust.ValueType  # 3
+"""A second model or a hand count disagrees with it, or a camera has moved."""
+Global___Trust: _TypeAlias = Trust  # noqa: Y015
+
 class _Period:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -53,7 +78,7 @@ class Estimate(_message.Message):
     ANIMALS_PER_M2_FIELD_NUMBER: _builtins.int
     count: _builtins.int
     low: _builtins.int
-    """The spread between frames, not a bound on the model's error."""
+    """They span the spread between frames, and the model's range in a typical frame."""
     high: _builtins.int
     frames: _builtins.int
     extrapolated: _builtins.bool
@@ -96,6 +121,8 @@ class PenInventory(_message.Message):
         """The last complete estimate, which is old or has lost a floor's camera since."""
         STATE_UNKNOWN: PenInventory._State.ValueType  # 3
         """The pen has never been seen whole, or no camera views it."""
+        STATE_PAUSED: PenInventory._State.ValueType  # 4
+        """Someone has paused it, as for washing. It has no count meanwhile."""
 
     class State(_State, metaclass=_StateEnumTypeWrapper): ...
     STATE_UNSPECIFIED: PenInventory.State.ValueType  # 0
@@ -104,6 +131,8 @@ class PenInventory(_message.Message):
     """The last complete estimate, which is old or has lost a floor's camera since."""
     STATE_UNKNOWN: PenInventory.State.ValueType  # 3
     """The pen has never been seen whole, or no camera views it."""
+    STATE_PAUSED: PenInventory.State.ValueType  # 4
+    """Someone has paused it, as for washing. It has no count meanwhile."""
 
     PEN_FIELD_NUMBER: _builtins.int
     SPECIES_FIELD_NUMBER: _builtins.int
@@ -114,6 +143,9 @@ class PenInventory(_message.Message):
     AGE_FIELD_NUMBER: _builtins.int
     EXPECTED_COUNT_FIELD_NUMBER: _builtins.int
     BIAS_FIELD_NUMBER: _builtins.int
+    TRUST_FIELD_NUMBER: _builtins.int
+    TRUST_REASONS_FIELD_NUMBER: _builtins.int
+    PAUSED_UNTIL_FIELD_NUMBER: _builtins.int
     pen: _builtins.str
     species: _common_pb2.Species.ValueType
     state: Global___PenInventory.State.ValueType
@@ -121,9 +153,10 @@ class PenInventory(_message.Message):
     """Why it is not fresh."""
     expected_count: _builtins.int
     """By the herd book."""
+    trust: Global___Trust.ValueType
     @_builtins.property
     def estimate(self) -> Global___Estimate:
-        """Unset where the state is unknown."""
+        """Unset where the state is unknown or paused."""
 
     @_builtins.property
     def as_of(self) -> _timestamp_pb2.Timestamp:
@@ -135,7 +168,15 @@ class PenInventory(_message.Message):
 
     @_builtins.property
     def bias(self) -> Global___Bias:
-        """Unset where the pen is unverified: no hand count was made under its present model and views."""
+        """Unset where no hand count was made of its present herd, under its present model and views."""
+
+    @_builtins.property
+    def trust_reasons(self) -> _containers.RepeatedCompositeFieldContainer[Global___TrustReason]:
+        """Why it has that trust, the weightiest first."""
+
+    @_builtins.property
+    def paused_until(self) -> _timestamp_pb2.Timestamp:
+        """When a pause ends. Unset where it lasts until animals are booked in."""
 
     def __init__(
         self,
@@ -149,16 +190,65 @@ class PenInventory(_message.Message):
         age: _duration_pb2.Duration | None = ...,
         expected_count: _builtins.int | None = ...,
         bias: Global___Bias | None = ...,
+        trust: Global___Trust.ValueType = ...,
+        trust_reasons: _abc.Iterable[Global___TrustReason] | None = ...,
+        paused_until: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count", "age", b"age", "as_of", b"as_of", "bias", b"bias", "estimate", b"estimate", "expected_count", b"expected_count"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count", "age", b"age", "as_of", b"as_of", "bias", b"bias", "estimate", b"estimate", "expected_count", b"expected_count", "paused_until", b"paused_until"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count", "age", b"age", "as_of", b"as_of", "bias", b"bias", "estimate", b"estimate", "expected_count", b"expected_count", "pen", b"pen", "reason", b"reason", "species", b"species", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count", "age", b"age", "as_of", b"as_of", "bias", b"bias", "estimate", b"estimate", "expected_count", b"expected_count", "paused_until", b"paused_until", "pen", b"pen", "reason", b"reason", "species", b"species", "state", b"state", "trust", b"trust", "trust_reasons", b"trust_reasons"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__expected_count: _TypeAlias = _typing.Literal["expected_count"]  # noqa: Y015
     _WhichOneofArgType__expected_count: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__expected_count) -> _WhichOneofReturnType__expected_count | None: ...
 
 Global___PenInventory: _TypeAlias = PenInventory  # noqa: Y015
+
+@_typing.final
+class TrustReason(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    class _Source:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _SourceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[TrustReason._Source.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        SOURCE_UNSPECIFIED: TrustReason._Source.ValueType  # 0
+        SOURCE_NO_COUNT: TrustReason._Source.ValueType  # 1
+        SOURCE_SECOND_OPINION: TrustReason._Source.ValueType  # 2
+        SOURCE_HAND_COUNT: TrustReason._Source.ValueType  # 3
+        SOURCE_MOVED_CAMERA: TrustReason._Source.ValueType  # 4
+
+    class Source(_Source, metaclass=_SourceEnumTypeWrapper): ...
+    SOURCE_UNSPECIFIED: TrustReason.Source.ValueType  # 0
+    SOURCE_NO_COUNT: TrustReason.Source.ValueType  # 1
+    SOURCE_SECOND_OPINION: TrustReason.Source.ValueType  # 2
+    SOURCE_HAND_COUNT: TrustReason.Source.ValueType  # 3
+    SOURCE_MOVED_CAMERA: TrustReason.Source.ValueType  # 4
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    ADVICE_FIELD_NUMBER: _builtins.int
+    source: Global___TrustReason.Source.ValueType
+    text: _builtins.str
+    """In plain words."""
+    advice: _builtins.str
+    """What to do next, if anything."""
+    def __init__(
+        self,
+        *,
+        source: Global___TrustReason.Source.ValueType = ...,
+        text: _builtins.str = ...,
+        advice: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["advice", b"advice", "source", b"source", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TrustReason: _TypeAlias = TrustReason  # noqa: Y015
 
 @_typing.final
 class Bias(_message.Message):
@@ -222,6 +312,8 @@ class SpeciesTotal(_message.Message):
     ESTIMATE_FIELD_NUMBER: _builtins.int
     MISSING_PENS_FIELD_NUMBER: _builtins.int
     STALE_PENS_FIELD_NUMBER: _builtins.int
+    DOUBTFUL_PENS_FIELD_NUMBER: _builtins.int
+    PAUSED_PENS_FIELD_NUMBER: _builtins.int
     species: _common_pb2.Species.ValueType
     @_builtins.property
     def estimate(self) -> Global___Estimate:
@@ -229,10 +321,16 @@ class SpeciesTotal(_message.Message):
 
     @_builtins.property
     def missing_pens(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The pens that the sum lacks."""
+        """The pens that the sum lacks, because their count is unknown."""
 
     @_builtins.property
     def stale_pens(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def doubtful_pens(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def paused_pens(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The sum lacks these too."""
+
     def __init__(
         self,
         *,
@@ -240,10 +338,12 @@ class SpeciesTotal(_message.Message):
         estimate: Global___Estimate | None = ...,
         missing_pens: _abc.Iterable[_builtins.str] | None = ...,
         stale_pens: _abc.Iterable[_builtins.str] | None = ...,
+        doubtful_pens: _abc.Iterable[_builtins.str] | None = ...,
+        paused_pens: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["estimate", b"estimate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["estimate", b"estimate", "missing_pens", b"missing_pens", "species", b"species", "stale_pens", b"stale_pens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["doubtful_pens", b"doubtful_pens", "estimate", b"estimate", "missing_pens", b"missing_pens", "paused_pens", b"paused_pens", "species", b"species", "stale_pens", b"stale_pens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -489,6 +589,8 @@ class FrameCount(_message.Message):
     FLOOR_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     VIEW_REVISION_FIELD_NUMBER: _builtins.int
+    LOW_FIELD_NUMBER: _builtins.int
+    HIGH_FIELD_NUMBER: _builtins.int
     camera: _builtins.str
     status: _common_pb2.FrameStatus.ValueType
     reason: _builtins.str
@@ -499,6 +601,9 @@ class FrameCount(_message.Message):
     """NAME:VERSION"""
     view_revision: _builtins.int
     """The camera's revision that introduced this view."""
+    low: _builtins.int
+    """A 90% range for the animals in this view. Unset in frames that an earlier release counted."""
+    high: _builtins.int
     @_builtins.property
     def capture_time(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
@@ -512,14 +617,25 @@ class FrameCount(_message.Message):
         floor: _builtins.str = ...,
         model: _builtins.str = ...,
         view_revision: _builtins.int = ...,
+        low: _builtins.int | None = ...,
+        high: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "capture_time", b"capture_time", "count", b"count"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_high", b"_high", "_low", b"_low", "capture_time", b"capture_time", "count", b"count", "high", b"high", "low", b"low"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "camera", b"camera", "capture_time", b"capture_time", "count", b"count", "floor", b"floor", "model", b"model", "reason", b"reason", "status", b"status", "view_revision", b"view_revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_high", b"_high", "_low", b"_low", "camera", b"camera", "capture_time", b"capture_time", "count", b"count", "floor", b"floor", "high", b"high", "low", b"low", "model", b"model", "reason", b"reason", "status", b"status", "view_revision", b"view_revision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__count: _TypeAlias = _typing.Literal["count"]  # noqa: Y015
     _WhichOneofArgType__count: _TypeAlias = _typing.Literal["_count", b"_count"]  # noqa: Y015
+    _WhichOneofReturnType__high: _TypeAlias = _typing.Literal["high"]  # noqa: Y015
+    _WhichOneofArgType__high: _TypeAlias = _typing.Literal["_high", b"_high"]  # noqa: Y015
+    _WhichOneofReturnType__low: _TypeAlias = _typing.Literal["low"]  # noqa: Y015
+    _WhichOneofArgType__low: _TypeAlias = _typing.Literal["_low", b"_low"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__count) -> _WhichOneofReturnType__count | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__high) -> _WhichOneofReturnType__high | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__low) -> _WhichOneofReturnType__low | None: ...
 
 Global___FrameCount: _TypeAlias = FrameCount  # noqa: Y015
 
@@ -593,8 +709,11 @@ class PeriodCount(_message.Message):
     ESTIMATE_FIELD_NUMBER: _builtins.int
     MODELS_FIELD_NUMBER: _builtins.int
     EXPECTED_COUNT_FIELD_NUMBER: _builtins.int
+    TRUST_FIELD_NUMBER: _builtins.int
     expected_count: _builtins.int
     """The herd book's count at the period's end."""
+    trust: Global___Trust.ValueType
+    """The pen's trust at the period's end, or doubtful if it was so for an hour of the period."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -611,10 +730,11 @@ class PeriodCount(_message.Message):
         estimate: Global___Estimate | None = ...,
         models: _abc.Iterable[_builtins.str] | None = ...,
         expected_count: _builtins.int | None = ...,
+        trust: Global___Trust.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count", "end_time", b"end_time", "estimate", b"estimate", "expected_count", b"expected_count", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count", "end_time", b"end_time", "estimate", b"estimate", "expected_count", b"expected_count", "models", b"models", "start_time", b"start_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count", "end_time", b"end_time", "estimate", b"estimate", "expected_count", b"expected_count", "models", b"models", "start_time", b"start_time", "trust", b"trust"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__expected_count: _TypeAlias = _typing.Literal["expected_count"]  # noqa: Y015
     _WhichOneofArgType__expected_count: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count"]  # noqa: Y015
@@ -629,10 +749,15 @@ class GetPictureRequest(_message.Message):
     CAMERA_FIELD_NUMBER: _builtins.int
     CAPTURE_TIME_FIELD_NUMBER: _builtins.int
     OVERLAY_FIELD_NUMBER: _builtins.int
+    SECOND_OPINION_FIELD_NUMBER: _builtins.int
     camera: _builtins.str
     overlay: _builtins.bool
     """Draw the boxes or density, the zones and the count on it. FAILED_PRECONDITION before the
     frame is counted.
+    """
+    second_opinion: _builtins.bool
+    """Draw what the thorough model saw instead. Only the frame that a camera's doubtful alert names
+    has that; for any other it is NOT_FOUND.
     """
     @_builtins.property
     def capture_time(self) -> _timestamp_pb2.Timestamp: ...
@@ -642,10 +767,11 @@ class GetPictureRequest(_message.Message):
         camera: _builtins.str = ...,
         capture_time: _timestamp_pb2.Timestamp | None = ...,
         overlay: _builtins.bool = ...,
+        second_opinion: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["capture_time", b"capture_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "capture_time", b"capture_time", "overlay", b"overlay"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "capture_time", b"capture_time", "overlay", b"overlay", "second_opinion", b"second_opinion"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

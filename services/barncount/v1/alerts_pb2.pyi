@@ -38,6 +38,10 @@ class Alert(_message.Message):
         """A camera is offline, frozen or unusable."""
         KIND_LINK: Alert._Kind.ValueType  # 4
         """None of a farm's cameras is heard from."""
+        KIND_DOUBTFUL: Alert._Kind.ValueType  # 5
+        """A second model keeps disagreeing with a pen's count."""
+        KIND_MOVED: Alert._Kind.ValueType  # 6
+        """A camera has moved, or no longer shows its pen."""
 
     class Kind(_Kind, metaclass=_KindEnumTypeWrapper): ...
     KIND_UNSPECIFIED: Alert.Kind.ValueType  # 0
@@ -48,6 +52,10 @@ class Alert(_message.Message):
     """A camera is offline, frozen or unusable."""
     KIND_LINK: Alert.Kind.ValueType  # 4
     """None of a farm's cameras is heard from."""
+    KIND_DOUBTFUL: Alert.Kind.ValueType  # 5
+    """A second model keeps disagreeing with a pen's count."""
+    KIND_MOVED: Alert.Kind.ValueType  # 6
+    """A camera has moved, or no longer shows its pen."""
 
     NAME_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
@@ -56,6 +64,7 @@ class Alert(_message.Message):
     OPEN_TIME_FIELD_NUMBER: _builtins.int
     ACKNOWLEDGE_TIME_FIELD_NUMBER: _builtins.int
     RESOLVE_TIME_FIELD_NUMBER: _builtins.int
+    PICTURES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """farms/north/alerts/7"""
     kind: Global___Alert.Kind.ValueType
@@ -68,6 +77,10 @@ class Alert(_message.Message):
     def acknowledge_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def resolve_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def pictures(self) -> _containers.RepeatedCompositeFieldContainer[Global___AlertPicture]:
+        """Before and after a move, or what each of two models saw."""
+
     def __init__(
         self,
         *,
@@ -78,14 +91,49 @@ class Alert(_message.Message):
         open_time: _timestamp_pb2.Timestamp | None = ...,
         acknowledge_time: _timestamp_pb2.Timestamp | None = ...,
         resolve_time: _timestamp_pb2.Timestamp | None = ...,
+        pictures: _abc.Iterable[Global___AlertPicture] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledge_time", b"acknowledge_time", "open_time", b"open_time", "resolve_time", b"resolve_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledge_time", b"acknowledge_time", "kind", b"kind", "message", b"message", "name", b"name", "open_time", b"open_time", "resolve_time", b"resolve_time", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledge_time", b"acknowledge_time", "kind", b"kind", "message", b"message", "name", b"name", "open_time", b"open_time", "pictures", b"pictures", "resolve_time", b"resolve_time", "subject", b"subject"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Alert: _TypeAlias = Alert  # noqa: Y015
+
+@_typing.final
+class AlertPicture(_message.Message):
+    """All but the caption are the fields of a GetPictureRequest."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAPTION_FIELD_NUMBER: _builtins.int
+    CAMERA_FIELD_NUMBER: _builtins.int
+    CAPTURE_TIME_FIELD_NUMBER: _builtins.int
+    OVERLAY_FIELD_NUMBER: _builtins.int
+    SECOND_OPINION_FIELD_NUMBER: _builtins.int
+    caption: _builtins.str
+    camera: _builtins.str
+    overlay: _builtins.bool
+    second_opinion: _builtins.bool
+    @_builtins.property
+    def capture_time(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        caption: _builtins.str = ...,
+        camera: _builtins.str = ...,
+        capture_time: _timestamp_pb2.Timestamp | None = ...,
+        overlay: _builtins.bool = ...,
+        second_opinion: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["capture_time", b"capture_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "caption", b"caption", "capture_time", b"capture_time", "overlay", b"overlay", "second_opinion", b"second_opinion"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AlertPicture: _TypeAlias = AlertPicture  # noqa: Y015
 
 @_typing.final
 class ListAlertsRequest(_message.Message):

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x61rncount/v1/book.proto\x12\x0c\x62\x61rncount.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe3\x02\n\x05\x45ntry\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03pen\x18\x02 \x01(\t\x12&\n\x04kind\x18\x03 \x01(\x0e\x32\x18.barncount.v1.Entry.Kind\x12\x0f\n\x07\x61nimals\x18\x04 \x01(\x05\x12\x11\n\tother_pen\x18\x05 \x01(\t\x12(\n\x04time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04note\x18\x07 \x01(\t\x12\x14\n\x07\x62\x61lance\x18\x08 \x01(\x05H\x00\x88\x01\x01\"\x98\x01\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_ARRIVAL\x10\x01\x12\r\n\tKIND_SALE\x10\x02\x12\x0e\n\nKIND_DEATH\x10\x03\x12\x11\n\rKIND_MOVE_OUT\x10\x04\x12\x13\n\x0fKIND_HAND_COUNT\x10\x05\x12\x10\n\x0cKIND_MOVE_IN\x10\x06\x12\x0f\n\x0bKIND_STATED\x10\x07\x42\n\n\x08_balance\"L\n\x12RecordEntryRequest\x12\"\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x13.barncount.v1.Entry\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"9\n\x13RecordEntryResponse\x12\"\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x13.barncount.v1.Entry\"H\n\x12ListEntriesRequest\x12\x0b\n\x03pen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"T\n\x13ListEntriesResponse\x12$\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x13.barncount.v1.Entry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\"\n\x12\x44\x65leteEntryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x15\n\x13\x44\x65leteEntryResponse2\x89\x02\n\x0b\x42ookService\x12R\n\x0bRecordEntry\x12 .barncount.v1.RecordEntryRequest\x1a!.barncount.v1.RecordEntryResponse\x12R\n\x0bListEntries\x12 .barncount.v1.ListEntriesRequest\x1a!.barncount.v1.ListEntriesResponse\x12R\n\x0b\x44\x65leteEntry\x12 .barncount.v1.DeleteEntryRequest\x1a!.barncount.v1.DeleteEntryResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x61rncount/v1/book.proto\x12\x0c\x62\x61rncount.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe3\x02\n\x05\x45ntry\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03pen\x18\x02 \x01(\t\x12&\n\x04kind\x18\x03 \x01(\x0e\x32\x18.barncount.v1.Entry.Kind\x12\x0f\n\x07\x61nimals\x18\x04 \x01(\x05\x12\x11\n\tother_pen\x18\x05 \x01(\t\x12(\n\x04time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04note\x18\x07 \x01(\t\x12\x14\n\x07\x62\x61lance\x18\x08 \x01(\x05H\x00\x88\x01\x01\"\x98\x01\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_ARRIVAL\x10\x01\x12\r\n\tKIND_SALE\x10\x02\x12\x0e\n\nKIND_DEATH\x10\x03\x12\x11\n\rKIND_MOVE_OUT\x10\x04\x12\x13\n\x0fKIND_HAND_COUNT\x10\x05\x12\x10\n\x0cKIND_MOVE_IN\x10\x06\x12\x0f\n\x0bKIND_STATED\x10\x07\x42\n\n\x08_balance\"L\n\x12RecordEntryRequest\x12\"\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x13.barncount.v1.Entry\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"9\n\x13RecordEntryResponse\x12\"\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x13.barncount.v1.Entry\"H\n\x12ListEntriesRequest\x12\x0b\n\x03pen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"T\n\x13ListEntriesResponse\x12$\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x13.barncount.v1.Entry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\"\n\x12\x44\x65leteEntryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x15\n\x13\x44\x65leteEntryResponse\"L\n\x0fPausePenRequest\x12\x0b\n\x03pen\x18\x01 \x01(\t\x12,\n\x08\x65nd_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x12\n\x10PausePenResponse\"\x1f\n\x10ResumePenRequest\x12\x0b\n\x03pen\x18\x01 \x01(\t\"\x13\n\x11ResumePenResponse2\xa2\x03\n\x0b\x42ookService\x12R\n\x0bRecordEntry\x12 .barncount.v1.RecordEntryRequest\x1a!.barncount.v1.RecordEntryResponse\x12R\n\x0bListEntries\x12 .barncount.v1.ListEntriesRequest\x1a!.barncount.v1.ListEntriesResponse\x12R\n\x0b\x44\x65leteEntry\x12 .barncount.v1.DeleteEntryRequest\x1a!.barncount.v1.DeleteEntryResponse\x12I\n\x08PausePen\x12\x1d.barncount.v1.PausePenRequest\x1a\x1e.barncount.v1.PausePenResponse\x12L\n\tResumePen\x12\x1e.barncount.v1.ResumePenRequest\x1a\x1f.barncount.v1.ResumePenResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -48,6 +48,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DELETEENTRYREQUEST']._serialized_end=763
   _globals['_DELETEENTRYRESPONSE']._serialized_start=765
   _globals['_DELETEENTRYRESPONSE']._serialized_end=786
-  _globals['_BOOKSERVICE']._serialized_start=789
-  _globals['_BOOKSERVICE']._serialized_end=1054
+  _globals['_PAUSEPENREQUEST']._serialized_start=788
+  _globals['_PAUSEPENREQUEST']._serialized_end=864
+  _globals['_PAUSEPENRESPONSE']._serialized_start=866
+  _globals['_PAUSEPENRESPONSE']._serialized_end=884
+  _globals['_RESUMEPENREQUEST']._serialized_start=886
+  _globals['_RESUMEPENREQUEST']._serialized_end=917
+  _globals['_RESUMEPENRESPONSE']._serialized_start=919
+  _globals['_RESUMEPENRESPONSE']._serialized_end=938
+  _globals['_BOOKSERVICE']._serialized_start=941
+  _globals['_BOOKSERVICE']._serialized_end=1359
 # @@protoc_insertion_point(module_scope)

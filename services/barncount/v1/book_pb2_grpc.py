@@ -50,6 +50,16 @@ class BookServiceStub:
                 request_serializer=barncount_dot_v1_dot_book__pb2.DeleteEntryRequest.SerializeToString,
                 response_deserializer=barncount_dot_v1_dot_book__pb2.DeleteEntryResponse.FromString,
                 _registered_method=True)
+        self.PausePen = channel.unary_unary(
+                '/barncount.v1.BookService/PausePen',
+                request_serializer=barncount_dot_v1_dot_book__pb2.PausePenRequest.SerializeToString,
+                response_deserializer=barncount_dot_v1_dot_book__pb2.PausePenResponse.FromString,
+                _registered_method=True)
+        self.ResumePen = channel.unary_unary(
+                '/barncount.v1.BookService/ResumePen',
+                request_serializer=barncount_dot_v1_dot_book__pb2.ResumePenRequest.SerializeToString,
+                response_deserializer=barncount_dot_v1_dot_book__pb2.ResumePenResponse.FromString,
+                _registered_method=True)
 
 
 class BookServiceServicer:
@@ -77,6 +87,21 @@ class BookServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PausePen(self, request, context):
+        """Stop counting a pen and raising its alerts, as for washing. Pausing it again changes when the
+        pause ends. Role: manage.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ResumePen(self, request, context):
+        """End a pen's pause now, if it has one. Role: manage.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_BookServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -94,6 +119,16 @@ def add_BookServiceServicer_to_server(servicer, server):
                     servicer.DeleteEntry,
                     request_deserializer=barncount_dot_v1_dot_book__pb2.DeleteEntryRequest.FromString,
                     response_serializer=barncount_dot_v1_dot_book__pb2.DeleteEntryResponse.SerializeToString,
+            ),
+            'PausePen': grpc.unary_unary_rpc_method_handler(
+                    servicer.PausePen,
+                    request_deserializer=barncount_dot_v1_dot_book__pb2.PausePenRequest.FromString,
+                    response_serializer=barncount_dot_v1_dot_book__pb2.PausePenResponse.SerializeToString,
+            ),
+            'ResumePen': grpc.unary_unary_rpc_method_handler(
+                    servicer.ResumePen,
+                    request_deserializer=barncount_dot_v1_dot_book__pb2.ResumePenRequest.FromString,
+                    response_serializer=barncount_dot_v1_dot_book__pb2.ResumePenResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -178,6 +213,60 @@ class BookService:
             '/barncount.v1.BookService/DeleteEntry',
             barncount_dot_v1_dot_book__pb2.DeleteEntryRequest.SerializeToString,
             barncount_dot_v1_dot_book__pb2.DeleteEntryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PausePen(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/barncount.v1.BookService/PausePen',
+            barncount_dot_v1_dot_book__pb2.PausePenRequest.SerializeToString,
+            barncount_dot_v1_dot_book__pb2.PausePenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ResumePen(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/barncount.v1.BookService/ResumePen',
+            barncount_dot_v1_dot_book__pb2.ResumePenRequest.SerializeToString,
+            barncount_dot_v1_dot_book__pb2.ResumePenResponse.FromString,
             options,
             channel_credentials,
             insecure,

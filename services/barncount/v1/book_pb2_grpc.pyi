@@ -39,6 +39,12 @@ class BookServiceStub:
     """Newest first. Role: read."""
     DeleteEntry: _grpc.UnaryUnaryMultiCallable[_book_pb2.DeleteEntryRequest, _book_pb2.DeleteEntryResponse]
     """Take back a mistake. A move goes from both of its pens. Role: manage."""
+    PausePen: _grpc.UnaryUnaryMultiCallable[_book_pb2.PausePenRequest, _book_pb2.PausePenResponse]
+    """Stop counting a pen and raising its alerts, as for washing. Pausing it again changes when the
+    pause ends. Role: manage.
+    """
+    ResumePen: _grpc.UnaryUnaryMultiCallable[_book_pb2.ResumePenRequest, _book_pb2.ResumePenResponse]
+    """End a pen's pause now, if it has one. Role: manage."""
 
 @_typing.type_check_only
 class BookServiceAsyncStub(BookServiceStub):
@@ -51,6 +57,12 @@ class BookServiceAsyncStub(BookServiceStub):
     """Newest first. Role: read."""
     DeleteEntry: _aio.UnaryUnaryMultiCallable[_book_pb2.DeleteEntryRequest, _book_pb2.DeleteEntryResponse]  # type: ignore[assignment]
     """Take back a mistake. A move goes from both of its pens. Role: manage."""
+    PausePen: _aio.UnaryUnaryMultiCallable[_book_pb2.PausePenRequest, _book_pb2.PausePenResponse]  # type: ignore[assignment]
+    """Stop counting a pen and raising its alerts, as for washing. Pausing it again changes when the
+    pause ends. Role: manage.
+    """
+    ResumePen: _aio.UnaryUnaryMultiCallable[_book_pb2.ResumePenRequest, _book_pb2.ResumePenResponse]  # type: ignore[assignment]
+    """End a pen's pause now, if it has one. Role: manage."""
 
 class BookServiceServicer(metaclass=_abc_1.ABCMeta):
     """Each pen's herd book, which its expected count follows."""
@@ -78,5 +90,23 @@ class BookServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_book_pb2.DeleteEntryResponse, _abc.Awaitable[_book_pb2.DeleteEntryResponse]]:
         """Take back a mistake. A move goes from both of its pens. Role: manage."""
+
+    @_abc_1.abstractmethod
+    def PausePen(
+        self,
+        request: _book_pb2.PausePenRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_book_pb2.PausePenResponse, _abc.Awaitable[_book_pb2.PausePenResponse]]:
+        """Stop counting a pen and raising its alerts, as for washing. Pausing it again changes when the
+        pause ends. Role: manage.
+        """
+
+    @_abc_1.abstractmethod
+    def ResumePen(
+        self,
+        request: _book_pb2.ResumePenRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_book_pb2.ResumePenResponse, _abc.Awaitable[_book_pb2.ResumePenResponse]]:
+        """End a pen's pause now, if it has one. Role: manage."""
 
 def add_BookServiceServicer_to_server(servicer: BookServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

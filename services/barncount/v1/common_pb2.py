@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62\x61rncount/v1/common.proto\x12\x0c\x62\x61rncount.v1\"\x1d\n\x05Point\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\":\n\x04Zone\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x07\x63orners\x18\x02 \x03(\x0b\x32\x13.barncount.v1.Point\"b\n\x0c\x43ountOptions\x12\r\n\x05model\x18\x01 \x01(\t\x12\x10\n\x08\x65nsemble\x18\x02 \x03(\t\x12\x0b\n\x03tta\x18\x03 \x01(\x08\x12\x16\n\tmin_score\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x0c\n\n_min_score\"\xcb\x02\n\x0cPictureCount\x12)\n\x06status\x18\x01 \x01(\x0e\x32\x19.barncount.v1.FrameStatus\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x12\n\x05\x63ount\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x34\n\x05zones\x18\x04 \x03(\x0b\x32%.barncount.v1.PictureCount.ZonesEntry\x12\r\n\x05width\x18\x05 \x01(\x05\x12\x0e\n\x06height\x18\x06 \x01(\x05\x12\r\n\x05model\x18\x07 \x01(\t\x12\x1d\n\x10\x66ractional_count\x18\x08 \x01(\x01H\x01\x88\x01\x01\x12\x12\n\x05scale\x18\t \x01(\rH\x02\x88\x01\x01\x1a,\n\nZonesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x42\x08\n\x06_countB\x13\n\x11_fractional_countB\x08\n\x06_scale*H\n\x07Species\x12\x17\n\x13SPECIES_UNSPECIFIED\x10\x00\x12\x0f\n\x0bSPECIES_PIG\x10\x01\x12\x13\n\x0fSPECIES_CHICKEN\x10\x02*|\n\x0b\x46rameStatus\x12\x1c\n\x18\x46RAME_STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14\x46RAME_STATUS_COUNTED\x10\x01\x12\x19\n\x15\x46RAME_STATUS_UNUSABLE\x10\x02\x12\x1a\n\x16\x46RAME_STATUS_SET_ASIDE\x10\x03*\xa1\x01\n\tTaskState\x12\x1a\n\x16TASK_STATE_UNSPECIFIED\x10\x00\x12\x15\n\x11TASK_STATE_QUEUED\x10\x01\x12\x16\n\x12TASK_STATE_RUNNING\x10\x02\x12\x18\n\x14TASK_STATE_SUCCEEDED\x10\x03\x12\x15\n\x11TASK_STATE_FAILED\x10\x04\x12\x18\n\x14TASK_STATE_CANCELLED\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62\x61rncount/v1/common.proto\x12\x0c\x62\x61rncount.v1\"\x1d\n\x05Point\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\":\n\x04Zone\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x07\x63orners\x18\x02 \x03(\x0b\x32\x13.barncount.v1.Point\"b\n\x0c\x43ountOptions\x12\r\n\x05model\x18\x01 \x01(\t\x12\x10\n\x08\x65nsemble\x18\x02 \x03(\t\x12\x0b\n\x03tta\x18\x03 \x01(\x08\x12\x16\n\tmin_score\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x0c\n\n_min_score\"\x8a\x04\n\x0cPictureCount\x12)\n\x06status\x18\x01 \x01(\x0e\x32\x19.barncount.v1.FrameStatus\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x12\n\x05\x63ount\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x34\n\x05zones\x18\x04 \x03(\x0b\x32%.barncount.v1.PictureCount.ZonesEntry\x12\r\n\x05width\x18\x05 \x01(\x05\x12\x0e\n\x06height\x18\x06 \x01(\x05\x12\r\n\x05model\x18\x07 \x01(\t\x12\x1d\n\x10\x66ractional_count\x18\x08 \x01(\x01H\x01\x88\x01\x01\x12\x12\n\x05scale\x18\t \x01(\rH\x02\x88\x01\x01\x12\x10\n\x03low\x18\n \x01(\x05H\x03\x88\x01\x01\x12\x11\n\x04high\x18\x0b \x01(\x05H\x04\x88\x01\x01\x12?\n\x0bzone_ranges\x18\x0c \x03(\x0b\x32*.barncount.v1.PictureCount.ZoneRangesEntry\x1a,\n\nZonesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x1a\x46\n\x0fZoneRangesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.barncount.v1.Range:\x02\x38\x01\x42\x08\n\x06_countB\x13\n\x11_fractional_countB\x08\n\x06_scaleB\x06\n\x04_lowB\x07\n\x05_high\"\"\n\x05Range\x12\x0b\n\x03low\x18\x01 \x01(\x05\x12\x0c\n\x04high\x18\x02 \x01(\x05*H\n\x07Species\x12\x17\n\x13SPECIES_UNSPECIFIED\x10\x00\x12\x0f\n\x0bSPECIES_PIG\x10\x01\x12\x13\n\x0fSPECIES_CHICKEN\x10\x02*|\n\x0b\x46rameStatus\x12\x1c\n\x18\x46RAME_STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14\x46RAME_STATUS_COUNTED\x10\x01\x12\x19\n\x15\x46RAME_STATUS_UNUSABLE\x10\x02\x12\x1a\n\x16\x46RAME_STATUS_SET_ASIDE\x10\x03*\xa1\x01\n\tTaskState\x12\x1a\n\x16TASK_STATE_UNSPECIFIED\x10\x00\x12\x15\n\x11TASK_STATE_QUEUED\x10\x01\x12\x16\n\x12TASK_STATE_RUNNING\x10\x02\x12\x18\n\x14TASK_STATE_SUCCEEDED\x10\x03\x12\x15\n\x11TASK_STATE_FAILED\x10\x04\x12\x18\n\x14TASK_STATE_CANCELLED\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,12 +33,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_PICTURECOUNT_ZONESENTRY']._loaded_options = None
   _globals['_PICTURECOUNT_ZONESENTRY']._serialized_options = b'8\001'
-  _globals['_SPECIES']._serialized_start=568
-  _globals['_SPECIES']._serialized_end=640
-  _globals['_FRAMESTATUS']._serialized_start=642
-  _globals['_FRAMESTATUS']._serialized_end=766
-  _globals['_TASKSTATE']._serialized_start=769
-  _globals['_TASKSTATE']._serialized_end=930
+  _globals['_PICTURECOUNT_ZONERANGESENTRY']._loaded_options = None
+  _globals['_PICTURECOUNT_ZONERANGESENTRY']._serialized_options = b'8\001'
+  _globals['_SPECIES']._serialized_start=795
+  _globals['_SPECIES']._serialized_end=867
+  _globals['_FRAMESTATUS']._serialized_start=869
+  _globals['_FRAMESTATUS']._serialized_end=993
+  _globals['_TASKSTATE']._serialized_start=996
+  _globals['_TASKSTATE']._serialized_end=1157
   _globals['_POINT']._serialized_start=43
   _globals['_POINT']._serialized_end=72
   _globals['_ZONE']._serialized_start=74
@@ -46,7 +48,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_COUNTOPTIONS']._serialized_start=134
   _globals['_COUNTOPTIONS']._serialized_end=232
   _globals['_PICTURECOUNT']._serialized_start=235
-  _globals['_PICTURECOUNT']._serialized_end=566
-  _globals['_PICTURECOUNT_ZONESENTRY']._serialized_start=481
-  _globals['_PICTURECOUNT_ZONESENTRY']._serialized_end=525
+  _globals['_PICTURECOUNT']._serialized_end=757
+  _globals['_PICTURECOUNT_ZONESENTRY']._serialized_start=583
+  _globals['_PICTURECOUNT_ZONESENTRY']._serialized_end=627
+  _globals['_PICTURECOUNT_ZONERANGESENTRY']._serialized_start=629
+  _globals['_PICTURECOUNT_ZONERANGESENTRY']._serialized_end=699
+  _globals['_RANGE']._serialized_start=759
+  _globals['_RANGE']._serialized_end=793
 # @@protoc_insertion_point(module_scope)

@@ -60,7 +60,7 @@ class _FrameStatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FrameStat
     FRAME_STATUS_UNSPECIFIED: _FrameStatus.ValueType  # 0
     FRAME_STATUS_COUNTED: _FrameStatus.ValueType  # 1
     FRAME_STATUS_UNUSABLE: _FrameStatus.ValueType  # 2
-    """Dark, flat, fogged or frozen."""
+    """Dark, flat, fogged or frozen, or from a moved camera or a paused pen."""
     FRAME_STATUS_SET_ASIDE: _FrameStatus.ValueType  # 3
     """It failed repeatedly, as a damaged picture does."""
 
@@ -69,7 +69,7 @@ class FrameStatus(_FrameStatus, metaclass=_FrameStatusEnumTypeWrapper): ...
 FRAME_STATUS_UNSPECIFIED: FrameStatus.ValueType  # 0
 FRAME_STATUS_COUNTED: FrameStatus.ValueType  # 1
 FRAME_STATUS_UNUSABLE: FrameStatus.ValueType  # 2
-"""Dark, flat, fogged or frozen."""
+"""Dark, flat, fogged or frozen, or from a moved camera or a paused pen."""
 FRAME_STATUS_SET_ASIDE: FrameStatus.ValueType  # 3
 """It failed repeatedly, as a damaged picture does."""
 Global___FrameStatus: _TypeAlias = FrameStatus  # noqa: Y015
@@ -211,6 +211,27 @@ class PictureCount(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class ZoneRangesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Range: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Range | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     STATUS_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     COUNT_FIELD_NUMBER: _builtins.int
@@ -220,6 +241,9 @@ class PictureCount(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     FRACTIONAL_COUNT_FIELD_NUMBER: _builtins.int
     SCALE_FIELD_NUMBER: _builtins.int
+    LOW_FIELD_NUMBER: _builtins.int
+    HIGH_FIELD_NUMBER: _builtins.int
+    ZONE_RANGES_FIELD_NUMBER: _builtins.int
     status: Global___FrameStatus.ValueType
     reason: _builtins.str
     """Why there is no count."""
@@ -235,9 +259,16 @@ class PictureCount(_message.Message):
     """The area in pixels at which the picture was counted. Unset where no animal showed clearly, or
     the model has a fixed size.
     """
+    low: _builtins.int
+    """A 90% range for the animals in the whole picture."""
+    high: _builtins.int
     @_builtins.property
     def zones(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """Empty where there is no count."""
+
+    @_builtins.property
+    def zone_ranges(self) -> _containers.MessageMap[_builtins.str, Global___Range]:
+        """The same for each zone. Empty where there is no count."""
 
     def __init__(
         self,
@@ -251,15 +282,22 @@ class PictureCount(_message.Message):
         model: _builtins.str = ...,
         fractional_count: _builtins.float | None = ...,
         scale: _builtins.int | None = ...,
+        low: _builtins.int | None = ...,
+        high: _builtins.int | None = ...,
+        zone_ranges: _abc.Mapping[_builtins.str, Global___Range] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_fractional_count", b"_fractional_count", "_scale", b"_scale", "count", b"count", "fractional_count", b"fractional_count", "scale", b"scale"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_fractional_count", b"_fractional_count", "_high", b"_high", "_low", b"_low", "_scale", b"_scale", "count", b"count", "fractional_count", b"fractional_count", "high", b"high", "low", b"low", "scale", b"scale"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_fractional_count", b"_fractional_count", "_scale", b"_scale", "count", b"count", "fractional_count", b"fractional_count", "height", b"height", "model", b"model", "reason", b"reason", "scale", b"scale", "status", b"status", "width", b"width", "zones", b"zones"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_fractional_count", b"_fractional_count", "_high", b"_high", "_low", b"_low", "_scale", b"_scale", "count", b"count", "fractional_count", b"fractional_count", "height", b"height", "high", b"high", "low", b"low", "model", b"model", "reason", b"reason", "scale", b"scale", "status", b"status", "width", b"width", "zone_ranges", b"zone_ranges", "zones", b"zones"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__count: _TypeAlias = _typing.Literal["count"]  # noqa: Y015
     _WhichOneofArgType__count: _TypeAlias = _typing.Literal["_count", b"_count"]  # noqa: Y015
     _WhichOneofReturnType__fractional_count: _TypeAlias = _typing.Literal["fractional_count"]  # noqa: Y015
     _WhichOneofArgType__fractional_count: _TypeAlias = _typing.Literal["_fractional_count", b"_fractional_count"]  # noqa: Y015
+    _WhichOneofReturnType__high: _TypeAlias = _typing.Literal["high"]  # noqa: Y015
+    _WhichOneofArgType__high: _TypeAlias = _typing.Literal["_high", b"_high"]  # noqa: Y015
+    _WhichOneofReturnType__low: _TypeAlias = _typing.Literal["low"]  # noqa: Y015
+    _WhichOneofArgType__low: _TypeAlias = _typing.Literal["_low", b"_low"]  # noqa: Y015
     _WhichOneofReturnType__scale: _TypeAlias = _typing.Literal["scale"]  # noqa: Y015
     _WhichOneofArgType__scale: _TypeAlias = _typing.Literal["_scale", b"_scale"]  # noqa: Y015
     @_typing.overload
@@ -267,6 +305,32 @@ class PictureCount(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__fractional_count) -> _WhichOneofReturnType__fractional_count | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__high) -> _WhichOneofReturnType__high | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__low) -> _WhichOneofReturnType__low | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__scale) -> _WhichOneofReturnType__scale | None: ...
 
 Global___PictureCount: _TypeAlias = PictureCount  # noqa: Y015
+
+@_typing.final
+class Range(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LOW_FIELD_NUMBER: _builtins.int
+    HIGH_FIELD_NUMBER: _builtins.int
+    low: _builtins.int
+    high: _builtins.int
+    def __init__(
+        self,
+        *,
+        low: _builtins.int = ...,
+        high: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["high", b"high", "low", b"low"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Range: _TypeAlias = Range  # noqa: Y015

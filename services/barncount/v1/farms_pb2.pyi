@@ -142,6 +142,7 @@ class Camera(_message.Message):
     ORIGIN_FIELD_NUMBER: _builtins.int
     EVERY_SECONDS_FIELD_NUMBER: _builtins.int
     VIEWS_FIELD_NUMBER: _builtins.int
+    HANDHELD_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The last part of its resource name, such as cam-1."""
     url: _builtins.str
@@ -152,6 +153,8 @@ class Camera(_message.Message):
     """Output only. The address's scheme, host and port, as any other part may hold a password."""
     every_seconds: _builtins.float
     """The time between pulled frames; 10 by default."""
+    handheld: _builtins.bool
+    """Its view may differ from frame to frame, so it never counts as moved."""
     @_builtins.property
     def views(self) -> _containers.RepeatedCompositeFieldContainer[Global___View]:
         """These replace the camera's views. None keeps them."""
@@ -164,10 +167,11 @@ class Camera(_message.Message):
         origin: _builtins.str = ...,
         every_seconds: _builtins.float | None = ...,
         views: _abc.Iterable[Global___View] | None = ...,
+        handheld: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_every_seconds", b"_every_seconds", "_url", b"_url", "every_seconds", b"every_seconds", "url", b"url"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_every_seconds", b"_every_seconds", "_url", b"_url", "every_seconds", b"every_seconds", "id", b"id", "origin", b"origin", "url", b"url", "views", b"views"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_every_seconds", b"_every_seconds", "_url", b"_url", "every_seconds", b"every_seconds", "handheld", b"handheld", "id", b"id", "origin", b"origin", "url", b"url", "views", b"views"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__every_seconds: _TypeAlias = _typing.Literal["every_seconds"]  # noqa: Y015
     _WhichOneofArgType__every_seconds: _TypeAlias = _typing.Literal["_every_seconds", b"_every_seconds"]  # noqa: Y015
@@ -536,6 +540,8 @@ class CameraState(_message.Message):
         STATE_FROZEN: CameraState._State.ValueType  # 4
         STATE_UNUSABLE: CameraState._State.ValueType  # 5
         """Its newest frame could not be counted."""
+        STATE_MOVED: CameraState._State.ValueType  # 6
+        """Its view has shifted, or no longer shows its pen. Its frames get no count."""
 
     class State(_State, metaclass=_StateEnumTypeWrapper): ...
     STATE_UNSPECIFIED: CameraState.State.ValueType  # 0
@@ -547,6 +553,8 @@ class CameraState(_message.Message):
     STATE_FROZEN: CameraState.State.ValueType  # 4
     STATE_UNUSABLE: CameraState.State.ValueType  # 5
     """Its newest frame could not be counted."""
+    STATE_MOVED: CameraState.State.ValueType  # 6
+    """Its view has shifted, or no longer shows its pen. Its frames get no count."""
 
     CAMERA_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
@@ -578,3 +586,54 @@ class CameraState(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CameraState: _TypeAlias = CameraState  # noqa: Y015
+
+@_typing.final
+class AcceptViewRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    camera: _builtins.str
+    def __init__(
+        self,
+        *,
+        camera: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AcceptViewRequest: _TypeAlias = AcceptViewRequest  # noqa: Y015
+
+@_typing.final
+class AcceptViewResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VIEWS_FIELD_NUMBER: _builtins.int
+    ZONES_CARRIED_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    zones_carried: _builtins.bool
+    """Whether any zone was moved with the picture."""
+    @_builtins.property
+    def views(self) -> _containers.RepeatedCompositeFieldContainer[Global___View]:
+        """The camera's views from now on."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What someone should look at, such as zones that could not be carried over."""
+
+    def __init__(
+        self,
+        *,
+        views: _abc.Iterable[Global___View] | None = ...,
+        zones_carried: _builtins.bool = ...,
+        warnings: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["views", b"views", "warnings", b"warnings", "zones_carried", b"zones_carried"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AcceptViewResponse: _TypeAlias = AcceptViewResponse  # noqa: Y015

@@ -65,6 +65,11 @@ class FarmServiceStub:
                 request_serializer=barncount_dot_v1_dot_farms__pb2.ListCameraStatesRequest.SerializeToString,
                 response_deserializer=barncount_dot_v1_dot_farms__pb2.ListCameraStatesResponse.FromString,
                 _registered_method=True)
+        self.AcceptView = channel.unary_unary(
+                '/barncount.v1.FarmService/AcceptView',
+                request_serializer=barncount_dot_v1_dot_farms__pb2.AcceptViewRequest.SerializeToString,
+                response_deserializer=barncount_dot_v1_dot_farms__pb2.AcceptViewResponse.FromString,
+                _registered_method=True)
 
 
 class FarmServiceServicer:
@@ -114,6 +119,14 @@ class FarmServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def AcceptView(self, request, context):
+        """Take a moved camera's present view as its usual one, and carry its zones over. Role: manage.
+        FAILED_PRECONDITION where it has not moved, or a zone is now wholly outside its picture.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_FarmServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -146,6 +159,11 @@ def add_FarmServiceServicer_to_server(servicer, server):
                     servicer.ListCameraStates,
                     request_deserializer=barncount_dot_v1_dot_farms__pb2.ListCameraStatesRequest.FromString,
                     response_serializer=barncount_dot_v1_dot_farms__pb2.ListCameraStatesResponse.SerializeToString,
+            ),
+            'AcceptView': grpc.unary_unary_rpc_method_handler(
+                    servicer.AcceptView,
+                    request_deserializer=barncount_dot_v1_dot_farms__pb2.AcceptViewRequest.FromString,
+                    response_serializer=barncount_dot_v1_dot_farms__pb2.AcceptViewResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -311,6 +329,33 @@ class FarmService:
             '/barncount.v1.FarmService/ListCameraStates',
             barncount_dot_v1_dot_farms__pb2.ListCameraStatesRequest.SerializeToString,
             barncount_dot_v1_dot_farms__pb2.ListCameraStatesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AcceptView(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/barncount.v1.FarmService/AcceptView',
+            barncount_dot_v1_dot_farms__pb2.AcceptViewRequest.SerializeToString,
+            barncount_dot_v1_dot_farms__pb2.AcceptViewResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -47,6 +47,10 @@ class FarmServiceStub:
     """Remove a camera. Its history stays. Role: manage."""
     ListCameraStates: _grpc.UnaryUnaryMultiCallable[_farms_pb2.ListCameraStatesRequest, _farms_pb2.ListCameraStatesResponse]
     """How each camera of a farm is doing. Role: read."""
+    AcceptView: _grpc.UnaryUnaryMultiCallable[_farms_pb2.AcceptViewRequest, _farms_pb2.AcceptViewResponse]
+    """Take a moved camera's present view as its usual one, and carry its zones over. Role: manage.
+    FAILED_PRECONDITION where it has not moved, or a zone is now wholly outside its picture.
+    """
 
 @_typing.type_check_only
 class FarmServiceAsyncStub(FarmServiceStub):
@@ -67,6 +71,10 @@ class FarmServiceAsyncStub(FarmServiceStub):
     """Remove a camera. Its history stays. Role: manage."""
     ListCameraStates: _aio.UnaryUnaryMultiCallable[_farms_pb2.ListCameraStatesRequest, _farms_pb2.ListCameraStatesResponse]  # type: ignore[assignment]
     """How each camera of a farm is doing. Role: read."""
+    AcceptView: _aio.UnaryUnaryMultiCallable[_farms_pb2.AcceptViewRequest, _farms_pb2.AcceptViewResponse]  # type: ignore[assignment]
+    """Take a moved camera's present view as its usual one, and carry its zones over. Role: manage.
+    FAILED_PRECONDITION where it has not moved, or a zone is now wholly outside its picture.
+    """
 
 class FarmServiceServicer(metaclass=_abc_1.ABCMeta):
     """Farms, their pens and their cameras."""
@@ -120,5 +128,15 @@ class FarmServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_farms_pb2.ListCameraStatesResponse, _abc.Awaitable[_farms_pb2.ListCameraStatesResponse]]:
         """How each camera of a farm is doing. Role: read."""
+
+    @_abc_1.abstractmethod
+    def AcceptView(
+        self,
+        request: _farms_pb2.AcceptViewRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_farms_pb2.AcceptViewResponse, _abc.Awaitable[_farms_pb2.AcceptViewResponse]]:
+        """Take a moved camera's present view as its usual one, and carry its zones over. Role: manage.
+        FAILED_PRECONDITION where it has not moved, or a zone is now wholly outside its picture.
+        """
 
 def add_FarmServiceServicer_to_server(servicer: FarmServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

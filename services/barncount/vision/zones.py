@@ -70,8 +70,26 @@ def count_by_zone(zones: Sequence[Zone], points: Floats, animals: Floats) -> dic
     }
 
 
+def area_of(corners: Sequence[Point]) -> float:
+    return abs(sum(_turn(corners[0], a, b) for a, b in _edges(corners))) / 2
+
+
+def clipped(corners: Sequence[Point]) -> list[Point]:
+    """The part of a polygon that is inside the picture, cut off at each of its sides in turn."""
+    for axis, side, inwards in ((0, 0, 1), (0, 1, -1), (1, 0, 1), (1, 1, -1)):
+        kept = []
+        for a, b in _edges(corners):
+            depth, next_depth = ((corner[axis] - side) * inwards for corner in (a, b))
+            kept += [a] if depth >= 0 else []
+            if depth * next_depth < 0:
+                along = a[1 - axis] + (b[1 - axis] - a[1 - axis]) * depth / (depth - next_depth)
+                kept.append((along, side) if axis else (side, along))
+        corners = kept
+    return list(corners)
+
+
 def _edges(corners: Sequence[Point]) -> list[tuple[Point, Point]]:
-    return list(zip(corners, [*corners[1:], corners[0]], strict=True))
+    return list(zip(corners, [*corners[1:], *corners[:1]], strict=True))
 
 
 def _turn(a: Point, b: Point, c: Point) -> float:
@@ -88,6 +106,6 @@ def _fault(corners: Sequence[Point]) -> str | None:
     for (a, b), (c, d) in combinations(edges, 2):
         if _turn(a, b, c) * _turn(a, b, d) < 0 and _turn(c, d, a) * _turn(c, d, b) < 0:
             return "crosses itself; list its corners in order around it"
-    if abs(sum(_turn(corners[0], a, b) for a, b in edges)) < 1e-9:
+    if area_of(corners) < 5e-10:
         return "has no area"
     return None

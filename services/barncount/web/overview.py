@@ -10,7 +10,7 @@ from starlette.responses import Response
 from barncount.client.export import daily_csv
 from barncount.common.errors import ServiceError
 from barncount.common.fields import last_part
-from barncount.v1.aggregation_pb2 import PenInventory
+from barncount.v1.aggregation_pb2 import TRUST_DOUBTFUL, PenInventory
 from barncount.v1.alerts_pb2 import Alert
 from barncount.v1.farms_pb2 import CameraState
 from barncount.web.visit import Visit
@@ -23,7 +23,7 @@ def farms(visit: Visit) -> Response:
     found = list(visit.client.farm_inventories())
     if len(found) == 1 and "all" not in visit.query:
         return visit.go_to("/farm", farm=last_part(found[0].farm))
-    found.sort(key=lambda each: (not alerts[each.farm], all(map(_is_fresh, each.pens))))
+    found.sort(key=lambda each: (not alerts[each.farm], all(map(_is_fine, each.pens))))
     return visit.page("farms", farms=found, alerts=alerts)
 
 
@@ -45,7 +45,7 @@ def farm(visit: Visit) -> Response:
             c for c in cameras if c.state != CameraState.STATE_ONLINE and c.camera not in subjects
         ],
         wrong_clocks=[camera for camera in cameras if camera.clock_error_seconds],
-        pens=sorted(inventory.pens, key=lambda pen: (pen.pen not in subjects, _is_fresh(pen))),
+        pens=sorted(inventory.pens, key=lambda pen: (pen.pen not in subjects, _is_fine(pen))),
         totals=inventory.totals,
     )
 
@@ -53,6 +53,15 @@ def farm(visit: Visit) -> Response:
 def acknowledge(visit: Visit) -> Response:
     visit.client.alerts.acknowledge(visit.child("alert"))
     return visit.go_to("/farm", farm=visit.query["farm"])
+
+
+def accept_view(visit: Visit) -> Response:
+    """It goes on to show the zones, if the camera has any."""
+    accepted, farm_id = visit.client.accept_view(visit.child("camera")), visit.query["farm"]
+    if any(view.zone for view in accepted.views):
+        outcome = "doubtful" if accepted.warnings else "carried"
+        return visit.go_to("/zones", farm=farm_id, camera=visit.query["camera"], accepted=outcome)
+    return visit.go_to("/farm", farm=farm_id)
 
 
 def export(visit: Visit) -> Response:
@@ -68,5 +77,6 @@ def export(visit: Visit) -> Response:
     )
 
 
-def _is_fresh(pen: PenInventory) -> bool:
-    return pen.state == PenInventory.STATE_FRESH
+def _is_fine(pen: PenInventory) -> bool:
+    is_current = pen.state in (PenInventory.STATE_FRESH, PenInventory.STATE_PAUSED)
+    return is_current and pen.trust != TRUST_DOUBTFUL

@@ -10,9 +10,9 @@ from starlette.responses import Response
 
 from barncount.client.book import KINDS, EntryKind
 from barncount.common.errors import ServiceError
-from barncount.common.fields import optional
+from barncount.common.fields import last_part, optional
 from barncount.domain.times import parse_time
-from barncount.v1.aggregation_pb2 import FrameCount, PenInventory
+from barncount.v1.aggregation_pb2 import TRUST_DOUBTFUL, FrameCount, PenInventory
 from barncount.vision.picture import Picture, encode_jpeg
 from barncount.web.forms import whole_number
 from barncount.web.plot import Plot, Point
@@ -37,6 +37,8 @@ def pen(visit: Visit) -> Response:
     around = (start, end) if start else (latest - _SPANS["frame"], None)
     frames = list(islice(visit.client.frame_counts(name, *around), _MAX_FRAMES))
     pictures = _typical(frames) if start else list({f.camera: f for f in frames}.values())
+    own = (c for c in visit.farm.cameras if any(v.pen == last_part(name) for v in c.views))
+    subjects = {name, *(f"{visit.farm.name}/cameras/{camera.id}" for camera in own)}
     return visit.page(
         "pen",
         pen=inventory,
@@ -47,9 +49,7 @@ def pen(visit: Visit) -> Response:
         pictures=pictures,
         days=_periods(visit, name, "day", latest)[:-15:-1],
         entries=list(islice(visit.client.book.of(name), _ENTRIES_SHOWN)),
-        alerts=[
-            alert for alert in visit.client.alerts.of(visit.farm.name) if alert.subject == name
-        ],
+        alerts=[a for a in visit.client.alerts.of(visit.farm.name) if a.subject in subjects],
         request_id=uuid.uuid4().hex,
     )
 
@@ -57,8 +57,9 @@ def pen(visit: Visit) -> Response:
 def picture(visit: Visit) -> Response:
     """Always a JPEG of our own, whatever was sent."""
     camera, moment = visit.child("camera"), visit.moment("time") or datetime.now(UTC)
-    image = visit.client.picture(camera, moment, overlay="plain" not in visit.query)
-    if "plain" in visit.query:
+    is_plain, is_second = "plain" in visit.query, "second" in visit.query
+    image = visit.client.picture(camera, moment, overlay=not is_plain, second_opinion=is_second)
+    if is_plain:
         opened = Picture.open(image)
         scale = min(1, _PICTURE_SIDE / max(opened.size))
         width, height = (max(1, round(side * scale)) for side in opened.size)
@@ -88,6 +89,17 @@ def delete_entry(visit: Visit) -> Response:
     return visit.go_to("/pen", farm=visit.query["farm"], pen=visit.query.get("pen", ""))
 
 
+def pause(visit: Visit) -> Response:
+    until = parse_time(visit.form["until"], visit.zone) if "until" in visit.form else None
+    visit.client.book.pause(visit.child("pen"), until)
+    return visit.go_to("/pen", farm=visit.query["farm"], pen=visit.query["pen"])
+
+
+def resume(visit: Visit) -> Response:
+    visit.client.book.resume(visit.child("pen"))
+    return visit.go_to("/pen", farm=visit.query["farm"], pen=visit.query["pen"])
+
+
 def _periods(visit: Visit, name: str, by: str, latest: datetime) -> list[Point]:
     found = visit.client.period_counts(name, "day" if by == "day" else "hour", latest - _SPANS[by])
     return [
@@ -98,6 +110,7 @@ def _periods(visit: Visit, name: str, by: str, latest: datetime) -> list[Point]:
             each.estimate.low,
             each.estimate.high,
             optional(each, "expected_count"),
+            each.trust == TRUST_DOUBTFUL,
         )
         for each in found
     ]
@@ -108,7 +121,9 @@ def _frames(visit: Visit, inventory: PenInventory, latest: datetime) -> list[Poi
         islice(visit.client.frame_counts(inventory.pen, latest - _SPANS["frame"]), _MAX_FRAMES)
     )
     counts = {
-        f.capture_time.ToDatetime(UTC): f.count
+        f.capture_time.ToDatetime(UTC): (f.count, f.low or 0, f.high or 0)
+        if f.HasField("low")
+        else (f.count,) * 3
         for f in found[-_FRAMES_SHOWN:]
         if f.HasField("count")
     }
@@ -118,8 +133,8 @@ def _frames(visit: Visit, inventory: PenInventory, latest: datetime) -> list[Poi
     last_gap = times[-1] - times[-2] if len(times) > 1 else timedelta(seconds=1)
     ends, zone = [*times[1:], *(time + last_gap for time in times[-1:])], visit.zone
     return [
-        Point(start.astimezone(zone), end.astimezone(zone), count, count, count, booked)
-        for (start, count), end in zip(counts.items(), ends, strict=True)
+        Point(start.astimezone(zone), end.astimezone(zone), count, low, high, booked)
+        for (start, (count, low, high)), end in zip(counts.items(), ends, strict=True)
     ]
 
 

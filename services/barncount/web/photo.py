@@ -23,7 +23,7 @@ def count(visit: Visit) -> Response:
     started = time.perf_counter()
     result = count_remotely(visit.client.connection, species, image=visit.body, scope=scope)
     seconds = time.perf_counter() - started
-    caption = caption_of(result.count, species, result.reason)
+    caption = caption_of(result.count, species, result.reason, result.low, result.high)
     drawn = encode_jpeg(draw_count(Picture.open(visit.body), caption, result.marks))
     return render(
         "counted",

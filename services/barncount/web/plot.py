@@ -14,6 +14,7 @@ class Point:
     low: int
     high: int
     booked: int | None
+    doubtful: bool = False
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,9 @@ def zones(visit: Visit) -> Response:
     views = json_format.MessageToJson(
         pb.Camera(views=camera.views), indent=None, always_print_fields_with_no_presence=True
     )
-    return visit.page("zones", camera=camera, state=state, views=views)
+    return visit.page(
+        "zones", camera=camera, state=state, views=views, accepted=visit.query.get("accepted")
+    )
 
 
 def save_zones(visit: Visit) -> Response:
@@ -92,7 +94,9 @@ def save_zones(visit: Visit) -> Response:
         views = json_format.Parse(visit.form.get("views", ""), pb.Camera()).views
     except json_format.ParseError:
         raise ServiceError("INVALID_ARGUMENT", "the zones are malformed") from None
-    edited = pb.Camera(id=camera.id, every_seconds=camera.every_seconds, views=views)
+    edited = pb.Camera(
+        id=camera.id, every_seconds=camera.every_seconds, handheld=camera.handheld, views=views
+    )
     visit.client.apply_farm(pb.Farm(name=visit.farm.name, cameras=[edited]))
     return visit.go_to("/farm", farm=visit.query["farm"])
 

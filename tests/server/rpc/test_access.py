@@ -68,6 +68,8 @@ CALLS = {
     "RecordEntry": ("manage", {"entry": {"pen": PEN}}),
     "ListEntries": ("read", {"pen": PEN}),
     "DeleteEntry": ("manage", {"name": f"{FARM}/entries/999999"}),
+    **dict.fromkeys(("PausePen", "ResumePen"), ("manage", {"pen": f"{PEN}-x"})),
+    "AcceptView": ("manage", {"camera": f"{CAMERA}-x"}),
     "ListAlerts": ("read", {"farm": FARM}),
     "AcknowledgeAlert": ("manage", {"name": f"{FARM}/alerts/999999"}),
     "CreateWebhook": ("manage", {"farm": FARM}),

@@ -11,6 +11,7 @@ from barncount.common.archive import ZipLimits
 from barncount.common.background import Loop
 from barncount.domain.species import Species
 from barncount.domain.times import DAY
+from barncount.inference.reference import THOROUGH_SUFFIX
 from barncount.server.app.own_stores import store_addresses
 from barncount.server.app.settings import Settings
 from barncount.server.queue import notifications
@@ -34,6 +35,8 @@ from barncount.server.services.alerts.webhooks import Sender
 from barncount.server.services.counting.consumer import Consumer
 from barncount.server.services.counting.dispatcher import Dispatcher
 from barncount.server.services.counting.frame_counter import FrameCounter
+from barncount.server.services.counting.lookout import Lookout
+from barncount.server.services.counting.second_opinion import give_next_opinion
 from barncount.server.services.counting.service import ChickenService, PigService
 from barncount.server.services.ingestion.holding import Holding
 from barncount.server.services.ingestion.intake import Intake
@@ -122,8 +125,9 @@ def counting(species: Species, on: Backends) -> Assembly:
     # A frame's lease outlasts its consumer's, so that the stream recovers it first.
     stream = WorkStream(on.redis, species)
     dispatcher = Dispatcher(on.database, stream, species, _CONSUMERS * batch, 3 * lease).loop
+    lookout = Lookout(on.database, settings.threads)
     consumers = [
-        Consumer(on.database, on.redis, counter, batch, lease, dispatcher.wake).loop
+        Consumer(on.database, on.redis, counter, lookout, batch, lease, dispatcher.wake).loop
         for _ in range(_CONSUMERS)
     ]
     arrivals = notifications.listener(
@@ -131,6 +135,11 @@ def counting(species: Species, on: Backends) -> Assembly:
     )
     service = (PigService if species == "pig" else ChickenService)(on.database, counter)
     loops = [dispatcher, arrivals, *consumers]
+    if settings.second_opinions and (
+        thorough := on.registry.starters.get(species + THOROUGH_SUFFIX)
+    ):
+        give = partial(give_next_opinion, on.database, counter, thorough)
+        loops.append(Loop(f"{species} second opinions", give, rest=2))
     if isinstance(engines, LocalEngines):
         loops.append(Loop("unloading", engines.unload_idle, rest=lease))
     return Assembly([service], loops)

@@ -53,6 +53,7 @@ class Settings(BaseSettings):
     threads: int = Field(default_factory=cv2.getNumberOfCPUs, ge=1)
     pig_model: str | None = None
     chicken_model: str | None = None
+    second_opinions: bool = True
 
     max_dataset_mb: float = Field(1024, gt=0)
     max_dataset_files: int = Field(50_000, ge=1)

@@ -3,13 +3,21 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from sqlalchemy import ColumnElement, Connection, Row, select
+from sqlalchemy import ColumnElement, Connection, Row, func, select
 
 from barncount.server.store.database import upsert
 from barncount.server.store.schema import alerts, farms, watches
 
 AlertRow: TypeAlias = Row[*tuple[Any, ...]]
 """With its farm's name as `farm`."""
+_OLDER_KINDS = {"doubtful": "count", "moved": "camera"}
+_KIND = func.coalesce(alerts.c.newer_kind, alerts.c.kind).label("kind")
+
+
+def kind_columns(kind: str) -> dict[str, str]:
+    return (
+        {"kind": _OLDER_KINDS[kind], "newer_kind": kind} if kind in _OLDER_KINDS else {"kind": kind}
+    )
 
 
 def check_soon(connection: Connection, farm_id: int) -> None:
@@ -20,5 +28,6 @@ def check_soon(connection: Connection, farm_id: int) -> None:
 def alerts_where(
     connection: Connection, *conditions: ColumnElement[bool], limit: int | None = None
 ) -> Sequence[AlertRow]:
-    query = select(alerts, farms.c.name.label("farm")).join(farms).where(*conditions)
+    columns = (column for column in alerts.c if column is not alerts.c.kind)
+    query = select(*columns, _KIND, farms.c.name.label("farm")).join(farms).where(*conditions)
     return connection.execute(query.order_by(alerts.c.id.desc()).limit(limit)).all()

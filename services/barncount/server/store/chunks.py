@@ -13,7 +13,7 @@ from barncount.server.store.hours import QUARTER
 from barncount.server.store.keys import drop_task_key, task_key
 from barncount.server.store.lookup import view_revisions
 from barncount.server.store.recounts import RECOUNTS
-from barncount.server.store.results import Job, Outcome, insert_results
+from barncount.server.store.results import Job, Outcome, insert_results, withheld_as_live
 from barncount.server.store.schema import chunks, frames, recounted, stretches
 from barncount.server.store.tasks import Task
 
@@ -73,7 +73,7 @@ def claim(connection: Connection, chunk_id: int, lease: Micros) -> Chunk | None:
     views = [view for view in revisions if view.id in stretch.view_ids]
     own = select(frames).where(frames.c.id.in_(row.frame_ids))
     found = connection.execute(own.order_by("captured_at"))
-    jobs = [Job(Frame(*frame), views) for frame in found]
+    jobs = withheld_as_live(connection, [Job(Frame(*frame), views) for frame in found])
     then = [v for v in revisions if any(v.covers(job.frame.captured_at) for job in jobs)]
     pen_ids = {recount.pen_id} if recount.pen_id else {view.pen_id for view in views + then}
     return Chunk(chunk_id, recount, jobs, stretch.model_ids, pen_ids, key_id, secret)

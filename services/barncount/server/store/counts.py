@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, func, select, tuple_
 
-from barncount.domain.times import Micros
+from barncount.domain.inventory import Inventory, ViewCount, take_inventory
+from barncount.domain.times import SECOND, Micros, find_zone
 from barncount.domain.views import ViewRevision
+from barncount.server.store.lookup import PenRow
 from barncount.server.store.passes import SHOWN_COUNTS
 from barncount.server.store.schema import cameras, counts, results, views
 
@@ -21,7 +23,10 @@ _newest = select(counts.c.captured_at).where(*_usable).order_by(counts.c.capture
 _NEWEST = _newest.where(_of_pen).limit(1)
 _NEWEST_OF_VIEW = _newest.where(counts.c.view_id == bindparam("view")).limit(1)
 _unrounded = func.coalesce(counts.c.fractional, counts.c.animals)
-_BETWEEN = select(counts.c.view_id, counts.c.captured_at, _unrounded).where(_of_pen, *_usable)
+_range = counts.c.low, counts.c.high
+_BETWEEN = select(counts.c.view_id, counts.c.captured_at, _unrounded, *_range).where(
+    _of_pen, *_usable
+)
 _with_results = counts.join(
     results, (results.c.frame_id == counts.c.frame_id) & (results.c.pass_id == counts.c.pass_id)
 )
@@ -39,6 +44,8 @@ class FrameCount:
     camera: str
     floor: str
     revision: int
+    low: int | None
+    high: int | None
 
 
 class PenCounts:
@@ -60,15 +67,24 @@ class PenCounts:
             times = [self._connection.scalar(_NEWEST_OF_VIEW, span | {"view": v.id}) for v in views]
         return max((time for time in times if time is not None), default=None)
 
-    def between(self, after: Micros, until: Micros) -> Sequence[tuple[int, Micros, float]]:
-        rows = self._connection.execute(_BETWEEN, self._span(after, until))
-        return [(view_id, captured_at, animals) for view_id, captured_at, animals in rows]
+    def between(self, after: Micros, until: Micros) -> Sequence[ViewCount]:
+        return [tuple(row) for row in self._connection.execute(_BETWEEN, self._span(after, until))]
 
     def models(self, until: Micros) -> list[str]:
         return sorted(self._connection.scalars(_MODELS, self._span(self._after, until)))
 
     def _span(self, after: Micros, until: Micros) -> dict[str, int]:
         return {"pen": self._pen, "after": max(after, self._after), "until": until} | self._passes
+
+
+def inventory_of(
+    connection: Connection, pen: PenRow, revisions: Sequence[ViewRevision], moment: Micros
+) -> Inventory:
+    """What was counted before a pause says nothing of the animals after it."""
+    if pen.pause.covers(moment):
+        return Inventory("paused", pen.pause.describe(find_zone(pen.time_zone)))
+    counts = PenCounts(connection, pen.id, pen.pause.until - 1)
+    return take_inventory(counts, revisions, pen.window_seconds * SECOND, moment)
 
 
 def frame_counts(
@@ -78,7 +94,7 @@ def frame_counts(
     order = (counts.c.captured_at, counts.c.view_id)
     query = (
         select(*order, counts.c.animals, results.c.status, results.c.reason, results.c.model)
-        .add_columns(cameras.c.name, views.c.floor, views.c.revision)
+        .add_columns(cameras.c.name, views.c.floor, views.c.revision, *_range)
         .select_from(_with_results.join(views, views.c.id == counts.c.view_id).join(cameras))
         .where(counts.c.pen_id == pen_id, tuple_(*order) > after, counts.c.captured_at < before)
         .where(SHOWN_COUNTS)

@@ -14,6 +14,7 @@ from barncount.server.store.database import upsert
 from barncount.server.store.hours import redo_hours
 from barncount.server.store.lookup import find_farm, pens_of_farm, view_revisions
 from barncount.server.store.schema import cameras, farms, pens, views
+from barncount.server.store.sights import forget_views
 from barncount.server.store.vault import Vault
 
 UNREADABLE_URL = "unreadable://"
@@ -45,11 +46,16 @@ def load_farm(connection: Connection, name: str, vault: Vault) -> Farm:
             if view.until == FOREVER and view.pen_id in pen_rows
         )
         url = (vault.open(camera.sealed_url) or UNREADABLE_URL) if camera.sealed_url else ""
-        farm.cameras[camera.name] = Camera(current, url, camera.every_seconds)
+        farm.cameras[camera.name] = Camera(
+            current, url, camera.every_seconds, bool(camera.handheld)
+        )
     return farm
 
 
-def save_farm(connection: Connection, old: Farm, new: Farm, vault: Vault) -> None:
+def save_farm(
+    connection: Connection, old: Farm, new: Farm, vault: Vault, renewed: str | None = None
+) -> None:
+    """The views of the camera `renewed` start a new revision even if they are as they were."""
     farm_id, moment = find_farm(connection, new.name).id, now()
     if new.time_zone != old.time_zone:
         connection.execute(update(farms).filter_by(id=farm_id).values(time_zone=new.time_zone))
@@ -61,7 +67,10 @@ def save_farm(connection: Connection, old: Farm, new: Farm, vault: Vault) -> Non
             _put(connection, pens, farm_id, name, asdict(pen))
     for name in old.cameras | new.cameras:
         camera, before = new.cameras.get(name, Camera(url="")), old.cameras.get(name)
-        values: dict[str, Any] = {"every_seconds": camera.every_seconds}
+        values: dict[str, Any] = {
+            "every_seconds": camera.every_seconds,
+            "handheld": camera.handheld,
+        }
         if before is None or camera.url != before.url:
             values |= {"sealed_url": vault.seal(camera.url) if camera.url else None, "fault": None}
         if camera != before or name not in new.cameras:
@@ -74,13 +83,16 @@ def save_farm(connection: Connection, old: Farm, new: Farm, vault: Vault) -> Non
             add_entry(connection, pen_ids[name], moment, "stated", pen.expected_count)
             settle(connection, pen_ids[name])
     check_soon(connection, farm_id)
+    forget_views(
+        connection, [camera_ids[n] for n, camera in new.cameras.items() if camera.handheld]
+    )
     revisions = view_revisions(connection, "camera", camera_ids.values())
     for name, camera_id in camera_ids.items():
         wanted = [
             _columns(view, pen_ids[view.pen], new.pens[view.pen])
             for view in new.cameras.get(name, Camera()).views
         ]
-        _revise_views(connection, camera_id, revisions[camera_id], wanted, moment)
+        _revise_views(connection, camera_id, revisions[camera_id], wanted, moment, name == renewed)
 
 
 def _put(
@@ -121,10 +133,13 @@ def _revise_views(
     revisions: list[ViewRevision],
     wanted: list[dict[str, Any]],
     moment: int,
+    renew: bool,
 ) -> None:
     current = [view for view in revisions if view.until == FOREVER]
     added = [each for each in wanted if not any(_matches(view, each) for view in current)]
     ended = [view for view in current if not any(_matches(view, each) for each in wanted)]
+    if renew:
+        added, ended = wanted, current
     if not added and not ended:
         return
     bump = update(cameras).filter_by(id=camera_id).values(revision=cameras.c.revision + 1)

@@ -11,6 +11,8 @@ from barncount.common.errors import ServiceError
 from barncount.domain import names
 from barncount.domain.alerts import Bias
 from barncount.domain.farm import Pen
+from barncount.domain.pauses import Pause
+from barncount.domain.times import Micros
 from barncount.domain.views import ViewRevision
 from barncount.server.store.schema import cameras, farms, pens, views
 
@@ -30,13 +32,21 @@ class PenRow(Pen):
     booked: int | None
     by_hand: int | None
     by_camera: int | None
+    hand_counted_at: Micros | None
+    paused_since: Micros | None
+    paused_until: Micros | None
     farm: str
     time_zone: str
 
     @property
     def bias(self) -> Bias | None:
-        is_verified = self.by_hand is not None and self.by_camera is not None
-        return Bias(self.by_hand or 0, self.by_camera or 0) if is_verified else None
+        if self.by_hand is None or self.by_camera is None:
+            return None
+        return Bias(self.by_hand, self.by_camera, self.hand_counted_at or 0)
+
+    @property
+    def pause(self) -> Pause:
+        return Pause(self.paused_since or 0, self.paused_until or 0)
 
 
 @dataclass(frozen=True)

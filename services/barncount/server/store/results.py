@@ -1,11 +1,14 @@
 """What counting made of a frame. Where two results are written for it, the first is kept."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
+from barncount.domain.pauses import PAUSED
+from barncount.domain.sight import MOVED
 from barncount.domain.views import ViewRevision
 from barncount.server.store.frames import Frame
 from barncount.server.store.hours import mark_changed
@@ -13,14 +16,16 @@ from barncount.server.store.passes import SHOWN_COUNTS, SHOWN_RESULTS
 from barncount.server.store.schema import LIVE, backlog, counts, frames, results
 
 Status = Literal["counted", "unusable", "set_aside"]
-_STORED = ("status", "reason", "count", "marks", "model", "options")
+_STORED = ("status", "reason", "count", "low", "high", "marks", "model", "options")
 
 
 class Share(NamedTuple):
     """One view's part of a frame's count."""
 
-    animals: int | None
-    fractional: float | None
+    animals: int | None = None
+    fractional: float | None = None
+    low: int | None = None
+    high: int | None = None
 
 
 @dataclass(frozen=True)
@@ -34,12 +39,16 @@ class Outcome:
     options: dict[str, Any] = field(default_factory=dict)
     scale: int | None = None
     """The scale to pass on to the camera's next frame."""
+    low: int | None = None
+    high: int | None = None
 
 
 @dataclass(frozen=True)
 class Job:
     frame: Frame
     views: list[ViewRevision]
+    withheld: Mapping[int, str] = field(default_factory=dict)
+    """The pens that get no count from it, by their ids, each with the reason."""
 
 
 def record_results(
@@ -67,7 +76,7 @@ def insert_results(
                 "pen_id": view.pen_id,
                 "captured_at": job.frame.captured_at,
                 "view_id": view.id,
-                **outcome.by_view.get(view.id, Share(None, None))._asdict(),
+                **outcome.by_view.get(view.id, Share())._asdict(),
                 **key,
             }
             for view in job.views
@@ -75,6 +84,25 @@ def insert_results(
     for table, rows in ((results, result_rows), (counts, count_rows)):
         if rows:
             connection.execute(insert(table), rows)
+
+
+def withheld_as_live(connection: Connection, jobs: Sequence[Job]) -> list[Job]:
+    """For a recount, which must not count what a moved camera or a paused pen showed."""
+    query = (
+        select(counts.c.frame_id, counts.c.pen_id, results.c.reason)
+        .join(results, (results.c.frame_id == counts.c.frame_id) & (results.c.pass_id == LIVE))
+        .where(
+            counts.c.pen_id.in_({view.pen_id for job in jobs for view in job.views}),
+            counts.c.captured_at.in_([job.frame.captured_at for job in jobs]),
+            counts.c.pass_id == LIVE,
+            counts.c.animals.is_(None),
+            results.c.reason.in_([MOVED, PAUSED]) | (results.c.status == "counted"),
+        )
+    )
+    found: dict[int, dict[int, str]] = defaultdict(dict)
+    for frame_id, pen_id, reason in connection.execute(query):
+        found[frame_id][pen_id] = reason or PAUSED
+    return [replace(job, withheld=found[job.frame.id]) for job in jobs]
 
 
 def find_outcome(connection: Connection, frame: Frame) -> Outcome | None:

@@ -88,6 +88,10 @@ pens = Table(
     Column("booked", Integer),
     Column("by_hand", Integer),
     Column("by_camera", Integer),
+    Column("hand_counted_at", BigInteger),
+    # Its latest pause.
+    Column("paused_since", BigInteger),
+    Column("paused_until", BigInteger),
     UniqueConstraint("farm_id", "name", name="pens_name"),
 )
 
@@ -113,6 +117,7 @@ cameras = Table(
     Column("gap_frames", BigInteger),
     Column("gap_first", BigInteger),
     Column("gap_last", BigInteger),
+    Column("handheld", Boolean),
     UniqueConstraint("farm_id", "name", name="cameras_name"),
 )
 
@@ -125,6 +130,56 @@ camera_memories = Table(
     _required("model_id", BigInteger),
     Column("scale", Integer),
     _required("searched_at", BigInteger),
+)
+
+# Whether a camera shows its usual view; see `Sight`.
+sights = Table(
+    "sights",
+    metadata,
+    _key("camera_id"),
+    _required("checked_at", BigInteger),
+    _required("steady_at", BigInteger),
+    _required("in_colour", Boolean),
+    _required("clarity", Double),
+    _required("animals", Integer),
+    _required("astray_since", BigInteger),
+    _required("astray_until", BigInteger),
+    Column("motion", JSON(none_as_null=True)),
+)
+
+# That view as a small grey JPEG, by day and in infrared.
+reference_pictures = Table(
+    "reference_pictures",
+    metadata,
+    _key("camera_id"),
+    Column("in_colour", Boolean, primary_key=True),
+    _required("taken_at", BigInteger),
+    _required("picture", LargeBinary),
+)
+
+second_opinions = Table(
+    "second_opinions",
+    metadata,
+    _key("camera_id"),
+    _required("species", Text),
+    # The model and the views that are judged. With another of either, it starts afresh.
+    _required("model", Text),
+    _required("view_ids", Text),
+    # The next round takes frames captured after the first time, once one reaches the second.
+    _required("judged_until", BigInteger),
+    _required("due_at", BigInteger),
+    # Set while a round waits. A replica that takes the round moves it ahead, as its lease.
+    Column("wanted_at", BigInteger),
+    Column("opinions", JSON(none_as_null=True)),
+    # The thorough model's result for the last frame on which the two disagreed.
+    Column("shown_at", BigInteger),
+    Column("shown", JSON(none_as_null=True)),
+    Column("marks", LargeBinary),
+    _index_where("second_opinions_wanted", "wanted_at IS NOT NULL", "species", "wanted_at"),
+)
+
+trust_changes = Table(
+    "trust_changes", metadata, _key("pen_id"), _key("since"), _required("level", Text)
 )
 
 # The ingestion replicas. Each holds the cameras that name it until its lease runs out.
@@ -200,6 +255,8 @@ results = Table(
     _required("options", JSON),
     # The boxes or the density map, for as long as there is a picture to draw them on.
     Column("marks", LargeBinary),
+    Column("low", Integer),
+    Column("high", Integer),
 )
 
 # A result's share for each view that was in force. `animals` is null where it has no count.
@@ -214,6 +271,9 @@ counts = Table(
     Column("animals", Integer),
     # `animals` before rounding. It is null in rows from before revision 4.
     Column("fractional", Double),
+    # Its 90% range. It is null in rows from before revision 5.
+    Column("low", Integer),
+    Column("high", Integer),
     _index_where("counts_of_view", "animals IS NOT NULL", "view_id", "captured_at"),
     sqlite_with_rowid=False,
 )
@@ -400,6 +460,9 @@ alerts = Table(
     Column("opened_at", BigInteger),
     Column("acknowledged_at", BigInteger),
     Column("resolved_at", BigInteger),
+    # A kind that is newer than revision 3. `kind` then has an older one, in case of a rollback.
+    Column("newer_kind", Text),
+    Column("pictures", JSON(none_as_null=True)),
     Index("alerts_of_farm", "farm_id", "resolved_at"),
     sqlite_autoincrement=True,
 )

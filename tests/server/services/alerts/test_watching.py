@@ -5,13 +5,15 @@ from dataclasses import replace
 import pytest
 
 from barncount.domain.farm import Camera, Farm, Pen, View
-from barncount.domain.times import DAY, HOUR, MINUTE, now
+from barncount.domain.pauses import Pause
+from barncount.domain.times import DAY, HOUR, MINUTE, SECOND, now
 from barncount.server.services.alerts.watcher import check_for_alerts
 from barncount.server.store import schema
 from barncount.server.store.alerts import alerts_where
 from barncount.server.store.book import add_entry, settle
 from barncount.server.store.frames import Frame, insert_frames
 from barncount.server.store.lookup import find_farm, find_pen, view_revisions
+from barncount.server.store.pauses import set_pause
 from barncount.server.store.results import Job, Outcome, Share, insert_results
 from tests.server.store.test_store import save
 
@@ -115,6 +117,55 @@ def test_a_hand_count_shows_the_bias_and_a_change_from_it_is_an_alert(barn):
     assert barn.alerts == [("count", "a", "open")]
     barn.passes(5, a=24, model="north:1")
     assert barn.bias is None
+
+
+@pytest.mark.parametrize("booked", ["not at all", "too early"])
+def test_a_hand_count_is_not_compared_with_animals_that_have_left(barn, booked):
+    barn = barn(expected_count=12)
+    if booked == "too early":
+        barn.books("sale", 4)
+    barn.passes(25, a=12, b=12)
+    for second in (10, 20, 30):
+        barn.write(1, barn.time + second * SECOND, 8)
+    barn.time += MINUTE
+    barn.books("hand_count", 8)
+    for minutes in (5, 60):
+        barn.passes(minutes, a=8, b=12)
+        assert (barn.bias.by_camera, barn.alerts) == (8, [])
+
+
+def test_a_hand_count_just_before_a_sale_is_compared_with_the_hours_before_it(barn):
+    barn = barn()
+    barn.passes(25, a=28)
+    for second in (10, 20, 30):
+        barn.write(1, barn.time + second * SECOND, 27 + second // 30 * 2)
+    barn.time += MINUTE
+    barn.books("hand_count", 30)
+    barn.books("sale", 10)
+    barn.passes(5, a=19)
+    assert barn.bias.by_camera == 28
+
+
+def test_a_bias_ends_when_the_pen_is_emptied(barn):
+    barn = barn()
+    barn.books("hand_count", 30)
+    barn.passes(10, a=27)
+    assert barn.bias.by_camera == 27
+    barn.books("sale", 30)
+    barn.books("arrival", 30)
+    barn.passes(5)
+    assert barn.bias is None
+
+
+def test_a_paused_pen_and_its_camera_raise_no_alert(barn):
+    barn = barn()
+    barn.passes(40, a=10)
+    with barn.database.write() as connection:
+        set_pause(connection, 1, Pause(barn.time, barn.time + HOUR))
+    barn.passes(55, a=None)
+    assert barn.alerts == [("count", "a", "resolved")]
+    barn.passes(20, a=None)
+    assert barn.alerts[0] == ("camera", "a", "open")
 
 
 def test_old_frames_and_recounts_raise_nothing(barn):

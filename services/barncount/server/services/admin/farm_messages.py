@@ -28,7 +28,8 @@ def write_farm(farm: Farm) -> pb.Farm:
             id=name,
             origin=_origin(camera.url),
             every_seconds=camera.every_seconds,
-            views=map(_write_view, camera.views),
+            handheld=camera.handheld,
+            views=map(write_view, camera.views),
         )
         for name, camera in farm.cameras.items()
     ]
@@ -75,6 +76,7 @@ def _read_camera(camera: pb.Camera, rule: AddressRule) -> Camera:
         tuple(map(_read_view, camera.views)),
         camera.url if camera.HasField("url") else None,
         camera.every_seconds if camera.HasField("every_seconds") else DEFAULT_EVERY_SECONDS,
+        camera.handheld,
     )
 
 
@@ -87,7 +89,7 @@ def _read_view(view: pb.View) -> View:
     )
 
 
-def _write_view(view: View) -> pb.View:
+def write_view(view: View) -> pb.View:
     zone = [common_pb2.Point(x=x, y=y) for x, y in view.zone]
     return pb.View(pen=view.pen, zone=zone, floor=view.floor, floor_area_m2=view.floor_area_m2)
 

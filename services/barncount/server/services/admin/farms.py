@@ -1,22 +1,37 @@
 """FarmService. It runs with ingestion, which needs the encryption key anyway."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from barncount.cameras.address import AddressRule
 from barncount.client.wire import timestamp
+from barncount.common.errors import ServiceError
 from barncount.domain import names
 from barncount.domain.access import Grant
+from barncount.domain.carrying import carry_views
 from barncount.domain.checks import check_farm
 from barncount.domain.farm import Change, Farm, changes, children, merge
 from barncount.domain.times import SECOND
 from barncount.server.rpc.paging import Name, Page
 from barncount.server.rpc.routes import needs
-from barncount.server.services.admin.farm_messages import read_farm, write_change, write_farm
+from barncount.server.services.admin.farm_messages import (
+    read_farm,
+    write_change,
+    write_farm,
+    write_view,
+)
 from barncount.server.store.camera_states import camera_states
 from barncount.server.store.database import Database
 from barncount.server.store.farms import load_farm, lock_farm, save_farm
-from barncount.server.store.lookup import farms_after, find_farm, not_found
+from barncount.server.store.lookup import (
+    farms_after,
+    find_camera,
+    find_farm,
+    not_found,
+    view_revisions,
+)
 from barncount.server.store.schema import cameras
+from barncount.server.store.sights import accept_view, sights_of
 from barncount.server.store.vault import Vault
 from barncount.v1 import farms_pb2 as pb
 
@@ -87,6 +102,32 @@ class FarmService:
             for each in states
         ]
         return pb.ListCameraStatesResponse(cameras=messages, next_page_token=token)
+
+    @needs("manage")
+    def accept_view(self, request: pb.AcceptViewRequest, grant: Grant) -> pb.AcceptViewResponse:
+        farm, name = grant.child(request.camera, "camera")
+        with self._database.write() as connection:
+            row = find_camera(connection, farm, name)
+            lock_farm(connection, farm)
+            before = load_farm(connection, farm, self._vault)
+            sight = sights_of(connection, [row.id])[row.id]
+            if not (camera := before.cameras.get(name)):
+                raise not_found(request.camera)
+            if not sight.is_moved:
+                raise ServiceError("FAILED_PRECONDITION", f"camera {name} has not moved")
+            revisions = view_revisions(connection, "camera", [row.id])[row.id]
+            old_zones = {view.zone for view in revisions if view.covers(sight.astray_since)}
+            carried = carry_views(camera.views, sight.motion, old_zones)
+            edited = before.cameras | {name: replace(camera, views=carried.views)}
+            check_farm(after := replace(before, cameras=edited))
+            # A new revision ends the hand count's bias, and asks for a second opinion.
+            save_farm(connection, before, after, self._vault, renewed=name)
+            accept_view(connection, sight)
+        return pb.AcceptViewResponse(
+            views=map(write_view, carried.views),
+            zones_carried=carried.views != camera.views,
+            warnings=carried.warnings,
+        )
 
     def _remove(self, resource: str, kind: names.Kind, grant: Grant) -> None:
         farm, name = grant.child(resource, kind)

@@ -1,5 +1,7 @@
 """The picture behind a count."""
 
+from typing import Literal, TypeAlias
+
 from barncount.common.errors import ServiceError
 from barncount.domain.times import Micros
 from barncount.inference.marks import unpack
@@ -8,14 +10,17 @@ from barncount.server.store.database import Database
 from barncount.server.store.frames import frame_at_or_before
 from barncount.server.store.lookup import find_camera, pens_where, view_revisions
 from barncount.server.store.objects import Objects
+from barncount.server.store.opinions import shown_outcome
 from barncount.server.store.results import animals_by_view, find_outcome
 from barncount.server.store.schema import pens
 from barncount.vision.picture import Picture, encode_jpeg
 from barncount.vision.zones import Zone
 
+Drawn: TypeAlias = Literal["count", "second opinion"] | None
+
 
 def find_picture(
-    database: Database, objects: Objects, camera: tuple[str, str], moment: Micros, overlay: bool
+    database: Database, objects: Objects, camera: tuple[str, str], moment: Micros, drawn: Drawn
 ) -> bytes:
     with database.read() as connection:
         frame = frame_at_or_before(connection, find_camera(connection, *camera).id, moment)
@@ -24,7 +29,7 @@ def find_picture(
     image = objects.get(frame.key) if frame.has_picture else None
     if image is None:
         raise ServiceError("NOT_FOUND", "that frame's picture is no longer kept")
-    if not overlay:
+    if not drawn:
         return image
 
     with database.read() as connection:
@@ -33,6 +38,10 @@ def find_picture(
         pen_ids = {view.pen_id for view in revisions}
         names = {pen.id: pen.name for pen in pens_where(connection, pens.c.id.in_(pen_ids))}
         animals = animals_by_view(connection, frame, pen_ids)
+        if drawn == "second opinion":
+            if not (outcome := shown_outcome(connection, frame)):
+                raise ServiceError("NOT_FOUND", "that frame's second opinion is not kept")
+            animals = {view_id: share.animals for view_id, share in outcome.by_view.items()}
     if outcome is None or outcome.status == "set_aside":
         raise ServiceError("FAILED_PRECONDITION", "that frame has no result to draw")
     zones = [
@@ -41,5 +50,6 @@ def find_picture(
         if view.zone and animals.get(view.id) is not None
     ]
     marks = unpack(outcome.marks) if outcome.marks else None
-    caption = caption_of(outcome.count, marks.species if marks else "animal", outcome.reason)
+    species = marks.species if marks else "animal"
+    caption = caption_of(outcome.count, species, outcome.reason, outcome.low, outcome.high)
     return encode_jpeg(draw_count(Picture.open(image), caption, marks, zones))

@@ -2,24 +2,35 @@
 
 from collections.abc import AsyncIterator
 from contextlib import aclosing
+from dataclasses import replace
 
-from barncount.client.wire import STATUSES, estimate_message, micros, span_of, timestamp
+from barncount.client.wire import (
+    STATUSES,
+    estimate_message,
+    micros,
+    span_of,
+    timestamp,
+    trust_value,
+)
 from barncount.common.errors import ServiceError
 from barncount.domain.access import Grant
 from barncount.domain.book import balance_at
 from barncount.domain.names import camera_name
-from barncount.domain.times import SECOND
+from barncount.domain.pauses import PAUSED
+from barncount.domain.times import SECOND, now
+from barncount.domain.trust import level_of_period
 from barncount.server.rpc.paging import Name, Number, Page, token_after
 from barncount.server.rpc.routes import needs
 from barncount.server.services.aggregation.inventories import farm_inventory, pen_inventories
-from barncount.server.services.aggregation.pictures import find_picture
+from barncount.server.services.aggregation.pictures import Drawn, find_picture
 from barncount.server.services.aggregation.rollups import list_days, list_hours
 from barncount.server.services.aggregation.watching import Watchers
 from barncount.server.store.book import entries_of
-from barncount.server.store.counts import frame_counts
+from barncount.server.store.counts import FrameCount, frame_counts
 from barncount.server.store.database import Database
 from barncount.server.store.lookup import farms_after, find_farm, find_pen, not_found
 from barncount.server.store.objects import Objects
+from barncount.server.store.trust import level_changes
 from barncount.v1 import aggregation_pb2 as pb
 
 _PERIODS = {pb.PERIOD_HOUR: list_hours, pb.PERIOD_DAY: list_days}
@@ -87,11 +98,13 @@ class AggregationService:
                 status=STATUSES[row.status],
                 reason=row.reason or "",
                 count=row.animals,
+                low=row.low,
+                high=row.high,
                 floor=row.floor,
                 model=row.model,
                 view_revision=row.revision,
             )
-            for row in rows
+            for row in map(_as_seen_by_its_pen, rows)
         ]
         return pb.ListFrameCountsResponse(counts=counts, next_page_token=token)
 
@@ -105,7 +118,7 @@ class AggregationService:
         page = Page(request, Number, start)
         with self._database.read() as connection:
             pen = find_pen(connection, farm, name)
-            book = entries_of(connection, pen.id)
+            book, levels = entries_of(connection, pen.id), level_changes(connection, pen.id)
         found, stopped_at = _PERIODS[request.period](
             self._database, pen, page.after, end, page.limit
         )
@@ -117,6 +130,7 @@ class AggregationService:
             count = response.counts.add(
                 models=rollup.models, expected_count=balance_at(book, ends - 1)
             )
+            count.trust = trust_value(level_of_period(levels, rollup.start, min(ends, now())))
             count.start_time.seconds = rollup.start // SECOND
             count.end_time.seconds = ends // SECOND
             count.estimate.CopyFrom(estimate_message(rollup.estimate, pen.floor_area_m2))
@@ -125,5 +139,14 @@ class AggregationService:
     @needs("read")
     def get_picture(self, request: pb.GetPictureRequest, grant: Grant) -> pb.GetPictureResponse:
         camera, moment = grant.child(request.camera, "camera"), micros(request.capture_time)
-        image = find_picture(self._database, self._objects, camera, moment, request.overlay)
+        drawn: Drawn = (
+            "second opinion" if request.second_opinion else "count" if request.overlay else None
+        )
+        image = find_picture(self._database, self._objects, camera, moment, drawn)
         return pb.GetPictureResponse(image=image)
+
+
+def _as_seen_by_its_pen(row: FrameCount) -> FrameCount:
+    """A frame is counted for a camera's other pens while one of them is paused."""
+    is_paused = row.status == "counted" and row.animals is None
+    return replace(row, status="unusable", reason=PAUSED) if is_paused else row

@@ -11,15 +11,26 @@ from barncount.common.errors import ServiceError
 from barncount.domain import names
 from barncount.domain.access import Grant
 from barncount.domain.book import Entry, Kind
-from barncount.domain.times import FOREVER, MINUTE, now
+from barncount.domain.pauses import Pause
+from barncount.domain.times import DAY, FOREVER, MINUTE, Micros, now
 from barncount.server.rpc.paging import Number, Page
 from barncount.server.rpc.routes import needs
-from barncount.server.services.alerts.findings import PenWatch
+from barncount.server.services.alerts.hand_counts import find_bias
+from barncount.server.services.alerts.live_counts import LiveCounts
 from barncount.server.services.alerts.watcher import store_bias
 from barncount.server.store.alerts import check_soon
 from barncount.server.store.book import add_entry, entries_of, settle
 from barncount.server.store.database import Database
-from barncount.server.store.lookup import PenRow, find_farm, find_pen, not_found, pens_where
+from barncount.server.store.lookup import (
+    PenRow,
+    find_farm,
+    find_pen,
+    not_found,
+    pens_where,
+    view_revisions,
+)
+from barncount.server.store.opinions import ask_again
+from barncount.server.store.pauses import set_pause
 from barncount.server.store.schema import entries, farms, pens
 from barncount.v1 import book_pb2 as pb
 
@@ -31,6 +42,7 @@ _KINDS: dict[int, Kind] = {
     pb.Entry.KIND_HAND_COUNT: "hand_count",
 }
 _MAX_ANIMALS, _MAX_TEXT = 10_000_000, 200
+_LONGEST_PAUSE = 366 * DAY
 
 
 class BookService:
@@ -68,6 +80,8 @@ class BookService:
                 if other:
                     add(other.id, at, "move_in", entry.animals, other_pen_id=pen.id)
                 _settle(connection, farm_id, touched)
+                if other or kind == "arrival":
+                    _welcome(connection, other or pen, at)
             made = [e for e in entries_of(connection, pen.id) if e.request_id == request_id]
             if [(each.kind, each.animals) for each in made] != [(kind, entry.animals)]:
                 raise ServiceError("ALREADY_EXISTS", "that request id made another entry")
@@ -107,6 +121,40 @@ class BookService:
             _settle(connection, farm_id, pens_where(connection, pens.c.id.in_(pen_ids)))
         return pb.DeleteEntryResponse()
 
+    @needs("manage")
+    def pause_pen(self, request: pb.PausePenRequest, grant: Grant) -> pb.PausePenResponse:
+        pen, until = grant.child(request.pen, "pen"), FOREVER
+        if (
+            request.HasField("end_time")
+            and not 0 < (until := micros(request.end_time)) - now() <= _LONGEST_PAUSE
+        ):
+            raise ServiceError(
+                "INVALID_ARGUMENT", "a pause must end in the future, and within a year"
+            )
+        self._pause_until(*pen, until)
+        return pb.PausePenResponse()
+
+    @needs("manage")
+    def resume_pen(self, request: pb.ResumePenRequest, grant: Grant) -> pb.ResumePenResponse:
+        self._pause_until(*grant.child(request.pen, "pen"), None)
+        return pb.ResumePenResponse()
+
+    def _pause_until(self, farm: str, name: str, until: Micros | None) -> None:
+        """None ends a pause, and starts none."""
+        with self._database.write() as connection:
+            farm_id, pen, moment = (
+                _locked(connection, farm),
+                find_pen(connection, farm, name),
+                now(),
+            )
+            if pen.removed:
+                raise not_found(names.pen_name(farm, name))
+            if pen.pause.covers(moment):
+                set_pause(connection, pen.id, Pause(pen.pause.since, until or moment))
+            elif until:
+                set_pause(connection, pen.id, Pause(moment, until))
+            check_soon(connection, farm_id)
+
 
 def _problem(entry: pb.Entry, request_id: str) -> str | None:
     least = 0 if entry.kind == pb.Entry.KIND_HAND_COUNT else 1
@@ -136,8 +184,20 @@ def _settle(connection: Connection, farm_id: int, touched: Iterable[PenRow]) -> 
                 "FAILED_PRECONDITION",
                 f"that would leave the book of {pen.name} below 0, or over {_MAX_ANIMALS:,}",
             )
-        store_bias(connection, pen.id, PenWatch(connection, pen, now()).bias())
+        live = LiveCounts(
+            connection, pen, view_revisions(connection, "pen", [pen.id])[pen.id], now()
+        )
+        store_bias(connection, pen.id, find_bias(live, entries_of(connection, pen.id)))
     check_soon(connection, farm_id)
+
+
+def _welcome(connection: Connection, pen: PenRow, at: Micros) -> None:
+    """Animals have been booked into the pen, which is as it was before that."""
+    # The page gives times in whole minutes.
+    ends_a_pause = pen.pause.until == FOREVER and at > pen.pause.since - MINUTE
+    if ends_a_pause:
+        set_pause(connection, pen.id, Pause(pen.pause.since, now()))
+    ask_again(connection, pen.id, forget=ends_a_pause or pen.booked == 0)
 
 
 def _messages(connection: Connection, pen: PenRow, found: Sequence[Entry]) -> list[pb.Entry]:

@@ -3,7 +3,7 @@
 from barncount.client.wire import timestamp
 from barncount.domain.names import child_name
 from barncount.server.store.alerts import AlertRow
-from barncount.v1.alerts_pb2 import Alert
+from barncount.v1.alerts_pb2 import Alert, AlertPicture
 
 
 def alert_message(row: AlertRow) -> Alert:
@@ -15,4 +15,14 @@ def alert_message(row: AlertRow) -> Alert:
         open_time=timestamp(row.opened_at),
         acknowledge_time=timestamp(row.acknowledged_at),
         resolve_time=timestamp(row.resolved_at),
+        pictures=[
+            AlertPicture(
+                caption=caption,
+                camera=camera,
+                capture_time=timestamp(captured_at),
+                overlay=drawn is not None,
+                second_opinion=drawn == "second opinion",
+            )
+            for caption, camera, captured_at, drawn in row.pictures or ()
+        ],
     )

@@ -5,14 +5,25 @@ from collections.abc import Callable
 from sqlalchemy import Connection, delete, insert, select, update
 
 from barncount.domain.alerts import Bias
-from barncount.domain.times import MINUTE, SECOND, Micros, now
-from barncount.server.services.alerts.findings import Finding, PenWatch, camera_findings
+from barncount.domain.times import MINUTE, SECOND, Micros, find_zone, now
+from barncount.domain.trust import Level, assess
+from barncount.server.services.alerts.findings import (
+    Finding,
+    camera_findings,
+    doubt_findings,
+    herd_findings,
+)
+from barncount.server.services.alerts.hand_counts import find_bias
+from barncount.server.services.alerts.live_counts import LiveCounts
 from barncount.server.services.alerts.webhooks import announce
-from barncount.server.store.alerts import AlertRow, alerts_where
+from barncount.server.store.alerts import AlertRow, alerts_where, kind_columns
+from barncount.server.store.book import entries_of
+from barncount.server.store.counts import inventory_of
 from barncount.server.store.database import Database, lock
 from barncount.server.store.deadlines import is_due
-from barncount.server.store.lookup import FarmRow, pens_of_farm
+from barncount.server.store.lookup import FarmRow, pens_of_farm, view_revisions
 from barncount.server.store.schema import alerts, farms, pens, watches
+from barncount.server.store.trust import latest_levels, note_levels, witnesses_of
 
 _LONGEST_REST, _CHECKS_A_SPAN = 2 * MINUTE, 12
 
@@ -39,25 +50,41 @@ def check_for_alerts(database: Database, farm: FarmRow, moment: Micros) -> bool:
     """Returns whether any alert opened or resolved."""
     findings: list[Finding] = []
     biases: dict[int, Bias | None] = {}
+    levels: dict[int, Level] = {}
     with database.read() as connection:
         own = pens_of_farm(connection, farm)
-        for pen in own:
-            watch = PenWatch(connection, pen, moment)
-            findings += watch.findings(bias := watch.bias())
+        ids, zone = [pen.id for pen in own], find_zone(farm.time_zone)
+        revisions, witnesses = view_revisions(connection, "pen", ids), witnesses_of(connection, ids)
+        known = latest_levels(connection, ids)
+        watched = [pen for pen in own if not pen.pause.covers(moment)]
+        for pen in watched:
+            live, book = (
+                LiveCounts(connection, pen, revisions[pen.id], moment),
+                entries_of(connection, pen.id),
+            )
+            bias, inventory = (
+                find_bias(live, book),
+                inventory_of(connection, pen, live.views, moment),
+            )
+            level = assess(inventory, witnesses[pen.id], bias, zone).level
+            findings += herd_findings(live, book, bias, level)
+            findings += doubt_findings(pen, witnesses[pen.id], bias)
             biases |= {pen.id: bias} if bias != pen.bias else {}
-        findings += camera_findings(connection, farm, own, moment)
+            levels |= {pen.id: level} if level != known.get(pen.id, "unchecked") else {}
+        findings += camera_findings(connection, farm, watched, moment)
         is_quiet = not _unresolved(connection, farm) and not any(each.holds for each in findings)
-    if is_quiet and not biases:
+    if is_quiet and not (biases or levels):
         return False
     with database.write() as connection:
         lock(connection, f"alerts of {farm.id}")
         for pen_id, bias in biases.items():
             store_bias(connection, pen_id, bias)
+        note_levels(connection, levels, moment)
         rows, changed = _unresolved(connection, farm), False
         for finding in findings:
             row = rows.pop((finding.kind, finding.subject), None)
             changed |= _update_alert(connection, farm, finding, row, moment)
-        for row in rows.values():  # Its pen, camera or limit has been removed.
+        for row in rows.values():  # Its cause is gone, or its pen, camera or limit.
             changed |= _update_alert(
                 connection, farm, Finding(row.kind, row.subject, False), row, moment
             )
@@ -65,7 +92,8 @@ def check_for_alerts(database: Database, farm: FarmRow, moment: Micros) -> bool:
 
 
 def store_bias(connection: Connection, pen_id: int, bias: Bias | None) -> None:
-    figures = vars(bias) if bias else {"by_hand": None, "by_camera": None}
+    by_hand, by_camera, at = (bias.by_hand, bias.by_camera, bias.at) if bias else (None,) * 3
+    figures = {"by_hand": by_hand, "by_camera": by_camera, "hand_counted_at": at}
     connection.execute(update(pens).filter_by(id=pen_id).values(figures))
 
 
@@ -78,17 +106,18 @@ def _update_alert(
     connection: Connection, farm: FarmRow, finding: Finding, row: AlertRow | None, moment: Micros
 ) -> bool:
     """Returns whether the alert opened or resolved."""
+    shown = {"message": finding.message, "pictures": [*map(list, finding.pictures)] or None}
     if row is None:
         if not finding.holds:
             return False
-        new = {name: getattr(finding, name) for name in ("kind", "subject", "message")}
+        new = {"subject": finding.subject, **kind_columns(finding.kind), **shown}
         made = connection.scalars(
             insert(alerts).values(farm_id=farm.id, **new).returning(alerts.c.id)
         ).one()
         (row,) = alerts_where(connection, alerts.c.id == made)
     change, is_open = update(alerts).filter_by(id=row.id), row.opened_at is not None
-    if finding.holds and finding.message != row.message:
-        connection.execute(change.values(message=finding.message))
+    if finding.holds and shown != {"message": row.message, "pictures": row.pictures}:
+        connection.execute(change.values(shown))
     if not (is_open or finding.holds):
         connection.execute(delete(alerts).filter_by(id=row.id))
         return False

@@ -13,18 +13,26 @@ from redis import Redis
 
 from barncount.common.background import Loop
 from barncount.common.errors import BarncountError, ModelError, OutageError
+from barncount.domain.pauses import PAUSED, Pause
+from barncount.domain.sight import MOVED, Sight
 from barncount.server.metrics import FRAMES, STAGE_SECONDS
 from barncount.server.outcomes import Method, WithheldPictureError
 from barncount.server.queue import notifications
 from barncount.server.queue.stream import Entry, WorkStream
 from barncount.server.services.counting.frame_counter import FrameCounter
+from barncount.server.services.counting.lookout import Lookout, Seen, wants_glimpses
 from barncount.server.store import backlog
 from barncount.server.store.camera_memories import Memory, recall, remember
 from barncount.server.store.database import Database
 from barncount.server.store.lookup import farm_ids_of, view_revisions
 from barncount.server.store.models import Version
+from barncount.server.store.opinions import ask_where_due
+from barncount.server.store.pauses import pauses_of
 from barncount.server.store.promotions import Target
 from barncount.server.store.results import Job, Outcome, Status, record_results
+from barncount.server.store.sights import sights_of
+from barncount.vision.alignment import Glimpse
+from barncount.vision.picture import Picture
 
 _MAX_ATTEMPTS = 3
 _WAIT_MS = 500
@@ -39,11 +47,17 @@ class _Batch:
     reclaimed: bool
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Work:
     job: Job
     version: Version
     memory: Memory
+    sight: Sight
+    wants_glimpse: bool
+    glimpse: Glimpse | None = None
+
+    def look(self, picture: Picture) -> None:
+        self.glimpse = Glimpse.of(picture) if self.wants_glimpse else None
 
 
 class Consumer:
@@ -52,11 +66,13 @@ class Consumer:
         database: Database,
         redis: Redis,
         counter: FrameCounter,
+        lookout: Lookout,
         batch_size: int,
         reclaim_after: float,
         on_take: Callable[[], None],
     ) -> None:
         self._database, self._redis, self._counter = database, redis, counter
+        self._lookout = lookout
         self._stream = WorkStream(redis, counter.species)
         self._batch_size, self._reclaim_after, self._on_take = batch_size, reclaim_after, on_take
         self._name, self._next_reclaim = uuid.uuid4().hex, 0.0
@@ -95,21 +111,27 @@ class Consumer:
             frames = backlog.still_waiting(connection, [entry.frame_id for entry in entries])
             farms = farm_ids_of(connection, {frame.camera_id for frame in frames})
             revisions = view_revisions(connection, "camera", farms)
-            memories = recall(connection, farms)
+            memories, sights = recall(connection, farms), sights_of(connection, farms)
+            pauses = pauses_of(connection, {v.pen_id for own in revisions.values() for v in own})
             in_force = registry.in_force(connection, set(farms.values()))
             versions = {
                 camera: registry.serving(connection, in_force, Target(farm, camera), species)
                 for camera, farm in farms.items()
             }
-        jobs = [
-            Job(frame, [v for v in revisions[frame.camera_id] if v.covers(frame.captured_at)])
-            for frame in frames
-        ]
-        return [_Work(j, versions[j.frame.camera_id], memories[j.frame.camera_id]) for j in jobs]
+        works, due = [], wants_glimpses(sights, frames)
+        for frame in frames:
+            camera, moment = frame.camera_id, frame.captured_at
+            views = [view for view in revisions[camera] if view.covers(moment)]
+            paused = (v.pen_id for v in views if pauses.get(v.pen_id, Pause()).covers(moment))
+            job = Job(frame, views, dict.fromkeys(paused, PAUSED))
+            works.append(
+                _Work(job, versions[camera], memories[camera], sights[camera], camera in due)
+            )
+        return works
 
     def _count(self, work: _Work) -> Outcome:
         scale = work.memory.scale_for(work.job.frame, work.version.id)
-        return self._counter.count_frame(work.job, work.version, scale)
+        return self._counter.count_frame(work.job, work.version, scale, work.look)
 
     def _count_together(self, works: list[_Work]) -> list[_Work]:
         """Returns those that failed."""
@@ -155,10 +177,19 @@ class Consumer:
     def _record(self, done: list[tuple[_Work, Outcome]]) -> None:
         if not done:
             return
-        with STAGE_SECONDS.labels("commit").time(), self._database.write() as connection:
-            written = record_results(connection, [(work.job, outcome) for work, outcome in done])
-            memories = (w.memory.after(w.job.frame, w.version.id, out.scale) for w, out in done)
-            remember(connection, memories)
+        seen = [
+            Seen(work.job.frame, work.glimpse, outcome.count)
+            for work, outcome in done
+            if work.glimpse and outcome.count is not None
+        ]
+        with self._lookout.checking(seen) as report:
+            done = [(work, _unless_astray(work, outcome, report.astray)) for work, outcome in done]
+            with STAGE_SECONDS.labels("commit").time(), self._database.write() as connection:
+                written = record_results(connection, [(work.job, out) for work, out in done])
+                memories = (w.memory.after(w.job.frame, w.version.id, o.scale) for w, o in done)
+                remember(connection, memories)
+                ask_where_due(connection, self._counter.species, written)
+                report.save(connection)
         pens = {view.pen_id for job, _ in written for view in job.views}
         notifications.announce(self._redis, notifications.PENS_CHANGED, pens)
         for job, outcome in written:
@@ -166,3 +197,11 @@ class Consumer:
             _log.debug(
                 "frame %d is %s", job.frame.id, outcome.status, extra={"frame": job.frame.id}
             )
+
+
+def _unless_astray(work: _Work, outcome: Outcome, astray: set[int]) -> Outcome:
+    frame = work.job.frame
+    is_astray = frame.id in astray if work.glimpse else work.sight.withholds(frame.captured_at)
+    if is_astray and outcome.status == "counted":
+        return Method([work.version.record]).without_count("unusable", MOVED)
+    return outcome

@@ -1,7 +1,7 @@
 """One species' models and the threads that run them, for cameras' frames and single pictures."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from barncount.common.errors import ModelError, OutageError
@@ -46,13 +46,33 @@ class FrameCounter:
         members = (Member(partial(self._run, each), each.record) for each in versions)
         return Ensemble(tuple(members), tta, min_score)
 
-    def count_frame(self, job: Job, version: Version, scale: int | None) -> Outcome:
+    def count_frame(
+        self, job: Job, version: Version, scale: int | None, look: Callable[[Picture], None]
+    ) -> Outcome:
+        """`look` gets a picture that shows something, while it is still decoded."""
+
         def count(image: bytes, zones: Sequence[Zone], scale: int | None) -> Result:
-            return count_picture(Picture.open(image), self.ensemble([version]), zones, scale)
+            picture = Picture.open(image)
+            result = count_picture(picture, self.ensemble([version]), zones, scale)
+            if result.marks:
+                look(picture)
+            return result
 
         STAGE_SECONDS.labels("wait").observe(max(0, now() - job.frame.arrived_at) / SECOND)
         with STAGE_SECONDS.labels("count").time():
             return count_frame(job, self._objects, Method([version.record]), count, scale)
+
+    def count_in_gaps(self, job: Job, version: Version, scale: int | None) -> Outcome:
+        """Each tile waits for a free thread, so a live frame waits for one tile at most."""
+
+        def run(batch: Pixels) -> Floats:
+            return self.pool.submit(partial(self._run, version, batch), low_priority=True).result()
+
+        def count(image: bytes, zones: Sequence[Zone], scale: int | None) -> Result:
+            ensemble = Ensemble((Member(run, version.record),))
+            return count_picture(Picture.open(image), ensemble, zones, scale)
+
+        return count_frame(job, self._objects, Method([version.record]), count, scale)
 
     def require_health(self) -> None:
         """Raises `OutageError` unless a frame that fails now has only itself or its model to blame.

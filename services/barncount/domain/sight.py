@@ -1,0 +1,111 @@
+"""Whether a camera still shows its usual view. docs/trust.md has the rules, and their trials."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+from barncount.domain.times import FOREVER, HOUR, MAX_AHEAD, SECOND, Micros, now
+from barncount.vision.alignment import Fit, Glimpse, Motion, fit_edges, fit_points
+
+MOVED = "moved: the picture is not the camera's usual view"
+MAX_SHIFT = 0.03
+_EVERY, _HOLD = 25 * SECOND, 20 * SECOND  # With a frame every 10 s, that is under a minute in all.
+_REFERENCE_LASTS = HOUR
+_WEAK, _FIRM = 8, 15
+_FEW_ANIMALS = 2
+
+
+class Reference(NamedTuple):
+    taken_at: Micros
+    glimpse: Glimpse
+
+
+References = dict[bool, Reference]
+"""By whether they are in colour: one for the day, and one for infrared."""
+
+
+@dataclass(frozen=True)
+class Sight:
+    """Times are capture times."""
+
+    camera_id: int
+    checked_at: Micros = -1
+    steady_at: Micros = -1
+    """The last frame that showed the usual view. The next three fields are that frame's."""
+    in_colour: bool = True
+    clarity: float = 0
+    animals: int = 0
+    astray_since: Micros = 0
+    astray_until: Micros = 0
+    """The latest span in which it showed another view. It ends at FOREVER while that lasts."""
+    motion: Motion | None = field(default=None, compare=False)
+    """From the usual view to that one, where they could be matched."""
+    is_watched: bool = True
+    """False for a handheld camera."""
+
+    @property
+    def is_astray(self) -> bool:
+        return self.astray_until == FOREVER
+
+    @property
+    def is_moved(self) -> bool:
+        """Someone who passes the lens is gone before this."""
+        return self.is_astray and self.checked_at - self.astray_since >= _HOLD
+
+    @property
+    def reason(self) -> str:
+        if self.motion is None:
+            return "it no longer shows its usual view, so it may be covered or turned away"
+        return f"its picture has shifted by {self.motion.distance:.0%} of its width"
+
+    def is_due(self, moment: Micros) -> bool:
+        if self.checked_at > now() + MAX_AHEAD:  # A wrong clock dated that frame.
+            return True
+        rest = _HOLD // 4 if self.is_astray else _EVERY if self.clarity else 1
+        return self.is_watched and moment - self.checked_at >= rest
+
+    def withholds(self, moment: Micros) -> bool:
+        return self.astray_since <= moment < self.astray_until
+
+    def after(self, moment: Micros, seen: Glimpse, animals: int, references: References) -> Self:
+        """Check one frame. A frame that shows the usual view may replace one of `references`."""
+        fit = _best_fit(seen, references, self.clarity)
+        is_astray = fit.motion.distance > MAX_SHIFT if fit else self._is_lost(moment, seen, animals)
+        if is_astray and references:
+            since = min(self.astray_since, moment) if self.is_astray else moment
+            motion = fit.motion if fit else None
+            return replace(
+                self, checked_at=moment, astray_since=since, astray_until=FOREVER, motion=motion
+            )
+        own = references.get(seen.in_colour)
+        if not (fit and own and 0 <= moment - own.taken_at < _REFERENCE_LASTS):
+            # Moved back, or a camera that sags a little each hour would never be noticed.
+            usual = seen.moved_back(fit.motion) if fit else seen
+            references[seen.in_colour] = Reference(moment, usual)
+        # A camera that never fits is not checked at every frame for that.
+        clarity = fit.clarity if fit else float(self.steady_at >= 0)
+        until = moment if self.is_astray else self.astray_until
+        steady = moment, moment, seen.in_colour, clarity, animals
+        return type(self)(self.camera_id, *steady, self.astray_since, until)
+
+    def _is_lost(self, moment: Micros, seen: Glimpse, animals: int) -> bool:
+        """For a frame that fits no reference, as may the first in infrared, or a floor of birds."""
+        is_sudden = seen.in_colour == self.in_colour and moment - self.steady_at < HOUR
+        animals_are_gone = self.animals >= _FEW_ANIMALS and animals < self.animals / 2
+        return self.is_astray or (is_sudden and self.clarity >= _FIRM) or animals_are_gone
+
+
+def _best_fit(seen: Glimpse, references: References, usual_clarity: float) -> Fit | None:
+    own_light_first = sorted(references, key=lambda in_colour: in_colour != seen.in_colour)
+    for reference in (references[in_colour].glimpse for in_colour in own_light_first):
+        fit = fit_edges(reference, seen)
+        # The slats of a floor fit in many places, if less clearly. Points are slower, and surer.
+        is_plain = (
+            fit
+            and fit.motion.distance <= MAX_SHIFT / 2
+            and fit.clarity >= max(_WEAK, usual_clarity / 3)
+        )
+        if not is_plain and (motion := fit_points(reference, seen)):
+            return Fit(motion, fit.clarity if fit else _WEAK)
+        if fit:
+            return fit
+    return None
