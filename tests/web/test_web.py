@@ -149,6 +149,11 @@ def test_a_hand_count_checks_a_pen_and_a_mistyped_one_can_be_undone(page, client
     press(page, "Record")
     expect(page.locator("#now")).to_contain_text("Doubtful")
     check_layout(page, "doubtful")
+    for name, path in (("Improve the model", "/pen/improve"), ("Correct it", "/pen/correct")):
+        with page.expect_response(lambda answer, path=path: f"{path}?" in answer.url) as answered:
+            page.get_by_role("link", name=name).click()
+        assert answered.value.status == 200
+        page.go_back()
     page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Undo").first.click()
     expect(page.locator("#now")).to_contain_text("Unchecked")

@@ -12,7 +12,7 @@ from barncount.client.book import KINDS, EntryKind
 from barncount.common.errors import ServiceError
 from barncount.common.fields import last_part, optional
 from barncount.domain.times import parse_time
-from barncount.v1.aggregation_pb2 import TRUST_DOUBTFUL, FrameCount, PenInventory
+from barncount.v1.aggregation_pb2 import TRUST_DOUBTFUL, FrameCount, PenInventory, TrustReason
 from barncount.vision.picture import Picture, encode_jpeg
 from barncount.web.forms import whole_number
 from barncount.web.plot import Plot, Point
@@ -43,6 +43,8 @@ def pen(visit: Visit) -> Response:
         "pen",
         pen=inventory,
         pen_id=visit.query["pen"],
+        model_is_doubted=inventory.trust == TRUST_DOUBTFUL
+        and any(each.source != TrustReason.SOURCE_MOVED_CAMERA for each in inventory.trust_reasons),
         by=by,
         plot=Plot.of(points) if points else None,
         chosen=start,
