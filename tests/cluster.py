@@ -49,6 +49,7 @@ def start_cluster(folder, processes, tritons=1, adapt=lambda server: server, **s
             }
         )
         for service in services.values():
+            service.environment |= environment  # It was made before the addresses were known.
             stack.callback(service.start().stop)
         key = subprocess.check_output([*BARNCOUNT, "keys", "bootstrap"], env=environment, text=True)
         clients = {
