@@ -17,8 +17,10 @@ def farm(tmp_path):
 
 def test_a_model_is_mended_by_unlabelled_pictures(barncount, farm, tmp_path):
     write_miscounter(tmp_path / "models")
+    (farm / "cut.mp4").write_bytes(b"the recorder lost its power")
     done = barncount(*ADAPT, "--from", "miscounter", "--set", "steps=2", "--set", "batch=2")
     assert "Chose 4 of 5 pictures" in done.stderr
+    assert "Can't read farm/cut.mp4" in done.stderr
     assert "no better" not in done.stdout
     before, after = (
         barncount.count(farm / "0.jpg", "--model", model, species="chicken")[0]["count"]
@@ -32,7 +34,8 @@ def test_a_model_is_mended_by_unlabelled_pictures(barncount, farm, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["fram"], "fram: No such file"),
+        (["fram"], "there is no file or folder fram"),
+        (["--limit", 3], "adapting needs 4 pictures"),
         (["--name", "chicken"], "is a starter model's"),
         (["--from", "pig"], "counts pigs"),
     ],

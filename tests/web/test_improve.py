@@ -3,6 +3,7 @@
 import json
 import re
 
+import httpx
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -158,6 +159,21 @@ def test_pigs_are_removed_drawn_and_saved_unless_someone_else_was_first(page, cl
     expect(page.get_by_role("alert")).to_contain_text("no more pictures")
     saved = client.training.correction(camera, time).correction.marks
     assert np.array([(m.x1, m.y1, m.x2, m.y2) for m in saved]) == pytest.approx(wanted, abs=0.01)
+
+
+def test_a_reader_and_another_farm_can_change_nothing(up, client):
+    farm, (time,) = stocked(client, "pig", [picture(4)])
+    query = {"farm": farm.removeprefix("farms/"), "pen": PEN, "camera": "cam", "time": time}
+    for role, keyed_for, looking in (("read", farm, 200), ("manage", new_farm(client), 403)):
+        with httpx.Client(base_url=up.web, headers={"origin": up.web}, trust_env=False) as web:
+            web.post("/sign-in", data={"key": client.create_key(role, [keyed_for]).secret})
+            for path in ("improve", "correct", "correct/picture"):
+                shown = web.get(f"/pen/{path}", params=query)
+                assert shown.status_code == looking, path
+                assert not re.search(b"Save the marks|Adapt to", shown.content)
+            for path in ("improve/start", "correct", "correct/delete"):
+                sent = web.post(f"/pen/{path}", params=query, data={"marks": "[]", "minutes": 1})
+                assert sent.status_code == 403, path
 
 
 @pytest.mark.parametrize("pen", ["Ställ 1", "豚舎", "Pig", "-_-", "x" * 63, "chicken thorough"])

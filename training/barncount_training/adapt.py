@@ -4,18 +4,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from barncount.common.errors import DatasetError
 from barncount_training.datasets.corpus import Part, split
 from barncount_training.plan import Plan
 from barncount_training.recipe import Source
-from barncount_training.teaching import Teacher
+
+if TYPE_CHECKING:  # It loads torch.
+    from barncount_training.teaching import Teacher
 
 MIN_PICTURES = 4
 
 
 def taught(
-    plan: Plan, teacher: Teacher, pictures: Sequence[Path], report: Callable[[str], None]
+    plan: Plan, teacher: "Teacher", pictures: Sequence[Path], report: Callable[[str], None]
 ) -> Plan:
     """The plan with these pictures as its corpus. They should be in order of time."""
     done = count(1)

@@ -1,6 +1,7 @@
 """barncount adapt"""
 
 import math
+import os
 import shlex
 import sys
 import tempfile
@@ -31,13 +32,14 @@ def adapt(
         typer.Option("--from", metavar="NAME[:VERSION]", help="Instead of the fast starter."),
     ] = None,
     every: Annotated[float, typer.Option(metavar="SECONDS", help="Time between video frames.")] = 1,
-    limit: Annotated[int, typer.Option(min=4, metavar="N", help="The most pictures to use.")] = 40,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="The most pictures to use.")] = 40,
     settings: SetOption = None,
 ) -> None:
     """Teach the fast model your farm from unlabelled pictures, which the thorough model labels."""
     require_train_extra()
     from barncount.inference.reference import THOROUGH_SUFFIX
     from barncount.inference.repository import find_model
+    from barncount_training.adapt import taught
     from barncount_training.plan import make_plan
 
     plan = make_plan(
@@ -52,8 +54,7 @@ def adapt(
     thorough = find_model(species + THOROUGH_SUFFIX, species)
     with tempfile.TemporaryDirectory(prefix="barncount-") as scratch:
         pictures = _gather(paths, every, limit, Path(scratch))
-        from barncount_training.adapt import taught  # After the checks: torch is slow to load.
-        from barncount_training.run import train_model
+        from barncount_training.run import train_model  # After the checks: torch is slow to load.
         from barncount_training.teaching import Teacher
 
         with ProgressDisplay("Adapting") as progress:
@@ -64,21 +65,29 @@ def adapt(
 
 
 def _gather(paths: list[str], every: float, limit: int, folder: Path) -> list[Path]:
-    """Copies of the most varied frames."""
+    """The most varied pictures. Those of videos are saved in `folder`."""
+    from barncount_training.adapt import MIN_PICTURES
     from barncount_training.datasets.sampling import Tally, varied_frames
 
     if not 0 < every < math.inf:
         raise BarncountError(f"the seconds between frames must be above 0, not {every}")
+    for path in paths:  # A mistyped one should not cost ten minutes.
+        if not os.path.exists(path):
+            raise BarncountError(f"there is no file or folder {path}")
     tally, pictures = Tally(), list[Path]()
     with ProgressDisplay("Choosing pictures") as progress:
         for item in varied_frames(paths, every, limit, tally, progress.update, keep_blurred=True):
-            pictures.append(folder / f"{len(pictures)}.jpg")
-            pictures[-1].write_bytes(item.encoded())
-    if tally.errors:  # A mistyped path should not cost ten minutes.
-        more = f" (and {len(tally.errors) - 1} more)" * (len(tally.errors) > 1)
-        raise BarncountError(f"{tally.errors[0]}{more}")
+            if item.source and item.time is None:
+                pictures.append(Path(item.source))
+            else:
+                pictures.append(folder / f"{len(pictures)}.jpg")
+                pictures[-1].write_bytes(item.encoded())
+    for error in tally.errors:
+        print(printable(f"Can't read {error}"), file=sys.stderr)
     left_out = f"{tally.blurred} unusable, and {tally.alike} alike or over the limit"
     print(f"Chose {len(pictures)} of {tally.seen} pictures. Left out: {left_out}.", file=sys.stderr)
+    if len(pictures) < MIN_PICTURES:
+        raise BarncountError(f"adapting needs {MIN_PICTURES} pictures that differ from each other")
     return pictures
 
 

@@ -43,7 +43,7 @@ def export(
     from barncount.vision.picture import Picture
 
     short_name, written = parse_child(camera, "camera")[1], []
-    shortfall = "the camera has no counted frames whose pictures are kept"
+    shortfall = "No counted frame has its picture still kept."
     with connect() as client:
         first, last = (parse_time(t, client.zone_of(camera)) if t else None for t in (start, end))
         for frame in client.training.export_frames(camera, first, last, limit):
@@ -54,8 +54,8 @@ def export(
             shortfall = frame.shortfall
     print(printable(f"Wrote {sum(written)} frames to {out}; {written.count(False)} were there."))
     if shortfall:
-        during = " in that time," if start or end else ""
-        print(printable(f"That is fewer than {limit}:{during} {shortfall}."))
+        during = ", in that time" if start or end else ""
+        print(printable(f"That is fewer than {limit}{during}. {shortfall}"))
 
 
 def upload(

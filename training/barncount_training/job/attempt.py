@@ -22,6 +22,7 @@ from barncount.inference.drafts import camera_of, time_of
 from barncount.inference.repository import Model, read_model
 from barncount.v1 import jobs_pb2 as pb
 from barncount.v1.models_pb2 import ComparedFrame, Comparison
+from barncount_training.adapt import taught
 from barncount_training.datasets.dataset import Reading, read_dataset
 from barncount_training.datasets.example import Example
 from barncount_training.evaluation.predictions import counts_by, mean_error
@@ -108,7 +109,6 @@ class Attempt:
                 f"with {MIN_FRAMES} new to its model; try again when the animals have moved about"
             )
         plan = self._plan(held, None, None)
-        from barncount_training.adapt import taught
         from barncount_training.teaching import Teacher
 
         teacher = Teacher(self._model(self._job.teacher), plan)

@@ -77,8 +77,8 @@ def test_twins_are_neither_offered_nor_exported_and_export_says_so(cli, client):
     with refused("NOT_FOUND", "no more pictures"):
         client.training.correction(camera, skipped=times[1:3])
     assert cli("dataset", "export", camera, "--out", "set").stdout.splitlines()[1] == (
-        "That is fewer than 20: the camera has 6 frames whose pictures are kept; "
-        "3 are nearly the same as those chosen."
+        "That is fewer than 20. Frames whose pictures are still kept: 6. "
+        "Nearly the same as those chosen: 3."
     )
 
 

@@ -85,17 +85,19 @@ def choose_frames(
     looked_at = list(likenesses)
     varied = most_varied(np.array(list(likenesses.values())), worth[looked_at], limit)
     chosen = [counted[looked_at[index]] for index in varied]
-    reasons = {
-        "unusable or not counted yet": len(stored) - len(counted),
-        "nearly the same as those chosen": len(counted) - len(chosen),
-    }
-    kept = f"{len(stored)}{' or more' * (len(stored) >= _CONSIDERED)}"
-    shortfall = f"the camera has {kept} frames whose pictures are kept" + "".join(
-        f"; {number} {'is' if number == 1 else 'are'} {why}"
-        for why, number in reasons.items()
-        if number
-    )
+    shortfall = _shortfall(len(stored), len(counted), len(indices), len(chosen))
     return Choice(chosen, shortfall if len(chosen) < limit else "")
+
+
+def _shortfall(stored: int, counted: int, looked_at: int, chosen: int) -> str:
+    kept = f"{stored} or more" if stored >= _CONSIDERED else stored
+    parts = [f"frames whose pictures are still kept: {kept}"]
+    if stored > counted:
+        parts.append(f"unusable or not counted yet: {stored - counted}")
+    if looked_at > chosen:
+        sample = f" of the {looked_at} that were compared" if looked_at < counted else ""
+        parts.append(f"nearly the same as those chosen: {looked_at - chosen}{sample}")
+    return " ".join(f"{part.capitalize()}." for part in parts)
 
 
 def _likenesses(objects: Objects, frames: Mapping[int, Frame]) -> dict[int, Floats]:

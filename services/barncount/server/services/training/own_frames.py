@@ -54,7 +54,7 @@ class OwnFrames:
         wanted = f"{missing[nearest]} more {'corrected' if corrected else 'stored'} picture"
         raise ServiceError(
             "FAILED_PRECONDITION",
-            f"{nearest.name} needs {wanted}{'s' * (missing[nearest] > 1)} before a run can start",
+            f"camera {nearest.name} needs {wanted}{'s' * (missing[nearest] > 1)} to train on",
         )
 
     def zipped(self, run: Task) -> Iterator[bytes]:

@@ -134,8 +134,6 @@ class TrainingService:
     def start_run(self, request: pb.StartRunRequest, grant: Grant) -> pb.StartRunResponse:
         spec = request.spec
         spec.minutes = spec.minutes or _DEFAULT_MINUTES
-        if bool(spec.dataset) == bool(spec.scope) or (spec.dataset and spec.corrections):
-            raise ServiceError("INVALID_ARGUMENT", "a run learns from a dataset or from a scope")
         if spec.scope:
             farm_name, dataset_name = grant.scope(spec.scope, "pen", "camera")[0], ""
         else:
@@ -218,7 +216,9 @@ class TrainingService:
         teacher_of(spec, self._registry)
 
     def _check(self, spec: pb.RunSpec) -> None:
-        if spec.scope and spec.architecture:
+        if spec.dataset and (spec.scope or spec.corrections):
+            problem = "a dataset has its own labels; for corrections, name a farm, pen or camera"
+        elif spec.scope and spec.architecture:
             problem = "a few frames can fine-tune a model, but are too few for a new network"
         elif not NAME.fullmatch(spec.model_name):
             problem = "a model's name has up to 63 of a-z, 0-9, '-' and '_'"
