@@ -1,11 +1,9 @@
 """Corrections, and what is refused before any training."""
 
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC
 
 import pytest
 
-from barncount.client import ServiceError
 from barncount.server.services.training.corrections import Entry, missing
 from barncount.v1.common_pb2 import TASK_STATE_FAILED
 from tests import scenes
@@ -20,25 +18,6 @@ def filmed(client, images):
     send_all(client, f"{farm}/cameras/cam", zip(times, images, strict=True))
     counted(client, f"{farm}/pens/pen", len(images))
     return f"{farm}/cameras/cam", times
-
-
-def test_of_people_who_save_at_once_one_wins_each_picture(client):
-    camera, times = filmed(client, [varied_picture(n) for n in range(4)])
-
-    def save(job):
-        time, animals = job
-        try:
-            return client.training.save_correction(camera, time, [BOX] * animals) and job
-        except ServiceError as error:
-            return error.code
-
-    with ThreadPoolExecutor(12) as pool:
-        answers = list(pool.map(save, [(time, n) for time in times for n in range(3)]))
-    (state,) = client.training.corrections(camera)
-    listed = [(frame.capture_time.ToDatetime(UTC), frame.animals) for frame in state.frames]
-    assert [answer for answer in answers if answer != "ABORTED"] == listed
-    assert (len(listed), state.missing) == (4, 6)
-    assert save(listed[0]) == listed[0]  # A save whose answer was lost is sent again.
 
 
 def test_a_correction_outlasts_its_frames_picture(up, client):

@@ -4,11 +4,12 @@ import io
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from datetime import UTC
 from functools import partial
 
 import pytest
 
-from barncount.client import Client
+from barncount.client import Client, ServiceError
 from barncount.common.archive import pack
 from barncount.domain.access import Grant
 from barncount.inference.repository import GRAPH, find_model, read_model
@@ -29,7 +30,9 @@ from tests.installations import (
     refused,
     send_all,
     variables,
+    varied_picture,
 )
+from tests.server.services.training.test_corrections import BOX, filmed
 from tests.servers import S3, Postgres, Redis
 from tests.starters import PIG
 
@@ -256,3 +259,23 @@ def test_an_upload_is_held_to_its_limits_and_may_be_repeated(site, tmp_path):
     training.delete_dataset(stored[0].name)
     with refused("FAILED_PRECONDITION", "deleted"):
         training.resume_run(run.name)
+
+
+def test_of_people_who_save_at_once_one_wins_each_picture(site):
+    client = site.client
+    camera, times = filmed(client, [varied_picture(n) for n in range(4)])
+
+    def save(job):
+        time, animals = job
+        try:
+            return client.training.save_correction(camera, time, [BOX] * animals) and job
+        except ServiceError as error:
+            return error.code
+
+    with ThreadPoolExecutor(12) as pool:
+        answers = list(pool.map(save, [(time, n) for time in times for n in range(3)]))
+    (state,) = client.training.corrections(camera)
+    listed = [(frame.capture_time.ToDatetime(UTC), frame.animals) for frame in state.frames]
+    assert [answer for answer in answers if answer != "ABORTED"] == listed
+    assert (len(listed), state.missing) == (4, 6)
+    assert save(listed[0]) == listed[0]  # A save whose answer was lost is sent again.
