@@ -1,3 +1,4 @@
+import re
 import shutil
 import sqlite3
 import tempfile
@@ -136,3 +137,22 @@ def test_frames_that_are_refused_for_good_hold_up_no_others(up, tmp_path):
         finally:
             forwarder.stop()
     assert len(spooled(forwarder)) >= 25
+
+
+def test_a_stream_is_forwarded_once_the_certificate_that_the_server_shows_is_pinned(
+    up, tmp_path, certificate
+):
+    farm, client = new_farm(up.admin), up.admin
+    with Webcam(tls=certificate) as webcam:
+        url = webcam.url("mjpeg").replace("http", "https")
+        forwarder = gateway(tmp_path, up, farm, {"cam": url}).start()
+        try:
+            pin = eventually(
+                lambda: re.search("#sha256=.*", next(client.camera_states(farm)).reason)
+            )[0]
+            forwarder.stop()
+            assert webcam.requests == []
+            forwarder = gateway(tmp_path, up, farm, {"cam": url + pin}).start()
+            assert {row.count for row in counted(client, f"{farm}/pens/pen", 2)} == {6}
+        finally:
+            forwarder.stop()
