@@ -50,6 +50,35 @@ print([name for name in sys.modules if "openvino" in name and "telemetry" in nam
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 
 
+@pytest.mark.usefixtures("_needs_open_vino")
+def test_the_first_call_to_open_vino_runs_alone_and_later_ones_together():
+    """Two first calls deadlock only now and then, so this watches whether they overlap."""
+    script = f"""
+import pathlib, sys, threading, time, types
+from concurrent.futures import ThreadPoolExecutor
+from barncount.inference import engine, open_vino
+compiled, ready = open_vino._compiled, threading.Barrier(2)
+
+def watched(graph):
+    request = compiled(graph)
+    def infer(inputs):
+        sys.stdout.write("(")
+        time.sleep(1)
+        output = request.infer(inputs)
+        sys.stdout.write(")")
+        return output
+    ready.wait()
+    return types.SimpleNamespace(infer=infer)
+
+open_vino._compiled = watched
+run = open_vino.load(pathlib.Path({str(PIG_GRAPH)!r}))
+with ThreadPoolExecutor(2) as pool:
+    for _ in range(2):
+        list(pool.map(engine.try_out, [run, run]))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], timeout=90) == b"()()(())"
+
+
 def test_the_engine_can_be_chosen(monkeypatch):
     batch = scenes.pen(size=(256, 192), length=70)[0][None]
     monkeypatch.setenv("BARNCOUNT_ENGINE", "onnxruntime")

@@ -1,7 +1,9 @@
 """OpenVINO: the engine for CPUs that compute in bfloat16."""
 
 import sys
+import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -17,6 +19,8 @@ _OPTIONS = {
     # Kernels are compiled for each shape of picture. This keeps those of about 50 shapes.
     "CPU_RUNTIME_CACHE_CAPACITY": 2000,
 }
+# OpenVINO sets up NumPy in a process's first call, and deadlocks if another thread calls meanwhile.
+_alone, _has_run = threading.Lock(), threading.Event()
 
 
 def load(graph: Path | bytes) -> Callable[[Pixels], Floats]:
@@ -30,7 +34,9 @@ def load(graph: Path | bytes) -> Callable[[Pixels], Floats]:
         except Empty:
             request = _compiled(graph)
         try:
-            output: Floats = request.infer({cells.INPUT: batch})[cells.OUTPUT]
+            with nullcontext() if _has_run.is_set() else _alone:
+                output: Floats = request.infer({cells.INPUT: batch})[cells.OUTPUT]
+                _has_run.set()
             return output
         finally:
             idle.put(request)
