@@ -22,13 +22,16 @@ _CPU_INFO = Path("/proc/cpuinfo")
 
 
 def load_model(folder: Path) -> tuple[Engine, Engine]:
+    return load_engines(folder / graph_to_run(has_int8=(folder / INT8_GRAPH).exists()))
+
+
+def load_engines(graph: Path | bytes) -> tuple[Engine, Engine]:
     """An engine for pictures of any shape, and one for a camera's, whose shape repeats.
 
     OpenVINO compiles kernels for each new shape, which takes longer than a small graph's pass.
     """
-    graph = folder / graph_to_run(has_int8=(folder / INT8_GRAPH).exists())
     for_camera = load_graph(graph)
-    if uses_bfloat16() and graph.is_file() and graph.stat().st_size < _SMALL_GRAPH:
+    if uses_bfloat16() and _is_small(graph):
         return onnx_runtime.load(graph), for_camera
     return for_camera, for_camera
 
@@ -63,6 +66,12 @@ def try_out(engine: Engine) -> None:
     side = cells.SIDE_MULTIPLE // cells.STRIDE
     if output.shape[:-1] != (1, side, side) or not np.isfinite(output).all():
         raise ModelError("its graph gives no sound cells for a blank picture")
+
+
+def _is_small(graph: Path | bytes) -> bool:
+    if isinstance(graph, bytes):
+        return len(graph) < _SMALL_GRAPH
+    return graph.is_file() and graph.stat().st_size < _SMALL_GRAPH
 
 
 @cache

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
 from barncount.common.errors import ModelError, OutageError
-from barncount.inference.engine import Engine, graph_to_run, load_graph, try_out
+from barncount.inference.engine import Engine, graph_to_run, load_engines, try_out
 from barncount.inference.repository import CONFIG, GRAPH, INT8_GRAPH
 from barncount.server.registry.registry import ModelRegistry, is_thorough
 from barncount.server.store.models import Version
@@ -21,7 +21,8 @@ _log = logging.getLogger(__name__)
 
 
 class Engines(Protocol):
-    def engine(self, version: Version) -> Engine: ...
+    def engine(self, version: Version, for_camera: bool = False) -> Engine:
+        """A camera's frames repeat their shape, so they may get an engine that compiles for it."""
 
     def prove(self, version: Version) -> None:
         """Load it wherever it may run, and try it. Raises `ModelError` or `OutageError`."""
@@ -30,26 +31,28 @@ class Engines(Protocol):
 class LocalEngines:
     def __init__(self, registry: ModelRegistry, idle_seconds: float) -> None:
         self._registry, self._idle_seconds = registry, idle_seconds
-        self._loaded: dict[Version, tuple[Engine, float]] = {}
+        self._loaded: dict[Version, tuple[tuple[Engine, Engine], float]] = {}
         self._lock = threading.Lock()
 
-    def engine(self, version: Version) -> Engine:
+    def engine(self, version: Version, for_camera: bool = False) -> Engine:
         with self._lock:
-            engine = self._loaded[version][0] if version in self._loaded else self._load(version)
-            self._loaded[version] = engine, time.monotonic()
-            return engine
+            pair = self._loaded[version][0] if version in self._loaded else self._load(version)
+            self._loaded[version] = pair, time.monotonic()
+        any_shape, one_shape = pair
+        return one_shape if for_camera else any_shape
 
     def prove(self, version: Version) -> None:
-        try_out(self._load(version))
+        for engine in set(self._load(version)):
+            try_out(engine)
 
     def unload_idle(self) -> None:
         with self._lock:
             since = time.monotonic() - self._idle_seconds
             self._loaded = {v: held for v, held in self._loaded.items() if held[1] > since}
 
-    def _load(self, version: Version) -> Engine:
+    def _load(self, version: Version) -> tuple[Engine, Engine]:
         path = graph_to_run(has_int8=INT8_GRAPH in version.digests)
-        return load_graph(self._registry.read(version, [path])[path])
+        return load_engines(self._registry.read(version, [path])[path])
 
 
 class TritonEngines:
@@ -57,7 +60,7 @@ class TritonEngines:
         self._registry, self._triton, self._seconds = registry, triton, seconds
         self._unwanted: set[tuple[str, str]] = set()
 
-    def engine(self, version: Version) -> Engine:
+    def engine(self, version: Version, for_camera: bool = False) -> Engine:
         return self._engine(self._triton, version)
 
     def prove(self, version: Version) -> None:

@@ -113,13 +113,12 @@ def test_one_picture_is_counted_as_the_python_api_counts_it(client):
     reply = client.detect_pigs(pigs, {"left": LEFT})
     assert (reply.result.count, dict(reply.result.zones)) == (8, expected.zones)
     boxes = [[box.x1, box.y1, box.x2, box.y2, box.score] for box in reply.boxes]
-    # The services count in bfloat16 where they can, and the Python API's photos in float32.
-    np.testing.assert_allclose(boxes, expected.boxes, rtol=0.01)
+    assert np.allclose(boxes, expected.boxes)
 
     expected, reply = Counter("chicken").count(birds), client.count_chickens(birds)
-    assert reply.result.fractional_count == pytest.approx(expected.fractional_count, rel=0.01)
+    assert reply.result.count == expected.count
     density = np.reshape(reply.density.birds, (reply.density.rows, reply.density.columns))
-    np.testing.assert_allclose(density, expected.density, atol=0.05 * expected.density.max())
+    assert np.allclose(density, expected.density)
 
     white = client.detect_pigs(encode_jpeg(np.full((99, 99, 3), 255, np.uint8))).result
     assert (white.HasField("count"), white.status) == (False, common_pb2.FRAME_STATUS_UNUSABLE)

@@ -43,7 +43,10 @@ class FrameCounter:
     def ensemble(
         self, versions: Sequence[Version], tta: bool = False, min_score: float | None = None
     ) -> Ensemble:
-        members = (Member(partial(self._run, each), each.record) for each in versions)
+        members = (
+            Member(partial(self._run, each), each.record, partial(self._run, each, for_camera=True))
+            for each in versions
+        )
         return Ensemble(tuple(members), tta, min_score)
 
     def count_frame(
@@ -82,15 +85,15 @@ class FrameCounter:
         require_marked(self._objects)
         version = self.registry.defaults[self.species]
         try:
-            try_out(self._engines.engine(version))
+            try_out(self._engines.engine(version, for_camera=True))
         except ModelError as error:
             raise OutageError(f"the model {version.record.label} fails on every picture") from error
 
-    def _run(self, version: Version, batch: Pixels) -> Floats:
+    def _run(self, version: Version, batch: Pixels, for_camera: bool = False) -> Floats:
         """A model that alone gives no answer is paused, as each try would hold up other farms."""
 
         def run() -> Floats:
-            return self._engines.engine(version)(batch)
+            return self._engines.engine(version, for_camera)(batch)
 
         if version == self.registry.defaults[self.species]:
             return run()
