@@ -85,7 +85,7 @@ def _search(run: Callable[[Size], Floats], picture: Size, settings: Settings) ->
 
 
 def _is_sure(cells: Floats, settings: Settings) -> bool:
-    """Whether there are animals at all: one that it is sure of, or several that are fairly clear."""
+    """Whether there are animals at all: one that it is sure of, or several fairly clear ones."""
     return bool(cells[..., COVER].max() >= settings.min_cover) or _clear_animals(cells) >= _FLOCK
 
 
