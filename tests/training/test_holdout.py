@@ -1,10 +1,12 @@
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
 from barncount.inference.drafts import camera_of, frame_name
+from barncount.inference.marks import Density
 from barncount.inference.seen import mark_of_image
 from barncount.server.services.training.doubts import doubts
 from barncount.server.store.results import Outcome
@@ -57,3 +59,9 @@ def test_a_count_is_doubted_where_it_strays_from_its_neighbours():
     counts = [10] * 9 + [6] + [10] * 9 + [20] * 19
     found = doubts([Outcome("counted", count=count) for count in counts])
     assert {index: doubt for index, doubt in enumerate(found) if doubt} == {9: 0.4}
+
+
+def test_a_flock_is_doubted_where_its_peaks_are_no_whole_birds():
+    maps = [np.array([[one, 0, 0, 2 - one]]) for one in (1, 0.9, 0.5)]
+    found = doubts([Outcome("counted", count=2, marks=Density(each).pack()) for each in maps])
+    assert 0 == found[0] < found[1] < found[2]

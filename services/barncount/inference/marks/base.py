@@ -87,9 +87,9 @@ class Marks(ABC):
         """The count before rounding."""
 
     @property
+    @abstractmethod
     def doubt(self) -> float:
-        """How many of its animals the model expects to be false, where it can tell."""
-        return 0
+        """About how many of its animals the model expects to be wrong."""
 
     def pack(self) -> bytes:
         packed, arrays = io.BytesIO(), {self.name: self.values.astype(self.stored_type)}

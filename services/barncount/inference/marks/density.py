@@ -98,6 +98,10 @@ class Density(Marks):
                 cv2.circle(canvas, middle.tolist(), radius + 2, UNSURE_COLOUR, 2, cv2.LINE_AA)
         return canvas
 
+    @property
+    def doubt(self) -> float:
+        return float(Density(self.values.astype(float)).chances((1, 1)).variances.sum())
+
     def _tinted(self, canvas: Pixels) -> Pixels:
         # The root keeps large, near birds visible beside small, far ones.
         heat = np.sqrt(self.values / max(float(self.values.max()), 0.05)).astype(np.float32)

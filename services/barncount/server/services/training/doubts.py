@@ -23,7 +23,7 @@ from barncount.vision.arrays import Floats
 from barncount.vision.likeness import TWINS, distances, likeness, most_varied
 from barncount.vision.picture import Picture
 
-_CONSIDERED, _LOOKED_AT_FOR_EACH, _NEIGHBOURS = 1500, 6, 7
+_CONSIDERED, _CONSIDERED_FOR_EACH, _LOOKED_AT_FOR_EACH, _NEIGHBOURS = 1500, 200, 6, 7
 _LEAST_LOOKED_AT = _PASSED_OVER_LOOKED_AT = 40
 _BASE_WORTH = 0.05
 
@@ -62,8 +62,9 @@ def choose_frames(
     passed_over: Collection[Micros] = (),
 ) -> Choice:
     """The frames in `passed_over` are not chosen, and nor are the twins of the latest of them."""
+    most = min(_CONSIDERED, limit * _CONSIDERED_FOR_EACH + len(passed_over))
     with database.read() as connection:
-        stored = _spread(connection, camera_id, *span)
+        stored = _spread(connection, camera_id, *span, most)
         counted = [
             (frame, outcome)
             for frame in stored
@@ -85,12 +86,12 @@ def choose_frames(
     looked_at = list(likenesses)
     varied = most_varied(np.array(list(likenesses.values())), worth[looked_at], limit)
     chosen = [counted[looked_at[index]] for index in varied]
-    shortfall = _shortfall(len(stored), len(counted), len(indices), len(chosen))
+    shortfall = _shortfall(len(stored), most, len(counted), len(indices), len(chosen))
     return Choice(chosen, shortfall if len(chosen) < limit else "")
 
 
-def _shortfall(stored: int, counted: int, looked_at: int, chosen: int) -> str:
-    kept = f"{stored} or more" if stored >= _CONSIDERED else stored
+def _shortfall(stored: int, most: int, counted: int, looked_at: int, chosen: int) -> str:
+    kept = f"{stored} or more" if stored >= most else stored
     parts = [f"frames whose pictures are still kept: {kept}"]
     if stored > counted:
         parts.append(f"unusable or not counted yet: {stored - counted}")
@@ -109,7 +110,7 @@ def _likenesses(objects: Objects, frames: Mapping[int, Frame]) -> dict[int, Floa
 
 
 def doubts(outcomes: Sequence[Outcome]) -> list[float]:
-    """How far each count is from its neighbours' in time, plus how unsure its boxes are."""
+    """How far each count is from its neighbours' in time, plus how unsure its marks are."""
     counts, found = [outcome.count or 0 for outcome in outcomes], []
     for index, outcome in enumerate(outcomes):
         usual = statistics.median(counts[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS + 1])
@@ -118,7 +119,9 @@ def doubts(outcomes: Sequence[Outcome]) -> list[float]:
     return found
 
 
-def _spread(connection: Connection, camera_id: int, start: Micros, end: Micros) -> list[Frame]:
+def _spread(
+    connection: Connection, camera_id: int, start: Micros, end: Micros, most: int
+) -> list[Frame]:
     """Frames that have their pictures, evenly over the span, without reading them all."""
     kept = select(frames).filter_by(camera_id=camera_id, has_picture=True)
 
@@ -127,9 +130,9 @@ def _spread(connection: Connection, camera_id: int, start: Micros, end: Micros) 
         query = kept.where(frames.c.captured_at.between(low, end - 1)).order_by(order)
         return [Frame(*row) for row in connection.execute(query.limit(limit))]
 
-    if len(first := between(start, _CONSIDERED + 1)) <= _CONSIDERED:
+    if len(first := between(start, most + 1)) <= most:
         return first
     found, last = first[:1], between(start, 1, newest_first=True)[0].captured_at
-    for left in range(_CONSIDERED - 1, 0, -1):
+    for left in range(most - 1, 0, -1):
         found += between(found[-1].captured_at + max(1, (last - found[-1].captured_at) // left), 1)
     return found
