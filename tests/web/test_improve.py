@@ -27,8 +27,6 @@ def up(tmp_path_factory):
     folder = tmp_path_factory.mktemp("improve")
     with Up(folder / "up", **write_miscounter(folder / "models")) as installation:
         installation.web = installation.client_env["BARNCOUNT_WEB"]
-        with installation.client() as client:  # OpenVINO can hang if its first two passes meet.
-            client.count_chickens(flock(0)[0])
         yield installation
         assert "Traceback" not in installation.log, installation.log
 
