@@ -1,82 +1,106 @@
-"""The count alert on simulated months, whose frames miss pigs as the starter does on real ones.
+"""The count alert on simulated months, whose frames miss animals as the starters do on real ones.
 
-Each hour repeats one random run of 30 frames from a pen's `train` recording, so a huddle that
-hides pigs lasts an hour. A pen's herd is the most pigs labelled in any one frame.
+Usage: benchmarks/run alerts DATA. Each hour repeats one random run of 30 frames of a pen, so a
+huddle lasts an hour. Where a pen has two recordings, one is its day and the other its night.
 """
 
 import random
-import statistics
 import sys
+from functools import cache
 from pathlib import Path
+from statistics import median
 
-from barncount import Counter
+from recordings import VIEW, Pen, count_of, pens
+
 from barncount.domain.alerts import PARTS, Bias, count_is_off
-from barncount.domain.estimate import TYPICAL, quantile
-from barncount.domain.farm import DEFAULT_ALERT_AFTER_SECONDS
-from barncount_training.datasets.dataset import Reading, read_dataset
+from barncount.domain.estimate import Count, estimate_pen, mean_in_view
+from barncount.domain.losses import KEPT, shortfall
+from barncount.domain.times import HOUR
 
-RUN, MONTHS, TRIALS, MONTH, WEEK = 30, 200, 200, 30 * 24, 7 * 24
-SPANS = (3, DEFAULT_ALERT_AFTER_SECONDS // 3600, 12)
+RUN, SPAN, MONTHS, TRIALS = 30, 6, 50, 100
+PART, DAY, WEEK, MONTH = SPAN // PARTS, 24, KEPT // HOUR, 30 * 24
+MOODS = (0, 0.01)
+"""The standard deviation by which whole days differ. The recordings are too short to show it."""
 
 
-class Pen:
-    """Hours of counts. Its hand count comes in the middle of its first two spans."""
+class Life:
+    """A pen's hours. It begins with a hand count, if it is verified, and a week of history."""
 
-    def __init__(self, counts: list[int], herd: int, span: int, verified: bool, seed: int) -> None:
-        self._counts, self._herd, self._span, self._rng = counts, herd, span, random.Random(seed)
-        self._hours: list[list[int]] = []
-        for _ in range(2 * span):
+    def __init__(self, pen: Pen, verified: bool, mood: float, seed: int) -> None:
+        self._herd, self._mood, self._rng = pen.herd, mood, random.Random(seed)
+        self._runs = runs_of(pen.name)
+        self._hours: list[list[Count]] = []
+        self._shares: list[tuple[int, float]] = []
+        self._parts: dict[int, int] = {}
+        for _ in range(WEEK):
             self._live(lost=0)
-        self._bias = Bias(herd, self._estimate(self._hours)) if verified else None
+        self._bias = Bias(pen.herd, estimate(self._hours[:SPAN])) if verified else None
 
     def an_hour_later(self, lost: int = 0) -> bool | None:
         self._live(lost)
-        last, part = self._hours[-self._span :], self._span // PARTS
-        parts = [self._estimate(last[start : start + part]) for start in range(0, self._span, part)]
-        return count_is_off(parts, [self._herd], self._herd, self._bias)
+        end = len(self._hours)
+        parts = [self._part(start) for start in range(end - SPAN, end, PART)]
+        holds = count_is_off(parts, [self._herd], self._herd, self._bias)
+        if self._bias and self._bias.agrees and not holds:
+            short = shortfall(self._shares[-WEEK:], len(self._hours) * HOUR, self._herd)
+            holds = short.holds if short and short.holds is not False else holds
+        return holds
+
+    def _part(self, start: int) -> int:
+        if start not in self._parts:
+            self._parts[start] = estimate(self._hours[start : start + PART])
+        return self._parts[start]
 
     def _live(self, lost: int) -> None:
-        start, left = self._rng.randrange(len(self._counts) - RUN), 1 - lost / self._herd
-        self._hours.append([round(each * left) for each in self._counts[start : start + RUN]])
+        hour = len(self._hours)
+        if hour % DAY == 0:
+            self._today = self._rng.gauss(1, self._mood)
+        left = self._today * (1 - lost / self._herd)
+        run = self._rng.choice(self._runs[hour // (DAY // 2) % len(self._runs)])
+        if left != 1:
+            run = [Count(c.animals * left, hidden=(c.hidden or 0) * left) for c in run]
+        self._hours.append(run)
+        self._shares.append((hour * HOUR, mean_in_view({VIEW: self._hours[-1]}) / self._herd))
 
-    def _estimate(self, hours: list[list[int]]) -> int:
-        return quantile([each for hour in hours for each in hour], TYPICAL)
+
+@cache
+def runs_of(name: str) -> list[list[list[Count]]]:
+    counts = [[*map(count_of, recording)] for recording in PENS[name].recordings]
+    return [[own[n : n + RUN] for n in range(max(1, len(own) - RUN + 1))] for own in counts]
 
 
-def false_alerts(pen: Pen) -> int:
+def estimate(hours: list[list[Count]]) -> int:
+    return estimate_pen({VIEW: [each for hour in hours for each in hour]}).count
+
+
+def false_alerts(life: Life) -> int:
     opened, is_open = 0, False
-    for verdict in (pen.an_hour_later() for _ in range(MONTH)):
+    for verdict in (life.an_hour_later() for _ in range(MONTH)):
         opened += verdict is True and not is_open
         is_open = is_open if verdict is None else verdict
     return opened
 
 
-def hours_to_notice(pen: Pen, lost: int) -> int:
-    return next((hour for hour in range(1, WEEK) if pen.an_hour_later(lost)), WEEK)
+def hours_to_notice(life: Life, lost: int) -> int:
+    return next((hour for hour in range(1, DAY + 1) if life.an_hour_later(lost)), DAY + 1)
 
 
-def report(counts: list[int], herd: int, span: int, verified: bool) -> None:
-    def pens(number: int) -> list[Pen]:
-        return [Pen(counts, herd, span, verified, seed) for seed in range(number)]
-
-    false = statistics.mean(map(false_alerts, pens(MONTHS)))
-    for lost in range(1, herd):
-        hours = [hours_to_notice(pen, lost) for pen in pens(TRIALS)]
-        if sum(each <= 24 for each in hours) >= 0.9 * TRIALS:
-            break
-    print(
-        f"  {span:2} h, {'verified' if verified else 'unverified':10}: {false:.2f} false alerts a "
-        f"month; a loss of {lost} is noticed within a day in 9 of 10, "
-        f"in {statistics.median(hours):g} h as a rule"
-    )
+def report(pen: Pen, verified: bool, mood: float) -> None:
+    false = sum(false_alerts(Life(pen, verified, mood, seed)) for seed in range(MONTHS)) / MONTHS
+    print(f"  {'verified' if verified else 'unverified'}, days differing by {mood:.0%}: ", end="")
+    print(f"{false:.2f} false alerts a month. Noticed within a day:", end="")
+    for lost in range(1, pen.herd):
+        hours = [hours_to_notice(Life(pen, verified, mood, seed), lost) for seed in range(TRIALS)]
+        share = sum(each <= DAY for each in hours) / TRIALS
+        print(f" {lost} lost in {share:.0%};", end="")
+        if share >= 0.9:
+            print(f" that takes {median(hours):g} h as a rule", flush=True)
+            return
 
 
-for site in ("pen-crowded", "pen-oblique"):
-    labels = Path(sys.argv[1], "pigs", site, "train.json")
-    examples = read_dataset(labels, "pig", Reading()).examples("unsplit")
-    counted = [result.count or 0 for result in Counter("pig").count_paths(e.path for e in examples)]
-    most = max(len(example.boxes) for example in examples)
-    print(f"{site}, {most} pigs")
-    for hours in SPANS:
-        for is_verified in (False, True):
-            report(counted, most, hours, is_verified)
+PENS = {pen.name: pen for pen in pens(Path(sys.argv[1]))}
+for each in PENS.values():
+    print(f"{each.name}: {each.herd} animals, by {each.recordings[0][0].model}")
+    report(each, False, 0)
+    for days_differ_by in MOODS:
+        report(each, True, days_differ_by)

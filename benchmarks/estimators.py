@@ -1,60 +1,63 @@
-"""Candidate estimators on the pens' `train` recordings, by their labels and by the model's counts.
+"""Ways from a window's counts to the herd, and how far each is from it.
 
-A pen's herd is taken to be the most pigs that are labelled in any one of its frames.
+Usage: benchmarks/run estimators DATA
 """
 
-import statistics
 import sys
-from functools import partial
+from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
+from statistics import fmean, pstdev
 
-from barncount import Counter
-from barncount.domain.estimate import quantile
-from barncount_training.datasets.dataset import Reading, read_dataset
+from recordings import VIEW, count_of, pens
 
-WINDOW, LEAVING = 30, 5
-SHARES = {"median": 0.5, "70th percentile": 0.7, "90th percentile": 0.9, "highest": 1}
-DAILY = {"median": partial(quantile, share=0.5), "mean": statistics.mean, "highest": max}
+from barncount.domain.estimate import TYPICAL, estimate_pen, quantile
+from barncount.inference.result import Result
+from barncount.vision.boxes import covered_shares, ious
 
-
-def windows(counts: list[int]) -> list[list[int]]:
-    return [counts[start : start + WINDOW] for start in range(len(counts) - WINDOW + 1)]
+WINDOW, SAME_PIG = 30, 0.3
 
 
-def frames_to_follow(window: list[int], share: float) -> int:
-    """Until the estimate has fallen by most of the pigs that leave."""
-    series = window + [count - LEAVING for count in window]
-    estimates = [quantile(part, share) for part in windows(series)]
-    return next(n for n, estimate in enumerate(estimates) if estimates[0] - estimate >= LEAVING - 1)
+def percentile(share: float) -> Callable[[list[Result]], float]:
+    return lambda window: quantile([result.fractional_count for result in window], share)
 
 
-def report(counts: list[int], herd: int) -> None:
-    for name, share in SHARES.items():
-        errors = [quantile(window, share) - herd for window in windows(counts)]
-        lag = statistics.mean(frames_to_follow(window, share) for window in windows(counts))
-        print(
-            f"    {name:16} bias {statistics.mean(errors):+.2f}, "
-            f"deviation {statistics.pstdev(errors):.2f}, follows in {lag:.0f} frames"
-        )
-    # Separate windows stand in for hours. In the last of them, a visitor is taken for three pigs.
-    hours = [quantile(window, SHARES["70th percentile"]) for window in windows(counts)[::WINDOW]]
-    for name, daily in DAILY.items():
-        calm, disturbed = daily(hours) - herd, daily([*hours[:-1], hours[-1] + 3]) - herd
-        print(f"    daily {name:10} error {calm:+.2f}, or {disturbed:+.2f} with one wrong hour")
+def spread_out(window: list[Result]) -> float:
+    """From the third of the frames in which the pigs overlap least."""
+    ordered = sorted(window, key=lambda result: covered_shares(result.boxes).clip(0, 1).mean())
+    return percentile(TYPICAL)(ordered[: len(window) // 3])
 
 
-def main(data: Path) -> None:
-    counter = Counter("pig")
-    for site in ("pen-crowded", "pen-oblique"):
-        examples = read_dataset(data / "pigs" / site / "train.json", "pig", Reading()).examples(
-            "unsplit"
-        )
-        labelled = [len(example.boxes) for example in examples]
-        counted = [result.count or 0 for result in counter.count_paths(e.path for e in examples)]
-        for source, counts in (("labels", labelled), (counter.record.label, counted)):
-            print(f"{site}, {max(labelled)} pigs, by {source}")
-            report(counts, max(labelled))
+def carried_over(window: list[Result]) -> float:
+    """Each frame also gets the pigs of the frame before that have no box near them now."""
+    counts = [
+        now.fractional_count + (ious(before.boxes, now.boxes).max(axis=1) < SAME_PIG).sum()
+        for before, now in pairwise(window)
+    ]
+    return quantile(counts, TYPICAL)
 
 
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+def as_used(window: list[Result]) -> float:
+    return estimate_pen({VIEW: [count_of(result) for result in window]}).count
+
+
+ANY_SPECIES = {
+    "70th percentile": percentile(0.7),
+    "90th percentile": percentile(0.9),
+    "as used": as_used,
+}
+PIGS_ONLY = {"spread out": spread_out, "carried over": carried_over}
+
+for pen in pens(Path(sys.argv[1])):
+    windows = [
+        recording[start : start + WINDOW]
+        for recording in pen.recordings
+        for start in range(max(1, len(recording) - WINDOW + 1))
+    ]
+    print(f"{pen.name}: {pen.herd} animals, {len(windows)} windows, by {windows[0][0].model}")
+    for name, estimate in (
+        ANY_SPECIES | ({} if windows[0][0].boxes is None else PIGS_ONLY)
+    ).items():
+        errors = [round(estimate(window)) - pen.herd for window in windows]
+        near = fmean(abs(error) <= 1 for error in errors)
+        print(f"  {name:16} {fmean(errors):+.1f} ± {pstdev(errors):.1f}, within 1 in {near:.0%}")

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from barncount.domain.estimate import Estimate, estimate_day, estimate_pen
+from barncount.domain.estimate import Count, Estimate, estimate_day
+from barncount.domain.estimate import estimate_pen as estimate_counts
 from barncount.domain.inventory import take_inventory
 from barncount.domain.times import FOREVER, MINUTE, SECOND
 from barncount.domain.views import ViewRevision
@@ -17,18 +18,22 @@ def view(number, floor="", area=None, pen_area=None, since=0, until=FOREVER, rev
     return ViewRevision(number, number, 1, revision, "pig", (), floor, area, pen_area, since, until)
 
 
+def estimate_pen(seen):
+    return estimate_counts({view: [*map(Count, animals)] for view, animals in seen.items()})
+
+
 class Seen:
     def __init__(self, *runs):
         """Each run is a view, the first and last minute in which it saw them, and the animals."""
         self.rows = [
-            (view.id, moment, animals, None, None)
+            (view.id, moment, Count(animals))
             for view, first, last, animals in runs
             for moment in range(first * MINUTE, last * MINUTE + 1, 10 * SECOND)
         ]
 
     def newest(self, until, views=None):
         rows = [row for row in self.rows if views is None or row[0] in [v.id for v in views]]
-        return max((moment for _, moment, *_ in rows if moment <= until), default=None)
+        return max((moment for _, moment, _ in rows if moment <= until), default=None)
 
     def between(self, after, until):
         return [row for row in self.rows if after < row[1] <= until]
@@ -56,11 +61,19 @@ def test_one_floor_gives_its_largest_view_and_two_floors_add_up(first, second):
 
 @given(st.lists(st.tuples(*[st.integers(0, 40)] * 3).map(sorted), min_size=1, max_size=20))
 def test_the_frames_ranges_only_widen_the_spread(frames):
-    seen, ranges = {view(1): [f[1] for f in frames]}, {view(1): [(f[0], f[2]) for f in frames]}
-    narrow, wide = estimate_pen(seen), estimate_pen(seen, ranges)
+    narrow = estimate_pen({view(1): [animals for _, animals, _ in frames]})
+    wide = estimate_counts({view(1): [Count(animals, low, high) for low, animals, high in frames]})
     assert wide.low <= narrow.low <= wide.count == narrow.count <= narrow.high <= wide.high
     assert wide.low <= max(f[0] for f in frames)
     assert wide.high >= min(f[2] for f in frames)
+
+
+@given(counts, st.floats(0, 40))
+def test_hidden_pigs_are_added_but_never_beyond_what_some_frame_showed(seen, hidden):
+    plain = estimate_pen({view(1): seen})
+    herd = estimate_counts({view(1): [Count(animals, hidden=hidden) for animals in seen]})
+    assert min(plain.count + int(hidden), plain.high) <= herd.count <= max(seen)
+    assert herd.low <= herd.count <= herd.high
 
 
 def test_hidden_animals_and_a_false_box_do_not_move_it():

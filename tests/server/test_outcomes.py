@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from barncount.domain.frozen import FROZEN
 from barncount.domain.times import FOREVER, MINUTE
@@ -16,18 +17,19 @@ from tests.installations import LEFT, RIGHT
 
 @pytest.fixture
 def outcome_of(tmp_path):
-    def outcome_of(pixels, species="pig", zones=(), still_for=0, repeated=False):
+    def outcome_of(pixels, species="pig", zones=(), still_for=0, repeated=False, **settings):
         def count(image, zones, scale):
             return count_picture(Picture.open(image), ensemble, zones, scale)
 
         ensemble, objects = load_ensemble(species), open_objects(str(tmp_path))
+        record = replace(ensemble.lead, settings=replace(ensemble.lead.settings, **settings))
         frame = Frame(1, 1, still_for, 0, b"", 0, still_since=0, repeated=repeated)
         objects.put(frame.key, encode_jpeg(pixels))
         views = [
             ViewRevision(n, 1, n, 1, species, zone, "", None, None, 0, FOREVER)
             for n, zone in enumerate(zones)
         ]
-        return count_frame(Job(frame, views), objects, Method([ensemble.lead]), count, None)
+        return count_frame(Job(frame, views), objects, Method([record]), count, None)
 
     return outcome_of
 
@@ -52,3 +54,15 @@ def test_zones_share_the_count_before_rounding(outcome_of, species, columns):
     assert left.fractional + right.fractional == pytest.approx(whole.fractional)
     assert (left.animals + right.animals, round(whole.fractional)) == (outcome.count,) * 2
     assert left.fractional == pytest.approx(columns, abs=1.5)
+
+
+def test_crowded_pigs_hide_some_and_pigs_that_stand_apart_none(outcome_of, data):
+    crowded = Picture.open(data / "pigs/pen-crowded/images/0001.jpg").reduced(1)
+    whole, left, right = outcome_of(
+        crowded, zones=[(), LEFT, RIGHT], summed_from=0.05
+    ).by_view.values()
+    assert 1 < whole.hidden < 3
+    assert left.hidden + right.hidden == pytest.approx(whole.hidden)
+    apart = outcome_of(scenes.pen()[0], zones=[()], summed_from=0.05)
+    assert apart.by_view[0].hidden == pytest.approx(0, abs=0.01)
+    assert outcome_of(crowded, zones=[()], summed_from=None).by_view[0].hidden is None

@@ -4,11 +4,13 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from statistics import fmean
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from barncount.domain.views import ViewRevision
 
 TYPICAL, LOW, HIGH = 0.7, 0.1, 0.9
+_BEST = 0.97
 _WHOLE = 0.99
 _Count = TypeVar("_Count", int, float)
 
@@ -22,6 +24,20 @@ class Estimate:
     extrapolated: bool = False
 
 
+class Count(NamedTuple):
+    """One view's count in one frame."""
+
+    animals: float
+    """Before rounding."""
+    low: int | None = None
+    high: int | None = None
+    hidden: float | None = None
+    """How many more are probably behind them."""
+
+
+Seen: TypeAlias = Mapping[ViewRevision, Sequence[Count]]
+
+
 class _Spread(NamedTuple):
     typical: float
     low: float
@@ -33,19 +49,14 @@ def quantile(counts: Sequence[_Count], share: float) -> _Count:
     return sorted(counts)[max(0, math.ceil(round(share * len(counts), 6)) - 1)]
 
 
-def estimate_pen(
-    seen: Mapping[ViewRevision, Sequence[float]],
-    ranges: Mapping[ViewRevision, Sequence[tuple[float, float]]] | None = None,
-) -> Estimate | None:
-    """`seen` has every view of the pen with its counts. None where a floor has none.
-
-    `ranges` has the frames' own lows and highs. Without them, only the frames' spread is given.
+def estimate_pen(seen: Seen) -> Estimate | None:
+    """`seen` has every view of the pen. None where a floor has no count.
 
     It rounds once, at the end: in a view of a hundredth of a house, 0.4 birds stand for 40.
     """
     by_floor: dict[str, list[_Spread]] = defaultdict(list)
     for view, counts in seen.items():
-        by_floor[view.floor] += [_of_view(counts, (ranges or {}).get(view, ()))] if counts else []
+        by_floor[view.floor] += [_of_view(counts)] if counts else []
     if not by_floor or not all(by_floor.values()):
         return None
     floors = {floor: _combine(max, views) for floor, views in by_floor.items()}
@@ -61,6 +72,15 @@ def estimate_pen(
         high = max(count, high + unseen * max(floors[f].high / areas[f] for f in floors))
     frames = sum(map(len, seen.values()))
     return Estimate(round(count), round(low), round(high), frames, extrapolated)
+
+
+def mean_in_view(seen: Seen) -> float:
+    """Steadier than an estimate, and so better for noticing a change, but under the herd."""
+    floors: dict[str, float] = defaultdict(float)
+    for view, counts in seen.items():
+        if counts:
+            floors[view.floor] = max(floors[view.floor], fmean(each.animals for each in counts))
+    return sum(floors.values())
 
 
 def estimate_day(hours: Sequence[Estimate]) -> Estimate:
@@ -84,10 +104,17 @@ def add_up(parts: Sequence[Estimate]) -> Estimate:
     )
 
 
-def _of_view(counts: Sequence[float], ranges: Sequence[tuple[float, float]]) -> _Spread:
-    typical, low, high = (quantile(counts, share) for share in (TYPICAL, LOW, HIGH))
-    if ranges:  # A model errs alike in neighbouring frames, so more frames don't narrow this.
-        lows, highs = zip(*ranges, strict=True)
+def _of_view(counts: Sequence[Count]) -> _Spread:
+    in_view = [count.animals for count in counts]
+    herd = quantile([count.animals + (count.hidden or 0) for count in counts], TYPICAL)
+    # Seen from above, pigs side by side overlap and hide none. So some frames must show them all.
+    typical = min(herd, quantile(in_view, _BEST))
+    low, high = quantile(in_view, LOW), max(typical, quantile(in_view, HIGH))
+    # A model errs alike in neighbouring frames, so more frames don't narrow its own range.
+    if lows := [count.low for count in counts if count.low is not None]:
+        highs = [
+            (count.high or 0) + (count.hidden or 0) for count in counts if count.low is not None
+        ]
         low, high = min(low, quantile(lows, TYPICAL)), max(high, quantile(highs, TYPICAL))
     return _Spread(typical, low, high)
 

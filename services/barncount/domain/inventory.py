@@ -1,17 +1,17 @@
 """A pen's inventory: its newest complete estimate, and whether that is still fresh."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
 
-from barncount.domain.estimate import Estimate, estimate_pen
+from barncount.domain.estimate import Count, Estimate, Seen, estimate_pen
 from barncount.domain.times import FOREVER, HOUR, MAX_AHEAD, MINUTE, Micros
 from barncount.domain.views import ViewRevision, views_of_pen
 
 _MAX_STEPS_BACK = 20
-ViewCount: TypeAlias = tuple[int, Micros, float, int | None, int | None]
-"""A view's id, a capture time, the animals before rounding, and their low and high if known."""
+ViewCount: TypeAlias = tuple[int, Micros, Count]
+"""With its view's id and its capture time."""
 
 
 class Counts(Protocol):
@@ -28,7 +28,7 @@ class Counts(Protocol):
 class Window:
     estimate: Estimate
     end: Micros
-    seen: Mapping[ViewRevision, Sequence[float]]
+    seen: Seen
     """Each view of the pen, with its counts."""
     all_seen_at: Micros
     """The newest frame of the floor that was seen longest ago."""
@@ -85,19 +85,16 @@ def last_complete(
     for _ in range(_MAX_STEPS_BACK):
         if end is None:
             break
-        animals: dict[int, list[float]] = defaultdict(list)
-        ranges: dict[int, list[tuple[float, float]]] = defaultdict(list)
+        animals: dict[int, list[Count]] = defaultdict(list)
         latest: dict[int, Micros] = {}
-        for view_id, captured_at, count, low, high in counts.between(end - length, end):
+        for view_id, captured_at, count in counts.between(end - length, end):
             animals[view_id].append(count)
-            if low is not None and high is not None:
-                ranges[view_id].append((low, high))
             latest[view_id] = max(captured_at, latest.get(view_id, 0))
         views = views_of_pen(revisions, end, latest)
         floors = {view.floor: [v for v in views if v.floor == view.floor] for view in views}
         seen_at = {f: max(latest.get(v.id, 0) for v in each) for f, each in floors.items()}
         seen = {view: animals[view.id] for view in views}
-        if estimate := estimate_pen(seen, {view: ranges[view.id] for view in views}):
+        if estimate := estimate_pen(seen):
             return Window(estimate, end, seen, min(seen_at.values()), lacking)
         missing = [floor for floor in floors if not seen_at[floor]]
         lacking = lacking or next(iter(missing), "")

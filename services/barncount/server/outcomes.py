@@ -9,11 +9,13 @@ from typing import Any, TypeAlias, TypeVar
 from barncount.common.background import describe
 from barncount.common.errors import BarncountError, OutageError, UnreadableError
 from barncount.domain.frozen import FROZEN
+from barncount.domain.hidden import hidden_behind
 from barncount.inference.marks import KINDS, Marks
 from barncount.inference.record import Record
 from barncount.inference.result import Result
 from barncount.server.store.objects import Objects, require_marked
 from barncount.server.store.results import Job, Outcome, Share, Status
+from barncount.vision.boxes import centres
 from barncount.vision.zones import Zone
 
 CountImage: TypeAlias = Callable[[bytes, Sequence[Zone], int | None], Result]
@@ -92,12 +94,22 @@ def count_frame(
     options = outcome.options | ({"scale": scale} if scale else {})
     if result.count:  # Gateways reduce pictures to this, and an empty pen is no guide to it.
         options["pixels"] = result.scale or method.records[0].settings.first_pixels
+    by_view = {view.id: _share(result, result.marks, zones.get(view.id)) for view in views}
+    # Models of earlier releases count on as they did, or their pens' hand counts would be off.
+    if result.count and result.boxes is not None and method.records[0].settings.summed_from:
+        hidden, points = (
+            hidden_behind(result.boxes),
+            centres(result.boxes) / (result.width, result.height),
+        )
+        for view_id, share in by_view.items():
+            own = hidden[zones[view_id].contains(points)] if view_id in zones else hidden
+            by_view[view_id] = share._replace(hidden=float(own.sum()))
     return replace(
         outcome,
         count=result.count,
         low=result.low,
         high=result.high,
-        by_view={view.id: _share(result, result.marks, zones.get(view.id)) for view in views},
+        by_view=by_view,
         marks=result.marks.pack(),
         options=options,
         scale=result.scale,

@@ -181,7 +181,7 @@ def training(on: Backends) -> Assembly:
         Loop("unfinished versions", partial(clear_unfinished, on.database, on.objects), 3600),
     ]
     if isinstance(engines, TritonEngines):
-        keep = partial(keep_replicas, on.database, on.registry, engines)
+        keep = partial(keep_replicas, on.database, on.registry, engines, settings.second_opinions)
         loops.append(Loop("Triton's replicas", keep, rest=lease / 2))
     return Assembly(
         [

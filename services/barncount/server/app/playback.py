@@ -31,6 +31,8 @@ class Reel:
     species: Species
     images: Callable[[], Iterator[bytes]]
     expected: int | None = None
+    handheld: bool = False
+    """A user's files may be of several places, or filmed by hand."""
 
 
 def drawn_reels() -> list[Reel]:
@@ -58,7 +60,7 @@ def file_reels(files: Sequence[Path], species: Species | None) -> list[Reel]:
             raise UnreadableError(f"{path}: {error}") from None
         shown = species or _species_in(first)
         note = f"{path}, as {shown}s" + ("" if species else " (--species chooses)")
-        reels.append(Reel(f"pen-{number}", note, shown, partial(_looped, path)))
+        reels.append(Reel(f"pen-{number}", note, shown, partial(_looped, path), handheld=True))
     return reels
 
 
@@ -70,7 +72,7 @@ async def playing(client: Client, reels: Sequence[Reel]) -> AsyncIterator[None]:
             id=reel.name, species=SPECIES[reel.species], expected_count=reel.expected
         )
         pen.window_seconds = pen.alert_after_seconds = _WINDOW_SECONDS
-        farm.cameras.add(id=reel.name, views=[pb.View(pen=reel.name)])
+        farm.cameras.add(id=reel.name, views=[pb.View(pen=reel.name)], handheld=reel.handheld)
     await asyncio.to_thread(client.apply_farm, farm)
     async with asyncio.TaskGroup() as group:
         players = [group.create_task(_play(client, reel)) for reel in reels]

@@ -4,7 +4,7 @@ from sqlalchemy import delete, select
 
 from barncount.domain.times import DAY, now
 from barncount.server.registry.engines import TritonEngines
-from barncount.server.registry.registry import ModelRegistry
+from barncount.server.registry.registry import ModelRegistry, is_thorough
 from barncount.server.store.database import Database
 from barncount.server.store.models import versions_where
 from barncount.server.store.objects import Objects
@@ -12,11 +12,15 @@ from barncount.server.store.schema import EVERY, models, recounts, stretches
 from barncount.server.store.tasks import OPEN
 
 
-def keep_replicas(database: Database, registry: ModelRegistry, engines: TritonEngines) -> None:
+def keep_replicas(
+    database: Database, registry: ModelRegistry, engines: TritonEngines, second_opinions: bool
+) -> None:
     pinned = select(stretches.c.model_ids).join(recounts).where(recounts.c.state.in_(OPEN))
     with database.read() as connection:
         in_use = set(registry.in_force(connection).values()).union(*connection.scalars(pinned))
         known = versions_where(connection, models.c.ready)
+    if second_opinions:  # Or each round would have to send them to Triton again.
+        in_use |= {version.id for version in registry.starters.values() if is_thorough(version)}
     engines.keep([version for version in known if version.id in in_use], known)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, func, select, tuple_
 
+from barncount.domain.estimate import Count
 from barncount.domain.inventory import Inventory, ViewCount, take_inventory
 from barncount.domain.times import SECOND, Micros, find_zone
 from barncount.domain.views import ViewRevision
@@ -24,9 +25,9 @@ _NEWEST = _newest.where(_of_pen).limit(1)
 _NEWEST_OF_VIEW = _newest.where(counts.c.view_id == bindparam("view")).limit(1)
 _unrounded = func.coalesce(counts.c.fractional, counts.c.animals)
 _range = counts.c.low, counts.c.high
-_BETWEEN = select(counts.c.view_id, counts.c.captured_at, _unrounded, *_range).where(
-    _of_pen, *_usable
-)
+_BETWEEN = select(
+    counts.c.view_id, counts.c.captured_at, _unrounded, *_range, counts.c.hidden
+).where(_of_pen, *_usable)
 _with_results = counts.join(
     results, (results.c.frame_id == counts.c.frame_id) & (results.c.pass_id == counts.c.pass_id)
 )
@@ -68,7 +69,8 @@ class PenCounts:
         return max((time for time in times if time is not None), default=None)
 
     def between(self, after: Micros, until: Micros) -> Sequence[ViewCount]:
-        return [tuple(row) for row in self._connection.execute(_BETWEEN, self._span(after, until))]
+        rows = self._connection.execute(_BETWEEN, self._span(after, until))
+        return [(view, at, Count(n, low, high, hidden)) for view, at, n, low, high, hidden in rows]
 
     def models(self, until: Micros) -> list[str]:
         return sorted(self._connection.scalars(_MODELS, self._span(self._after, until)))

@@ -26,6 +26,7 @@ class Share(NamedTuple):
     fractional: float | None = None
     low: int | None = None
     high: int | None = None
+    hidden: float | None = None
 
 
 @dataclass(frozen=True)

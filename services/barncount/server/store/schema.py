@@ -178,6 +178,11 @@ second_opinions = Table(
     _index_where("second_opinions_wanted", "wanted_at IS NOT NULL", "species", "wanted_at"),
 )
 
+# The last week of a verified pen: each hour's mean live count, as a share of the book's number.
+hourly_shares = Table(
+    "hourly_shares", metadata, _key("pen_id"), _key("start"), Column("share", Double)
+)
+
 trust_changes = Table(
     "trust_changes", metadata, _key("pen_id"), _key("since"), _required("level", Text)
 )
@@ -274,6 +279,8 @@ counts = Table(
     # Its 90% range. It is null in rows from before revision 5.
     Column("low", Integer),
     Column("high", Integer),
+    # The pigs that are probably hidden behind those.
+    Column("hidden", Double),
     _index_where("counts_of_view", "animals IS NOT NULL", "view_id", "captured_at"),
     sqlite_with_rowid=False,
 )

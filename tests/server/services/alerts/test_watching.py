@@ -32,10 +32,10 @@ class Barn:
         )
         save(database, self.farm)
 
-    def passes(self, minutes, a=30, b=30, model="pig:1"):
+    def passes(self, minutes, a=30, b=30, model="pig:1", step=STEP):
         """Each camera counts that many, or is "dark", or is None for silent."""
-        for _ in range(minutes * MINUTE // STEP):
-            self.time += STEP
+        for _ in range(minutes * MINUTE // step):
+            self.time += step
             for camera, count in ((1, a), (2, b)):
                 self.write(camera, self.time, count, model)
             with self.database.read() as connection:
@@ -144,6 +144,19 @@ def test_a_hand_count_just_before_a_sale_is_compared_with_the_hours_before_it(ba
     barn.books("sale", 10)
     barn.passes(5, a=19)
     assert barn.bias.by_camera == 28
+
+
+def test_one_missing_pig_is_noticed_within_a_day_and_the_book_resolves_it(barn):
+    barn = barn(alert_after_seconds=6 * 3600)
+    barn.books("hand_count", 30)
+    barn.passes(98 * 60, a=28, step=HOUR)
+    barn.passes(8 * 60, a=27, step=HOUR)
+    assert barn.alerts == []
+    barn.passes(12 * 60, a=27, step=HOUR)
+    assert barn.alerts == [("count", "a", "open")]
+    barn.books("death", 1)
+    barn.passes(60, a=27, step=HOUR)
+    assert barn.alerts == [("count", "a", "resolved")]
 
 
 def test_a_bias_ends_when_the_pen_is_emptied(barn):

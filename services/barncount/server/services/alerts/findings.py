@@ -10,8 +10,9 @@ from sqlalchemy import Connection, select
 from barncount.domain import alerts, names
 from barncount.domain.alerts import PARTS, Bias
 from barncount.domain.book import Entry, balance_at
-from barncount.domain.estimate import estimate_pen
+from barncount.domain.estimate import Count, Estimate, estimate_pen
 from barncount.domain.inventory import Window, stale_after
+from barncount.domain.losses import Shortfall
 from barncount.domain.times import FOREVER, MINUTE, SECOND, Micros, find_zone
 from barncount.domain.trust import Level, Witness, disagreement, disputed
 from barncount.server.services.alerts.live_counts import LiveCounts, hours_of
@@ -45,13 +46,16 @@ class Finding:
 
 
 def herd_findings(
-    live: LiveCounts, book: Sequence[Entry], bias: Bias | None, trust: Level
+    live: LiveCounts,
+    book: Sequence[Entry],
+    bias: Bias | None,
+    trust: Level,
+    short: Shortfall | None,
 ) -> Iterator[Finding]:
     pen, most = live.pen, alerts.capacity(live.pen)
     name = names.pen_name(pen.farm, pen.name)
     windows = _parts(live) if pen.booked is not None or most is not None else []
-    # Without the model's range, which would keep a nearly full pen overstocked for ever.
-    parts = [part for window in windows if (part := estimate_pen(window.seen))]
+    parts = [window.estimate for window in windows]
     seen = parts[-1].count if parts else 0
     caveat = " The count is doubtful, so the camera may be at fault." * (trust == "doubtful")
     if pen.booked is not None:
@@ -63,9 +67,15 @@ def herd_findings(
             holds = alerts.count_is_off([part.count for part in parts], booked, pen.booked, bias)
         usual = f", which it usually counts as {pen.booked * bias.factor:.0f}" if bias else ""
         message = f"The camera counts {seen}, and the book has {pen.booked}{usual}.{caveat}"
+        if short and short.holds is not False and not holds:
+            holds = short.holds
+            message = (
+                f"For a day, the camera has counted about {max(1, round(short.animals))} fewer "
+                f"than on the days before. The book has {pen.booked}.{caveat}"
+            )
         yield Finding("count", name, holds, message)
     if most is not None:
-        holds = alerts.is_overstocked(parts, most, bias) if parts else None
+        holds = alerts.is_overstocked([*map(_narrow, windows)], most, bias) if parts else None
         animals = round(seen / bias.factor) if bias else seen
         message = f"It holds {animals}, and has room for {most}.{caveat}"
         yield Finding("overstocked", name, holds, message)
@@ -82,6 +92,14 @@ def doubt_findings(
         ]
         name = names.pen_name(pen.farm, pen.name)
         yield Finding("doubtful", name, True, disagreement(witness, opinion), pictures=pictures)
+
+
+def _narrow(window: Window) -> Estimate:
+    """Without the model's range, which would keep a nearly full pen overstocked for ever."""
+    seen = {
+        view: [Count(c.animals, hidden=c.hidden) for c in own] for view, own in window.seen.items()
+    }
+    return estimate_pen(seen) or window.estimate
 
 
 def _parts(live: LiveCounts) -> list[Window]:

@@ -10,7 +10,7 @@ from barncount.domain.times import FOREVER, SECOND, Micros
 from barncount.server.services.alerts.live_counts import LiveCounts
 
 _FEWEST_FRAMES = 3
-_SAME_HERD = 0.05
+_SAME_HERD = 0.08
 
 
 def find_bias(live: LiveCounts, book: Sequence[Entry]) -> Bias | None:
@@ -45,15 +45,15 @@ def _since_the_herd_changed(
     earliest = max([entry.at - live.span, *changes])
     start = _with_a_few_frames(live, earliest, entry.at, end)
     if before[-1] != entry.animals:
-        return start
+        if start >= entry.at - 1:
+            return start
+        # The stand-ins are few. The rest of their window steadies them, as it does the inventory.
+        earliest = max(earliest, start - live.pen.window_seconds * SECOND)
     then, now = live.window(earliest, start), live.window(start, end)
-    if (
-        then
-        and now
-        and abs(then.estimate.count - now.estimate.count) > _SAME_HERD * now.estimate.count
-    ):
+    if not (then and now):
         return start
-    return earliest if now else start
+    is_same = abs(then.estimate.count - now.estimate.count) <= _SAME_HERD * now.estimate.count
+    return earliest if is_same else start
 
 
 def _with_a_few_frames(live: LiveCounts, earliest: Micros, at: Micros, end: Micros) -> Micros:

@@ -15,6 +15,7 @@ from barncount.server.services.alerts.findings import (
 )
 from barncount.server.services.alerts.hand_counts import find_bias
 from barncount.server.services.alerts.live_counts import LiveCounts
+from barncount.server.services.alerts.small_losses import SmallLosses
 from barncount.server.services.alerts.webhooks import announce
 from barncount.server.store.alerts import AlertRow, alerts_where, kind_columns
 from barncount.server.store.book import entries_of
@@ -56,6 +57,7 @@ def check_for_alerts(database: Database, farm: FarmRow, moment: Micros) -> bool:
         ids, zone = [pen.id for pen in own], find_zone(farm.time_zone)
         revisions, witnesses = view_revisions(connection, "pen", ids), witnesses_of(connection, ids)
         known = latest_levels(connection, ids)
+        losses = SmallLosses(connection, ids, moment)
         watched = [pen for pen in own if not pen.pause.covers(moment)]
         for pen in watched:
             live, book = (
@@ -67,19 +69,20 @@ def check_for_alerts(database: Database, farm: FarmRow, moment: Micros) -> bool:
                 inventory_of(connection, pen, live.views, moment),
             )
             level = assess(inventory, witnesses[pen.id], bias, zone).level
-            findings += herd_findings(live, book, bias, level)
+            findings += herd_findings(live, book, bias, level, losses.find(live, book, bias))
             findings += doubt_findings(pen, witnesses[pen.id], bias)
             biases |= {pen.id: bias} if bias != pen.bias else {}
             levels |= {pen.id: level} if level != known.get(pen.id, "unchecked") else {}
         findings += camera_findings(connection, farm, watched, moment)
         is_quiet = not _unresolved(connection, farm) and not any(each.holds for each in findings)
-    if is_quiet and not (biases or levels):
+    if is_quiet and not (biases or levels or losses.has_changed):
         return False
     with database.write() as connection:
         lock(connection, f"alerts of {farm.id}")
         for pen_id, bias in biases.items():
             store_bias(connection, pen_id, bias)
         note_levels(connection, levels, moment)
+        losses.save(connection)
         rows, changed = _unresolved(connection, farm), False
         for finding in findings:
             row = rows.pop((finding.kind, finding.subject), None)

@@ -12,7 +12,7 @@ _COLUMNS: dict[str, dict[str, Any]] = {
     "pens": dict.fromkeys(("hand_counted_at", "paused_since", "paused_until"), sa.BigInteger),
     "cameras": {"handheld": sa.Boolean},
     "results": {"low": sa.Integer, "high": sa.Integer},
-    "counts": {"low": sa.Integer, "high": sa.Integer},
+    "counts": {"low": sa.Integer, "high": sa.Integer, "hidden": sa.Double},
     "alerts": {"newer_kind": sa.Text, "pictures": sa.JSON},
 }
 
@@ -68,4 +68,5 @@ def upgrade() -> None:
         sqlite_where=wanted,
         postgresql_where=wanted,
     )
+    op.create_table("hourly_shares", _key("pen_id"), _key("start"), sa.Column("share", sa.Double()))
     op.create_table("trust_changes", _key("pen_id"), _key("since"), *_required(sa.Text, "level"))
