@@ -83,7 +83,7 @@ class Sight:
             references[seen.in_colour] = Reference(moment, usual)
         # A camera that never fits is not checked at every frame for that.
         clarity = fit.clarity if fit else float(self.steady_at >= 0)
-        until = moment if self.is_astray else self.astray_until
+        until = min(moment, self.astray_until)
         steady = moment, moment, seen.in_colour, clarity, animals
         return type(self)(self.camera_id, *steady, self.astray_since, until)
 
