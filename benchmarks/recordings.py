@@ -48,7 +48,8 @@ def pens(data: Path) -> Iterator[Pen]:
     birds, folder = Counter("chicken"), data / "chickens/pens-tamu"
     clip = counted([data / "clips/broilers-two-pens.mp4"], birds, every=0.2)
     later = [path for path in _labelled(folder / "val.json")[0] if "20251014" in path.name]
-    yield Pen("broilers, unseen", 40, [clip, counted(later, birds)])
+    yield Pen("broilers by day, unseen", 40, [clip])
+    yield Pen("broilers by day and at midnight, unseen", 40, [clip, counted(later, birds)])
 
 
 def _labelled(file: Path) -> tuple[list[Path], int]:

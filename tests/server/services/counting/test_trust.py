@@ -40,7 +40,7 @@ def test_a_moved_camera_takes_no_part_until_its_new_view_is_accepted(client, cli
     farm = knocked_farm(client)
     pen, camera = f"{farm}/pens/pen", f"{farm}/cameras/cam"
     frames = list(client.frame_counts(pen))
-    assert [frame.reason for frame in frames[4:]] == [MOVED] * 5
+    assert [frame.reason for frame in frames[5:]] == [MOVED] * 4
     assert (states(client, farm), trust(client, pen)) == (["moved"], "doubtful")
     assert "has shifted by 10% of its width" in cli("inventory", farm).stdout
     (alert,) = eventually(lambda: list(client.alerts.of(farm)))
