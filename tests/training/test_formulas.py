@@ -15,6 +15,7 @@ from barncount_training.augment.scene import Scene
 from barncount_training.designs import DfccDesign, YoloDesign
 from barncount_training.losses.density import density_target
 from barncount_training.losses.formulas import complete_iou, focal_ciou, varifocal
+from barncount_training.losses.labels import Labels
 from barncount_training.papers.anchored_loss import anchored_loss, assign
 from barncount_training.papers.dfccnet import scaled_kernels
 from barncount_training.papers.dfccnet_loss import dfcc_loss, gaussian_window, windowed_target
@@ -181,7 +182,7 @@ def test_the_yolo_loss(switches):
     logits = [torch.zeros(1, side, side, 3) for side in (4, 2, 1)]
     boxes = [torch.tensor([12.0, 12, 20, 20]).expand(*each.shape, 4) for each in logits]
     loss = anchored_loss(
-        boxes, logits, anchors, [scene_with([[8, 8, 24, 24]])], YoloDesign(**switches)
+        boxes, logits, anchors, Labels.of([scene_with([[8, 8, 24, 24]])]), YoloDesign(**switches)
     )
     box = 0.05 * 0.75 * (0.5 if "focal_ciou" in switches else 1)
     negative, positive = (0.75 * 0.25, 0.25) if "varifocal" in switches else (1, 1)
@@ -195,14 +196,15 @@ _BIRDS = st.lists(st.tuples(*[st.floats(0, 30)] * 2, *[st.floats(1, 60)] * 2), m
 @given(_BIRDS, st.floats(2, 90))
 def test_a_density_target_sums_to_its_birds(birds, window):
     boxes = torch.tensor([(x, y, x + w, y + h, 1) for x, y, w, h in birds]).reshape(-1, 5)
-    for target in (density_target(boxes, 8, 11), windowed_target(boxes, window, 64, 88)):
+    labels = Labels.of([Scene(np.zeros(0), boxes.numpy(), np.ones((64, 88)))])
+    for target in (density_target(labels, 8, 11), windowed_target(boxes, window, 64, 88)):
         assert target.sum() == pytest.approx(len(birds), abs=1e-3)
 
 
 def test_the_window_is_the_mean_distance_to_the_nearest_bird():
-    scene = scene_with([[x - 1, 9, x + 1, 11] for x in (4, 7, 16)])
-    assert gaussian_window(scene, DfccDesign()) == (3 + 3 + 9) / 3
-    assert gaussian_window(scene, DfccDesign(adaptive_target=False)) == 40
+    boxes = torch.tensor([[x - 1.0, 9, x + 1, 11] for x in (4, 7, 16)])
+    assert gaussian_window(boxes, DfccDesign()) == (3 + 3 + 9) / 3
+    assert gaussian_window(boxes, DfccDesign(adaptive_target=False)) == 40
     row = windowed_target(torch.tensor([[3.0, 0, 4, 1, 1]]), 4, 1, 7)
     weights = [0, math.exp(-2), math.exp(-0.5), 1, math.exp(-0.5), math.exp(-2), 0]
     assert [weight / sum(weights) for weight in weights] == values(row)
@@ -211,7 +213,7 @@ def test_the_window_is_the_mean_distance_to_the_nearest_bird():
 def test_the_occlusion_term():
     scene, density = Scene.blank(4, 0), torch.zeros(1, 4, 4)
     scene.occluded, density[0, 0, 1], density[0, 3, 3] = [(1, 0, 3, 1)], 2, 1
-    assert values(dfcc_loss(density, [scene], DfccDesign(occlusion_weight=0.1))) == [
+    assert values(dfcc_loss(density, Labels.of([scene]), DfccDesign(occlusion_weight=0.1))) == [
         5 / 16 + 0.1 * 4 / 2
     ]
 

@@ -15,6 +15,7 @@ from barncount.vision.picture import Picture
 from barncount_training.augment.scene import Scene
 from barncount_training.designs import ARCHITECTURES, read_design
 from barncount_training.export import check_parity, export_graph, save_compactly
+from barncount_training.losses.labels import Labels
 from barncount_training.networks import build_network
 from barncount_training.networks.depthwise import DepthwiseConv
 from barncount_training.quantise import quantise
@@ -57,9 +58,9 @@ def test_a_network_learns_a_scene_and_exports_as_it_is(name, tmp_path):
     network, batch = build(name).train(), [scene_of(name), Scene.blank(128, 90)]
     pixels = network.encoder()(torch.from_numpy(np.stack([scene.pixels for scene in batch])))
     optimiser, losses = torch.optim.Adam(network.parameters(), 3e-3), []
-    for _ in range(16 if "yolo" not in name else 60):
+    for _ in range(60 if "yolo" in name else 32):
         optimiser.zero_grad()
-        loss = network.loss(network(pixels), batch)
+        loss = network.loss(network(pixels), Labels.of(batch))
         loss.backward()
         optimiser.step()
         losses.append(loss.item())
@@ -101,7 +102,7 @@ def test_each_switch_acts_alone(name, switch):
     batch = [scene_of(name)]
     with torch.no_grad():
         plain, switched = (
-            network.loss(network(torch.from_numpy(batch[0].pixels[None])), batch)
+            network.loss(network(torch.from_numpy(batch[0].pixels[None])), Labels.of(batch))
             for network in (build(name), build(name, **switch))
         )
     assert switched.isfinite()
@@ -115,7 +116,7 @@ def test_what_is_not_known_to_be_floor_teaches_nothing(name):
     scene.known[:, 64:] = 0
     raw = network(torch.from_numpy(scene.pixels[None]))
     raw = [torch.full_like(each, 0.1, requires_grad=True) for each in raw]
-    network.loss(raw, [scene]).backward()
+    network.loss(raw, Labels.of([scene])).backward()
     gradient = raw[0].grad[0, 0] if name == "dfccnet" else raw[0].grad[0]
     middle = len(gradient) // 2
     assert gradient[middle:, :middle].any()

@@ -1,7 +1,6 @@
 """Batches of training crops. A step's batch depends only on the seed, so a run can resume."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 import cv2
@@ -11,71 +10,34 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 from barncount_training.augment.sampler import Sampler
-from barncount_training.augment.scene import Scene
 from barncount_training.device import mixed_precision, training_device
+from barncount_training.losses.labels import Labels
 from barncount_training.recipe import Recipe
 
 Step: TypeAlias = tuple[int, float]
 """Its number, and the share of the training that lies behind."""
-Batch: TypeAlias = tuple[Tensor, list[Scene]]
-Batches: TypeAlias = Callable[[Iterable[Step]], Iterator[Batch]]
+Batch: TypeAlias = tuple[Tensor, Labels]
 
-POOL_TIME = 0.6
-_POOL_STAGE = 0.8
-_HEADROOM = 1.2
-_MAX_WORKERS = 12
+_MAX_WORKERS = 16
 
 
-class FreshBatches(Dataset[Batch]):
-    """New crops for every step, as the encoder gives them."""
-
-    def __init__(
-        self, sampler: Sampler, recipe: Recipe, encoder: nn.Module, device: torch.device
-    ) -> None:
-        self._sampler, self._recipe = sampler, recipe
-        self._encoder, self._device = encoder.to(device), device
+class Batches(Dataset[Batch]):
+    def __init__(self, sampler: Sampler, recipe: Recipe, encoder: nn.Module) -> None:
+        self._sampler, self._recipe, self._device = sampler, recipe, training_device()
+        self._encoder = encoder.to(self._device)
 
     def __getitem__(self, step: Step) -> Batch:
         rng = np.random.default_rng([self._recipe.seed, step[0]])
         scenes = [self._sampler.scene(rng, step[1]) for _ in range(self._recipe.batch)]
-        return torch.as_tensor(np.stack([scene.pixels for scene in scenes])), scenes
+        return torch.as_tensor(np.stack([scene.pixels for scene in scenes])), Labels.of(scenes)
 
     def __call__(self, steps: Iterable[Step]) -> Iterator[Batch]:
+        """Each step's crops, as the encoder gives them, on the training device."""
         # Beside a GPU the cores are free to augment ahead. Otherwise the network needs them all.
-        workers = 0 if self._device.type == "cpu" else min(cv2.getNumberOfCPUs(), _MAX_WORKERS)
-        for pixels, scenes in DataLoader(self, None, sampler=steps, num_workers=workers):
+        has_gpu = self._device.type != "cpu"
+        workers = min(cv2.getNumberOfCPUs() - 1, _MAX_WORKERS) if has_gpu else 0
+        loader = DataLoader(self, None, sampler=steps, num_workers=workers, pin_memory=has_gpu)
+        for pixels, labels in loader:
             with mixed_precision(self._device):
-                encoded = self._encoder(pixels.to(self._device))
-            yield encoded, scenes
-
-
-class PooledBatches:
-    """Draws from a fixed pool of encoded crops, as the encoder costs far more than a step."""
-
-    def __init__(self, fresh: Batches, recipe: Recipe, report: Callable[[int], None]) -> None:
-        self._recipe, deadline = recipe, time.monotonic() + 60 * recipe.minutes * POOL_TIME
-        self._scenes: list[Scene] = []
-        steps = [(step, _POOL_STAGE) for step in range(-(-recipe.pool // recipe.batch))]
-        for encoded, scenes in fresh(steps):
-            crops, filled = encoded.permute(0, 2, 3, 1).float().cpu(), len(self._scenes)
-            if not filled:
-                # One block, with a byte for each number: 12,000 crops then take 3.5 GB.
-                shape = len(steps) * recipe.batch, *crops.shape[1:]
-                self._levels = torch.empty(shape, dtype=torch.int8)
-                self._steps = crops.abs().amax((0, 1, 2)).clamp(min=1) * _HEADROOM / 127
-            levels = crops.div_(self._steps).round_().clamp_(-127, 127)
-            self._levels[filled : filled + len(scenes)] = levels
-            for scene in scenes:  # The losses need only its labels.
-                scene.pixels = np.broadcast_to(np.uint8(0), scene.pixels.shape)
-            self._scenes += scenes
-            report(len(self._scenes))
-            if time.monotonic() > deadline:
-                break
-
-    def __call__(self, steps: Iterable[Step]) -> Iterator[Batch]:
-        device = training_device()
-        for step, _ in steps:
-            rng = np.random.default_rng([self._recipe.seed, step])
-            chosen = rng.choice(len(self._scenes), self._recipe.batch).tolist()
-            crops = self._levels[chosen].to(device).float().mul_(self._steps.to(device))
-            yield crops.permute(0, 3, 1, 2), [self._scenes[index] for index in chosen]
+                encoded = self._encoder(pixels.to(self._device, non_blocking=True))
+            yield encoded, labels.to(self._device)

@@ -19,6 +19,8 @@ class Design(Struct, frozen=True, forbid_unknown_fields=True):
 class MobileDesign(Design, frozen=True):
     gates: bool = True
     """Whether MobileNetV3 keeps its squeeze-and-excitation gates, which see the whole input."""
+    deep: bool = False
+    """Whether the density network goes down to stride 32, as the detector always does."""
 
 
 class YoloDesign(Design, frozen=True):

@@ -80,9 +80,8 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     """The model that labels the unlabelled sources."""
     min_cover: Share = 0
     """The model's setting of that name. Only a well-trained network is sure enough to have one."""
-    pool: Annotated[int, Meta(ge=0, le=20_000)] = 0
-    """If above 0, up to this many crops go through the frozen encoder, in at most 60% of the
-    time. The rest of the time trains on those."""
+    imitation: Annotated[float, Meta(ge=0, le=100)] = 0
+    """The weight of a loss that draws a fast network's features towards DINOv2's."""
     network: dict[str, Any] = {}
     """The architecture's switches, which designs.py describes."""
     frame: Frame | None = None

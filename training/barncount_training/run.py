@@ -3,22 +3,21 @@
 import ctypes
 import dataclasses
 import platform
-import time
 from collections.abc import Callable
+from typing import cast
 
 import cv2
 import numpy as np
 import torch
 from filelock import FileLock, Timeout
-from msgspec.structs import replace
 
 from barncount.common.errors import ModelError
 from barncount.inference.repository import Model
 from barncount_training.augment.sampler import Sampler, make_sampler
-from barncount_training.batches import POOL_TIME, Batches, FreshBatches, PooledBatches
+from barncount_training.batches import Batches
 from barncount_training.designs import MobileDesign, read_design
-from barncount_training.device import training_device
 from barncount_training.networks import build_network
+from barncount_training.networks.imitation import Imitator
 from barncount_training.networks.network import Network
 from barncount_training.networks.trunk import MobileNetwork
 from barncount_training.plan import Plan
@@ -54,14 +53,8 @@ def _train(
     recipe, corpus = plan.recipe, with_teachers_labels(plan, lambda note: report(0, note))
     sampler = make_sampler(corpus, recipe)
     network = _first_network(plan, sampler)
-    batches: Batches = FreshBatches(sampler, recipe, network.encoder(), training_device())
-    encoding_seconds = 0.0
-    if recipe.pool:
-        started = time.monotonic()
-        batches = PooledBatches(batches, recipe, lambda crops: report(0, f"{crops} crops encoded"))
-        encoding_seconds = time.monotonic() - started
-        spent = min(encoding_seconds / 60, recipe.minutes * POOL_TIME)
-        recipe = replace(recipe, minutes=recipe.minutes - spent)
+    if recipe.imitation and isinstance(network, MobileNetwork):
+        network = Imitator(network, recipe.imitation)
     trainer = Trainer(network, recipe, plan.checkpoint)
     if trainer.progress.steps:
         announce(f"Resuming at step {trainer.progress.steps}.")
@@ -70,10 +63,12 @@ def _train(
         note = f"step {progress.steps}, loss {progress.loss:.3f}"
         report(progress.share_of(recipe), note)
 
-    trained = trainer.run(batches, on_step)
+    trained = trainer.run(Batches(sampler, recipe, network.encoder()), on_step)
+    if isinstance(trained, Imitator):
+        trained = trained.student
     announce("Exporting and calibrating.")
     effort = {
-        "minutes": round((encoding_seconds + trainer.progress.seconds) / 60, 1),
+        "minutes": round(trainer.progress.seconds / 60, 1),
         "crops": trainer.progress.steps * plan.recipe.batch,
     }
     return write_version(trained, dataclasses.replace(plan, corpus=corpus), sampler, effort)
@@ -90,7 +85,7 @@ def _first_network(plan: Plan, sampler: Sampler) -> Network:
         network.prepare(plan.corpus, plan.recipe)
     elif plan.parent:
         load_weights(network, plan.parent)
-    if isinstance(network, MobileNetwork) and plan.design == MobileDesign(gates=False):
+    if isinstance(network, MobileNetwork) and not cast(MobileDesign, plan.design).gates:
         rng = np.random.default_rng(plan.recipe.seed)
         crops = np.stack([sampler.scene(rng).pixels for _ in range(_CROPS_FOR_GATES)])
         network.backbone.remove_gates(torch.as_tensor(crops))

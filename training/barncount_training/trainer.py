@@ -16,9 +16,9 @@ from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from barncount.common.errors import ModelError
-from barncount_training.augment.scene import Scene
 from barncount_training.batches import Batches
 from barncount_training.device import mixed_precision, training_device
+from barncount_training.losses.labels import Labels
 from barncount_training.networks.network import Network
 from barncount_training.recipe import Recipe
 
@@ -38,6 +38,7 @@ class Progress:
 class Trainer:
     def __init__(self, network: Network, recipe: Recipe, checkpoint: Path) -> None:
         self._device = training_device()
+        torch.backends.cudnn.benchmark = True  # Every batch has the same shape.
         self._network = network.to(self._device).to(memory_format=torch.channels_last).train()
         for layer in network.modules():
             if recipe.frozen_norms and isinstance(layer, nn.BatchNorm2d):
@@ -54,10 +55,10 @@ class Trainer:
         started = time.monotonic() - self.progress.seconds
         saved = copy.copy(self.progress)
         steps = ((step, self.progress.share_of(self._recipe)) for step in count(saved.steps))
-        for inputs, scenes in batches(steps):
+        for inputs, labels in batches(steps):
             if (done := self.progress.share_of(self._recipe)) >= 1:
                 break
-            self._step(inputs, scenes, done)
+            self._step(inputs, labels, done)
             self.progress.seconds = time.monotonic() - started
             if (
                 self.progress.seconds - saved.seconds > 60
@@ -69,11 +70,11 @@ class Trainer:
         self._save()
         return cast(Network, self._average.module.cpu())
 
-    def _step(self, inputs: Tensor, scenes: list[Scene], done: float) -> None:
+    def _step(self, inputs: Tensor, labels: Labels, done: float) -> None:
         steps = self.progress.steps
         with mixed_precision(self._device):
             raw = self._network(inputs)
-        loss = self._network.loss([each.float() for each in raw], scenes)
+        loss = self._network.loss([each.float() for each in raw], labels)
         if not loss.isfinite():
             raise ModelError(f"training diverged at step {steps}; lower the recipe's learning_rate")
         self._network.zero_grad()

@@ -93,6 +93,9 @@ def _record(network: Network, plan: Plan, effort: dict[str, float]) -> Record:
     if parent:
         learnt = parent.settings
         settings = replace(settings, min_score=learnt.min_score, summed_from=learnt.summed_from)
+        if learnt.animal_size and settings.animal_size:  # A short run teaches no other sizes.
+            sizes = {"animal_size": learnt.animal_size, "accepted_sizes": learnt.accepted_sizes}
+            settings = replace(settings, **sizes)
     return Record(
         name=plan.name,
         version=max(taken, default=0) + 1,

@@ -10,7 +10,7 @@ from barncount_training.augment.scene import Scene, log_uniform
 
 
 def add_clutter(scene: Scene, animal_size: float, rng: Generator) -> None:
-    for chance, draw in ((0.2, _equipment), (0.2, _rails), (0.08, _clock)):
+    for chance, draw in ((0.2, _equipment), (0.2, _rails), (0.07, _mesh), (0.08, _clock)):
         if rng.random() < chance:
             draw(scene, animal_size, rng)
 
@@ -77,6 +77,24 @@ def _rails(scene: Scene, size: float, rng: Generator) -> None:
     for rail in range(rng.integers(1, 7)):
         ends = start + across * gap * rail + np.outer([-side, side], along)
         cv2.polylines(scene.pixels, [ends.astype(np.int32)], False, colour, width, cv2.LINE_AA)
+
+
+def _mesh(scene: Scene, size: float, rng: Generator) -> None:
+    """Wire netting or a grating. Its pale knots and holes pass for very small birds."""
+    side, angle = len(scene.pixels), rng.uniform(0, np.pi)
+    gap, wires = log_uniform(rng, 5, 30), np.zeros_like(scene.known)
+    width = max(1, int(gap * rng.uniform(0.05, 0.3)))
+    for turn in (angle, angle + rng.uniform(0.9, np.pi / 2)):
+        along, across = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
+        middles = side / 2 + np.arange(-side, side, gap)[:, None, None] * across
+        ends = (middles + np.outer([-side, side], along)).astype(np.int32)
+        cv2.polylines(wires, list(ends), False, (255,), width, cv2.LINE_AA)
+    if gap > size / 3 or width > size / 25:  # It would hide the animals, so it lies under them.
+        for x1, y1, x2, y2 in scene.boxes[:, :4].astype(int):
+            wires[y1:y2, x1:x2] = 0
+    alpha = wires.astype(np.float32) * (rng.uniform(0.4, 1) / 255)
+    wire = np.full_like(scene.pixels, rng.integers(20, 256))
+    scene.pixels = cv2.blendLinear(wire, scene.pixels, alpha, 1 - alpha)
 
 
 def _clock(scene: Scene, size: float, rng: Generator) -> None:

@@ -15,9 +15,9 @@ from barncount_training.datasets.example import Example
 _CUTOUT_SIZE = 96
 _MAX_BOXES_PER_PICTURE = 15
 _MAX_CUTOUTS = 600
-_MAX_HIDDEN = 0.45
+_MAX_HIDDEN, _MAX_HIDDEN_UPRIGHT = 0.45, 0.65
 _MIN_SOURCE_SIZE = 36
-_MIN_CONTRAST = 18
+_MIN_CONTRAST = 15
 _PALE = 120
 
 
@@ -57,11 +57,13 @@ def paste_animals(
     light = np.clip(np.percentile(scene.pixels[::8, ::8], 95) / 210, 0.55, 1.1)
     if not len(scene.boxes):  # With no animal to match, most are paler than their floor.
         light = rng.uniform(light, 1.25)
-    for _ in range(rng.integers(1, room + 1)):
+    pile = _Pile(scene, _MAX_HIDDEN_UPRIGHT if is_upright else _MAX_HIDDEN)
+    for _ in range(rng.integers(1, room + 1 + 3 * is_upright)):
         place = rng.uniform(0, side, 2)
         if len(scene.boxes) and rng.random() < 0.6:  # Animals huddle.
-            bearing = rng.uniform(0, 2 * np.pi)
-            step = size * rng.uniform(0.45, 1) * np.array([np.cos(bearing), np.sin(bearing)])
+            # From the ground, one that stands in front is lower in the picture.
+            bearing = rng.uniform(0, np.pi if is_upright else 2 * np.pi)
+            step = size * rng.uniform(0.35, 1) * np.array([np.cos(bearing), np.sin(bearing)])
             place = rng.choice(centres(scene.boxes)) + step
         is_aligned = is_upright or rng.random() < 0.4
         angle = heading + rng.normal(0, 15) if is_aligned else rng.uniform(0, 360)
@@ -71,7 +73,7 @@ def paste_animals(
         patch[..., :3] *= light * rng.uniform(0.8, 1.15)
         if coat is not None and is_pale and rng.random() < 0.9:
             patch[..., :3] *= coat_tints(coat, len(patch), own_size, rng)
-        _paste(scene, patch, (place - np.divide(patch.shape[1::-1], 2)).astype(int), rng)
+        pile.add(patch, (place - np.divide(patch.shape[1::-1], 2)).astype(int), rng)
 
 
 def _is_whole(example: Example, row: int) -> bool:
@@ -132,23 +134,40 @@ def _turned(cutout: Pixels, size: float, angle: float, stretch: float, rng: Gene
     return cv2.warpAffine(patch, matrix, (side, side)).astype(np.float32)
 
 
-def _paste(scene: Scene, patch: Pixels, corner: Pixels, rng: Generator) -> None:
-    """Lay the patch on, with a shadow, unless it would bury an animal or vanish into the floor."""
-    side = len(scene.pixels)
-    x, y, width, height = cv2.boundingRect((patch[..., 3] > 127).astype(np.uint8))
-    box = np.array([[x, y, x + width, y + height]]) + np.tile(corner, 2)
-    (left, top), (right, bottom) = corner.clip(0, side), (corner + len(patch)).clip(0, side)
-    hidden = intersections(scene.boxes, box)[:, 0] / areas(scene.boxes)
-    if right <= left or bottom <= top or (hidden > _MAX_HIDDEN).any():
-        return
-    patch = patch[top - corner[1] : bottom - corner[1], left - corner[0] : right - corner[0]]
-    alpha = patch[..., 3:] / 255
-    spread = max(3, width // 5)
-    shadow = 1 - rng.uniform(0, 0.7) * cv2.blur(alpha, (spread, spread))[..., None]
-    area = np.s_[top:bottom, left:right]
-    if (np.abs(patch[..., :3] - scene.pixels[area]) * alpha).mean() <= _MIN_CONTRAST * alpha.mean():
-        return
-    blended = scene.pixels[area] * shadow * (1 - alpha) + patch[..., :3] * alpha
-    scene.pixels[area] = blended.clip(0, 255)
-    scene.known[area] |= alpha[..., 0] > 0.5
-    scene.add_boxes(box, (0, 0, side, side))
+class _Pile:
+    """The animals that were pasted into a scene, and how much of each still shows."""
+
+    def __init__(self, scene: Scene, max_hidden: float) -> None:
+        self._scene, self._max_hidden, self._filmed = scene, max_hidden, scene.boxes
+        self._owners = np.zeros(scene.known.shape, np.uint8)
+        self._spare = np.array([np.inf])
+        """The pixels that each owner can still lose. The first owner is the floor."""
+
+    def add(self, patch: Pixels, corner: Pixels, rng: Generator) -> None:
+        """Lay it on, with a shadow, unless it would bury an animal or vanish into the floor."""
+        scene, side = self._scene, len(self._scene.pixels)
+        solid = patch[..., 3] > 127
+        x, y, width, height = cv2.boundingRect(solid.view(np.uint8))
+        box = np.array([[x, y, x + width, y + height]]) + np.tile(corner, 2)
+        spread = max(3, width // 5)
+        start = np.maximum(box[0, :2] - spread // 2, corner).clip(0, side)
+        end = np.minimum(box[0, 2:] + spread // 2, corner + len(patch)).clip(0, side)
+        area, part = (
+            np.s_[a[1] : b[1], a[0] : b[0]] for a, b in ((start, end), (start, end) - corner)
+        )
+        patch, solid = patch[part], solid[part]
+        lost = np.bincount(self._owners[area][solid], minlength=len(self._spare))
+        hidden = intersections(self._filmed, box)[:, 0] / areas(self._filmed)
+        if not solid.any() or (hidden > _MAX_HIDDEN).any() or (lost > self._spare).any():
+            return
+        coat, floor = cv2.convertScaleAbs(patch[..., :3]), scene.pixels[area]
+        if np.mean(cv2.mean(cv2.absdiff(coat, floor), solid.view(np.uint8))[:3]) <= _MIN_CONTRAST:
+            return
+        alpha = patch[..., 3] / 255
+        shade = rng.uniform(0, 0.7) * cv2.blur(alpha, (spread, spread))
+        shaded = cv2.blendLinear(np.zeros_like(floor), floor, shade, 1 - shade)
+        scene.pixels[area] = cv2.blendLinear(coat, shaded, alpha, 1 - alpha)
+        scene.known[area] |= solid
+        scene.add_boxes(box, (0, 0, side, side))
+        self._owners[area][solid] = len(self._spare)
+        self._spare = np.append(self._spare - lost, self._max_hidden * solid.sum())

@@ -82,7 +82,7 @@ class FarmSampler:
         final = self._recipe.final_sizes if done > _FINAL_FROM else None
         low, high = final or self._recipe.animal_sizes
         ranges = [(low, high), (_SMALLEST_ANIMAL, low), (high, _LARGEST_ANIMAL)]
-        return log_uniform(rng, *ranges[rng.choice(3, p=[0.82, 0.1, 0.08])])
+        return log_uniform(rng, *ranges[rng.choice(3, p=[0.79, 0.09, 0.12])])
 
     def _fill(self, scene: Scene, parts: list[Part], size: float, rng: Generator) -> None:
         """Tile the scene, so that a picture smaller than the crop wastes none of it."""

@@ -13,7 +13,7 @@ from barncount_training.augment.scene import Scene, log_uniform
 from barncount_training.datasets.example import Example
 from barncount_training.recipe import Recipe
 
-_MAX_ENLARGEMENT = 4
+_MAX_ENLARGEMENT = 2.5
 
 
 @cached(LRUCache(1_500_000_000, getsizeof=lambda pixels: pixels.nbytes))
@@ -36,7 +36,7 @@ def lay_tile(
     scale = (
         min(animal_size / float(np.median(sizes(example.boxes))), _MAX_ENLARGEMENT)
         if len(example.boxes)
-        else log_uniform(rng, 0.8, 7) * len(scene.pixels) / max(example.size)
+        else log_uniform(rng, 0.7, 11) * len(scene.pixels) / max(example.size)
     )
     upright, tilt = _orientation(recipe, rng)
     extent = np.abs(upright) @ example.size * scale
@@ -53,6 +53,9 @@ def lay_tile(
 
     window = (room[0], room[1], room[0] + int(tile[0]), room[1] + int(tile[1]))
     paint(scene, window, example, linear, shift)
+    if not len(example.boxes) and rng.random() < 0.3:  # Few pictures must stand for all things.
+        tile = scene.pixels[window[1] : window[3], window[0] : window[2]]
+        tile[:] = tile[..., rng.permutation(3)] ^ np.uint8(255 * (rng.random() < 0.3))
     return window[2:]
 
 

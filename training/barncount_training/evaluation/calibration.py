@@ -18,7 +18,7 @@ _PRIOR_BIRDS = 300
 _TOLERANCE = 0.01
 _THRESHOLDS = np.arange(5, 91) / 100
 _SUMS_FROM, _USUAL_SUM_FROM = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3), 0.15
-_FIRST_PIG_SCORES = (0.4, 0.5, 0.6, 0.7, 0.8)
+_FIRST_PIG_SCORES = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 _PULL_OF_A_PARENT, _PULL_OF_A_GUESS = 15, 1.5
 
 
@@ -72,10 +72,13 @@ def as_accurate(candidate: Metrics, reference: Metrics) -> bool:
 
 
 def _accuracy(sources: Sources, settings: Settings) -> float:
+    def count(prediction: Prediction) -> int:
+        """Where there are no animals, any sighting is one mistake."""
+        counted = prediction.recounted(settings).count
+        return counted if len(prediction.example.boxes) else min(counted, 1)
+
     figures = [
-        count_figures(
-            [p.recounted(settings).count for p in source], [len(p.example.boxes) for p in source]
-        )
+        count_figures(list(map(count, source)), [len(p.example.boxes) for p in source])
         for source in sources
     ]
     return float(np.mean([each["count_accuracy"] for each in figures]))

@@ -5,8 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from barncount.inference.cells import STRIDE
-from barncount_training.augment.scene import Scene
-from barncount_training.losses.grid import known_cells
+from barncount_training.losses.labels import Labels
 
 _WINDOWS = (3, 6, 12)
 
@@ -16,8 +15,9 @@ def masses(boxes: Tensor) -> Tensor:
     return ((boxes[:, 4:] - 0.15) / 0.35).clamp(0, 1)
 
 
-def density_target(boxes: Tensor, rows: int, columns: int) -> Tensor:
+def density_target(labels: Labels, rows: int, columns: int) -> Tensor:
     """A Gaussian for each bird, normalised on the map so that no border takes any of it."""
+    boxes = labels.boxes
     middles = (boxes[:, :2] + boxes[:, 2:4]) / (2 * STRIDE)
     sigmas = ((boxes[:, 2:4] - boxes[:, :2]) / (5 * STRIDE)).clamp(min=0.45)
 
@@ -25,15 +25,15 @@ def density_target(boxes: Tensor, rows: int, columns: int) -> Tensor:
         offsets = torch.arange(length, device=boxes.device) + 0.5 - middles[:, axis, None]
         return (-0.5 * (offsets / sigmas[:, axis, None]) ** 2).softmax(1)
 
-    return (masses(boxes) * profile(1, rows)).T @ profile(0, columns)
+    return labels.totals(
+        (masses(boxes) * profile(1, rows))[..., None] * profile(0, columns)[:, None]
+    )
 
 
-def density_loss(density: Tensor, scenes: list[Scene]) -> Tensor:
+def density_loss(density: Tensor, labels: Labels) -> Tensor:
     """Poisson deviance, which is unbiased and drives empty floor to zero, and L1 on window sums."""
-    device, (rows, columns) = density.device, density.shape[1:]
-    known = torch.stack([known_cells(scene, device) for scene in scenes])
-    boxes = [torch.as_tensor(scene.boxes, device=device) for scene in scenes]
-    target = torch.stack([density_target(each, rows, columns) for each in boxes]) * known
+    known = labels.known_cells()
+    target = density_target(labels, *density.shape[1:]) * known
     density = density * known
     deviance = density - target + target * ((target + 1e-7) / (density + 1e-7)).log()
     errors = deviance.sum((1, 2))

@@ -1,4 +1,4 @@
-"""The papers' losses, for each pair of a prediction and its target."""
+"""Overlaps and losses, for each pair of a prediction and its target."""
 
 import math
 
@@ -9,12 +9,19 @@ from torch.nn import functional
 _EPSILON = 1e-7
 
 
+def plain_iou(first: Tensor, second: Tensor) -> Tensor:
+    """The boxes lie along the last axis, and the other axes broadcast."""
+    (x1, y1, x2, y2), (left, top, right, bottom) = first.unbind(-1), second.unbind(-1)
+    width, height = x2.minimum(right) - x1.maximum(left), y2.minimum(bottom) - y1.maximum(top)
+    shared = width.clamp(min=0) * height.clamp(min=0)
+    return shared / ((x2 - x1) * (y2 - y1) + ((right - left) * (bottom - top) + _EPSILON) - shared)
+
+
 def complete_iou(found: Tensor, goal: Tensor) -> tuple[Tensor, Tensor]:
     """IoU, and the CIoU loss of Zheng et al. 2020. YOLOv5-SA-FC misprints its v and alpha."""
     (low, high), (goal_low, goal_high) = found.chunk(2, -1), goal.chunk(2, -1)
     sides, goal_sides = high - low, goal_high - goal_low
-    shared = (high.minimum(goal_high) - low.maximum(goal_low)).clamp(min=0).prod(-1)
-    iou = shared / (sides.prod(-1) + goal_sides.prod(-1) - shared + _EPSILON)
+    iou = plain_iou(found, goal)
     diagonal = (high.maximum(goal_high) - low.minimum(goal_low)).square().sum(-1)
     distance = ((low + high - goal_low - goal_high) / 2).square().sum(-1)
     turn = torch.atan2(*goal_sides.unbind(-1)) - torch.atan2(*(sides + _EPSILON).unbind(-1))

@@ -4,7 +4,6 @@ import torch
 from torch import Tensor
 
 from barncount.inference.cells import STRIDE
-from barncount_training.augment.scene import Scene
 
 
 def cell_centres(maps: Tensor) -> Tensor:
@@ -12,12 +11,6 @@ def cell_centres(maps: Tensor) -> Tensor:
     rows, columns = (torch.arange(n, device=maps.device) for n in (maps.shape[1], maps.shape[2]))
     y, x = torch.meshgrid(rows, columns, indexing="ij")  # The export mistakes "xy".
     return (torch.stack([x, y], 2) + 0.5) * STRIDE
-
-
-def known_cells(scene: Scene, device: torch.device, stride: int = STRIDE) -> Tensor:
-    """Rows by columns: whether the labels are complete there."""
-    known = scene.known[stride // 2 :: stride, stride // 2 :: stride]
-    return torch.as_tensor(known > 0, device=device)
 
 
 def box_offsets(boxes: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:

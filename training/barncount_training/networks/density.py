@@ -8,9 +8,9 @@ from torch.nn import functional
 
 from barncount.inference import cells
 from barncount.inference.record import Settings
-from barncount_training.augment.scene import Scene
 from barncount_training.designs import MobileDesign
 from barncount_training.losses.density import density_loss
+from barncount_training.losses.labels import Labels
 from barncount_training.losses.scale import decode_scale, scale_loss
 from barncount_training.networks.dino import DinoNetwork, TokenNeck
 from barncount_training.networks.network import Network
@@ -38,9 +38,9 @@ class DensityNetwork(Network):
         density = functional.softplus(raw[0][..., cells.DENSITY :])
         return torch.cat([decode_scale(raw[0]), density], 3)
 
-    def loss(self, raw: list[Tensor], scenes: list[Scene]) -> Tensor:
+    def loss(self, raw: list[Tensor], labels: Labels) -> Tensor:
         density = functional.softplus(raw[0][..., cells.DENSITY])
-        return density_loss(density, scenes) + 0.5 * scale_loss(raw[0], scenes)
+        return density_loss(density, labels) + 0.5 * scale_loss(raw[0], labels)
 
 
 class MobileDensity(MobileNetwork, DensityNetwork):
@@ -48,14 +48,15 @@ class MobileDensity(MobileNetwork, DensityNetwork):
         first_pixels=736 * 416,
         max_pixels=2560 * 1440,
         animal_size=23,
-        accepted_sizes=(19, 31),
+        accepted_sizes=(19, 72),
         whole_birds=True,
     )
 
     def __init__(self, design: MobileDesign, pretrained: bool) -> None:
         super().__init__()
-        self.backbone = Backbone(2, pretrained, design.gates)
-        self.neck = Neck(self.backbone.channels, _WIDTH, depths=(2, 1))
+        depths = (2, 2, 1) if design.deep else (2, 1)
+        self.backbone = Backbone(len(depths), pretrained, design.gates)
+        self.neck = Neck(self.backbone.channels, _WIDTH, depths)
 
 
 class DinoDensity(DinoNetwork, DensityNetwork):
@@ -63,7 +64,7 @@ class DinoDensity(DinoNetwork, DensityNetwork):
         first_pixels=448 * 256,
         max_pixels=2560 * 1440,
         animal_size=46,
-        accepted_sizes=(37, 62),
+        accepted_sizes=(37, 140),
         tile=320,
         tile_margin=32,
         min_side=256,
@@ -72,4 +73,4 @@ class DinoDensity(DinoNetwork, DensityNetwork):
 
     def __init__(self) -> None:
         super().__init__()
-        self.neck = TokenNeck(_WIDTH, depth=1)
+        self.neck = TokenNeck(_WIDTH, depth=2)

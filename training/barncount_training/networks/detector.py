@@ -13,10 +13,10 @@ from torch.nn import functional
 
 from barncount.inference import cells
 from barncount.inference.record import Settings
-from barncount_training.augment.scene import Scene
 from barncount_training.designs import MobileDesign
 from barncount_training.losses.detection import detection_loss
 from barncount_training.losses.grid import cell_centres
+from barncount_training.losses.labels import Labels
 from barncount_training.losses.scale import decode_scale, scale_loss
 from barncount_training.networks.dino import DinoNetwork, TokenNeck
 from barncount_training.networks.network import Network
@@ -59,16 +59,20 @@ class Detector(Network):
         scores = proposal[..., cells.QUALITY :].sigmoid()
         return torch.cat([decode_scale(scale), _boxes(proposal), scores], 3)
 
-    def loss(self, raw: list[Tensor], scenes: list[Scene]) -> Tensor:
+    def loss(self, raw: list[Tensor], labels: Labels) -> Tensor:
         scale, proposal = raw
         logits = proposal[..., cells.QUALITY], proposal[..., cells.SCORE]
-        found = detection_loss(_boxes(proposal), *logits, scenes, self.settings)
-        return found + 0.5 * scale_loss(scale, scenes)
+        found = detection_loss(_boxes(proposal), *logits, labels, self.settings)
+        return found + 0.5 * scale_loss(scale, labels)
 
 
 class MobileDetector(MobileNetwork, Detector):
     settings = Settings(
-        first_pixels=672 * 384, max_pixels=4096 * 2304, animal_size=64, accepted_sizes=(54, 80)
+        first_pixels=672 * 384,
+        max_pixels=4096 * 2304,
+        animal_size=76,
+        accepted_sizes=(64, 96),
+        max_iou=0.7,
     )
 
     def __init__(self, design: MobileDesign, pretrained: bool) -> None:

@@ -18,6 +18,7 @@ _WIDTH, _HEADS, _DEPTH = 384, 6, 12
 _TAPS = (7, 10, 12)
 _PATCH, _POSITIONS = 16, 16
 _NECK_WIDTH = 128
+TOKEN_WIDTH = _WIDTH * len(_TAPS)
 
 
 class Dino(nn.Module):
@@ -104,7 +105,7 @@ class TokenNeck(nn.Sequential):
     def __init__(self, width: int, depth: int) -> None:
         super().__init__(
             nn.Dropout2d(0.1),
-            pointwise(_WIDTH * len(_TAPS), _NECK_WIDTH),
+            pointwise(TOKEN_WIDTH, _NECK_WIDTH),
             nn.ReLU(inplace=True),
             nn.Conv2d(_NECK_WIDTH, _NECK_WIDTH, 3, padding=1, bias=False),
             nn.BatchNorm2d(_NECK_WIDTH),

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from barncount.common.errors import ModelError
 from barncount.inference.record import Settings
-from barncount_training.augment.scene import Scene
 from barncount_training.datasets.corpus import Part
+from barncount_training.losses.labels import Labels
 from barncount_training.recipe import Recipe
 
 
@@ -46,7 +46,7 @@ class Network(nn.Module, ABC):
         """The channels of `barncount.inference.cells`."""
 
     @abstractmethod
-    def loss(self, raw: list[Tensor], scenes: list[Scene]) -> Tensor: ...
+    def loss(self, raw: list[Tensor], labels: Labels) -> Tensor: ...
 
 
 class Normalise(nn.Module):

@@ -4,10 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from barncount_training.augment.scene import Scene
 from barncount_training.designs import YoloDesign
 from barncount_training.losses.formulas import complete_iou, focal_ciou, varifocal
-from barncount_training.losses.grid import known_cells
+from barncount_training.losses.labels import Labels
 
 STRIDES = (8, 16, 32)
 _LEVEL_WEIGHTS = (4, 1, 0.4)
@@ -35,20 +34,18 @@ def anchored_loss(
     boxes: list[Tensor],
     logits: list[Tensor],
     anchors: Tensor,
-    scenes: list[Scene],
+    labels: Labels,
     design: YoloDesign,
 ) -> Tensor:
     """Each level's maps are batch by rows by columns by anchors."""
     device = anchors.device
-    labels = [torch.as_tensor(scene.boxes, device=device) for scene in scenes]
-    labels = [each[each[:, 4] >= _MIN_IN_VIEW, :4] for each in labels]
-    goals = torch.cat(labels)
-    scene_of = torch.repeat_interleave(torch.tensor([len(each) for each in labels], device=device))
+    pigs = labels.only(labels.boxes[:, 4] >= _MIN_IN_VIEW)
+    goals = pigs.boxes[:, :4]
     total = torch.zeros((), device=device)
     for level, stride in enumerate(STRIDES):
         rows, columns = logits[level].shape[1:3]
         goal, *cell = assign(goals, anchors[level], stride, (columns, rows)).T
-        places = (scene_of[goal], *cell)
+        places = (pigs.crops[goal], *cell)
         iou, box_loss = complete_iou(boxes[level][places], goals[goal])
         quality = (1 - box_loss.detach()).clamp(min=0)
         if design.focal_ciou:
@@ -57,11 +54,11 @@ def anchored_loss(
         order = torch.arange(logits[level].numel(), device=device).view_as(logits[level])
         target = torch.zeros_like(order, dtype=quality.dtype)
         target.view(-1).scatter_reduce_(0, order[places], quality, "amax")
-        known = torch.stack([known_cells(scene, device, stride) for scene in scenes])
+        known = labels.known_cells(stride)
         objectness = _objectness(logits[level], target, design) * (known[..., None] | (target > 0))
         total = total + _BOX_WEIGHT * box_loss.sum() / max(len(box_loss), 1)
         total = total + design.objectness * _LEVEL_WEIGHTS[level] * objectness.mean()
-    return total * len(scenes)
+    return total * len(labels.known)
 
 
 def _objectness(logits: Tensor, target: Tensor, design: YoloDesign) -> Tensor:

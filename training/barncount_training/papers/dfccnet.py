@@ -13,10 +13,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from barncount.inference.cells import STRIDE
-from barncount_training.augment.scene import Scene
 from barncount_training.datasets.corpus import Part
 from barncount_training.datasets.exemplars import find_exemplars
 from barncount_training.designs import DfccDesign
+from barncount_training.losses.labels import Labels
 from barncount_training.networks.network import Network, Normalise, imagenet_model
 from barncount_training.papers.dfccnet_loss import dfcc_loss
 from barncount_training.recipe import Recipe
@@ -92,9 +92,9 @@ class DfccNet(Network):
         cover = (mean * self._bird_area).clamp(max=1)
         return torch.cat([cover, torch.zeros_like(mean), mean * STRIDE**2], 3)
 
-    def loss(self, raw: list[Tensor], scenes: list[Scene]) -> Tensor:
+    def loss(self, raw: list[Tensor], labels: Labels) -> Tensor:
         # Adam is blind to this factor, but for its epsilon, which would swamp the plain loss.
-        return dfcc_loss(raw[0][:, 0], scenes, self.design) * self._bird_area**2
+        return dfcc_loss(raw[0][:, 0], labels, self.design) * self._bird_area**2
 
     def _side(self, stride: int) -> int:
         return max(2, self.design.kernel * STRIDE // stride)

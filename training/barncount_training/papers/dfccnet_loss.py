@@ -5,14 +5,14 @@ from torch import Tensor
 
 from barncount.inference.cells import STRIDE
 from barncount.vision.boxes import centres, neighbour_distances
-from barncount_training.augment.scene import Scene
 from barncount_training.designs import DfccDesign
 from barncount_training.losses.density import masses
+from barncount_training.losses.labels import Labels
 
 
-def gaussian_window(scene: Scene, design: DfccDesign) -> float:
-    if design.adaptive_target and len(scene.boxes) > 1:
-        return max(2, float(neighbour_distances(centres(scene.boxes)).mean()))
+def gaussian_window(boxes: Tensor, design: DfccDesign) -> float:
+    if design.adaptive_target and len(boxes) > 1:
+        return max(2, float(neighbour_distances(centres(boxes.cpu().numpy())).mean()))
     return design.kernel * STRIDE
 
 
@@ -28,15 +28,12 @@ def windowed_target(boxes: Tensor, window: float, rows: int, columns: int) -> Te
     return (masses(boxes) * profile(1, rows)).T @ profile(0, columns)
 
 
-def dfcc_loss(density: Tensor, scenes: list[Scene], design: DfccDesign) -> Tensor:
+def dfcc_loss(density: Tensor, labels: Labels, design: DfccDesign) -> Tensor:
     """The mean squared error, and a little more of it inside each picture's occluded bird."""
-    device, (rows, columns) = density.device, density.shape[1:]
-    total = torch.zeros((), device=device)
-    for predicted, scene in zip(density, scenes, strict=True):
-        boxes = torch.as_tensor(scene.boxes, device=device)
-        target = windowed_target(boxes, gaussian_window(scene, design), rows, columns)
-        errors = ((predicted - target) * torch.as_tensor(scene.known, device=device)).square()
-        total = total + errors.mean()
-        for x1, y1, x2, y2 in scene.occluded:
-            total = total + design.occlusion_weight * errors[y1:y2, x1:x2].mean()
-    return total / len(scenes)
+    crops = (labels.boxes[labels.crops == crop] for crop in range(len(density)))
+    targets = [windowed_target(b, gaussian_window(b, design), *density.shape[1:]) for b in crops]
+    errors = ((density - torch.stack(targets)) * labels.known).square()
+    hidden = [
+        errors[crop, y1:y2, x1:x2].mean() for crop, x1, y1, x2, y2 in labels.occluded.tolist()
+    ]
+    return errors.mean() + design.occlusion_weight * sum(hidden) / len(density)

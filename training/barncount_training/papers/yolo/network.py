@@ -11,10 +11,10 @@ from torch.nn import functional
 
 from barncount.inference.cells import STRIDE
 from barncount.inference.record import Settings
-from barncount_training.augment.scene import Scene
 from barncount_training.datasets.corpus import Part
 from barncount_training.designs import YoloDesign
 from barncount_training.losses.grid import cell_centres
+from barncount_training.losses.labels import Labels
 from barncount_training.networks.network import Network, Normalise
 from barncount_training.papers.anchored_loss import STRIDES, anchored_loss
 from barncount_training.papers.augmentation import frame_scale
@@ -75,9 +75,9 @@ class Yolo(Network):
         cover = torch.cat(covers, 1).amax(1)[..., None]
         return torch.cat([cover, torch.zeros_like(cover), *packed], 3)
 
-    def loss(self, raw: list[Tensor], scenes: list[Scene]) -> Tensor:
+    def loss(self, raw: list[Tensor], labels: Labels) -> Tensor:
         logits = [each[..., 4] for each in raw]
-        return anchored_loss(self.boxes(raw), logits, self.anchors, scenes, self.design)
+        return anchored_loss(self.boxes(raw), logits, self.anchors, labels, self.design)
 
     def boxes(self, raw: list[Tensor]) -> list[Tensor]:
         levels = []
