@@ -20,7 +20,7 @@ class Settings(Struct, frozen=True):
     accepted_sizes: tuple[Positive, Positive] | None = None
     """The typical sizes for which a pass is good enough."""
     min_cover: float = 0
-    """How sure of one animal the network must be, at some scale, unless it sees several clearly."""
+    """How sure of an animal the network must be somewhere, for any to be counted."""
     tile: Annotated[int, Meta(gt=0, multiple_of=32)] = 640
     """The longest side of the part of a large input that is run at once."""
     tile_margin: Annotated[int, Meta(ge=0, multiple_of=32)] = 64

@@ -11,14 +11,12 @@ from barncount.inference.record import Settings
 from barncount.vision.arrays import Floats, Size
 
 _LIKELY, _CLEAR = 0.35, 0.7
-_MIN_CLEAR_ANIMALS, _FLOCK = 0.2, 3
+_MIN_CLEAR_ANIMALS = 0.2
 # A closer look finds more small animals. A third and yet larger pass needs a clear reason.
 _SLACK = 1.15
 _SEARCH_ZOOM = 2.5
-_FAR_ZOOMS = (1 / 3, 1 / 7)
-_FAR_LEAD, _SHARP = 2, 12
-_MIN_CHANGE = 1.25
-_MIN_PIXELS = 64 * 64
+_MIN_CHANGE, _ROOM = 1.25, 1.5
+_MIN_PIXELS = 112 * 112
 
 
 def input_size(picture: Size, pixels: float) -> Size:
@@ -30,9 +28,10 @@ def input_size(picture: Size, pixels: float) -> Size:
 
 def typical_size(cells: Floats) -> float | None:
     """The median animal's size in input pixels, or None where no animal shows clearly."""
-    if _clear_animals(cells) < _MIN_CLEAR_ANIMALS:
+    cover, sizes = cells[..., COVER], cells[..., SIZE]
+    if (STRIDE**2 / sizes[cover > _CLEAR] ** 2).sum() < _MIN_CLEAR_ANIMALS:
         return None
-    sizes = np.sort(cells[..., SIZE][cells[..., COVER] > _LIKELY])
+    sizes = np.sort(sizes[cover > _LIKELY])
     # A vote for each cell would favour near animals, and one for each animal would favour specks.
     votes = (1 / sizes).cumsum()
     return float(sizes[np.searchsorted(votes, votes[-1] / 2)])
@@ -60,42 +59,23 @@ def run_at_best_scale(
 
 
 def _search(run: Callable[[Size], Floats], picture: Size, settings: Settings) -> Floats:
-    looks: list[Floats] = []
-
-    def look(area: float) -> Floats:
-        looks.append(run(input_size(picture, max(area, _MIN_PIXELS))))
-        return looks[-1]
-
-    cells = first = look(settings.first_pixels)
-    if settings.min_cover:
-        # Animals that are too near go unseen, while the specks around them pass for far ones.
-        far = [look(settings.first_pixels * zoom**2) for zoom in _FAR_ZOOMS]
-        surest = max(far, key=_sure_share)
-        if _is_sure(surest, settings) and _sure_share(surest) > _FAR_LEAD * _sure_share(first):
-            cells = surest
-    if cells is first and typical_size(first) is None:  # Or too small to show.
-        closer = look(settings.first_pixels * _SEARCH_ZOOM**2)
+    cells = first = run(input_size(picture, settings.first_pixels))
+    if typical_size(first) is None:  # The animals may be too small to show.
+        closer = run(input_size(picture, settings.first_pixels * _SEARCH_ZOOM**2))
         cells = closer if typical_size(closer) else first
+    closest = cells
     for slack in (1, _SLACK):
         typical = typical_size(cells)
         if not (typical and (area := _better_area(cells, typical, settings, slack))):
             break
-        cells = look(area)
-    return cells if any(_is_sure(each, settings) for each in looks) else np.zeros_like(first)
+        cells = run(input_size(picture, area))
+        closest = max(closest, cells, key=_area)
+    # Specks pass for far animals, and only the closest look tells them apart.
+    return cells if _is_sure(closest, settings) else np.zeros_like(first)
 
 
 def _is_sure(cells: Floats, settings: Settings) -> bool:
-    """Whether there are animals at all: one that it is sure of, or several fairly clear ones."""
-    return bool(cells[..., COVER].max() >= settings.min_cover) or _clear_animals(cells) >= _FLOCK
-
-
-def _sure_share(cells: Floats) -> float:
-    """About the share of the picture that surely shows animals."""
-    return float((cells[..., COVER] ** _SHARP).mean())
-
-
-def _clear_animals(cells: Floats) -> float:
-    return float((STRIDE**2 / cells[..., SIZE][cells[..., COVER] > _CLEAR] ** 2).sum())
+    return bool(cells[..., COVER].max() >= settings.min_cover)
 
 
 def _better_area(cells: Floats, typical: float, settings: Settings, slack: float) -> float | None:
@@ -105,7 +85,11 @@ def _better_area(cells: Floats, typical: float, settings: Settings, slack: float
     if smallest / slack <= typical <= largest:
         return None
     area = _area(cells)
-    better = area * (settings.animal_size / typical) ** 2
+    # Near animals shrink no further than they must: the smaller they are, the more look like them.
+    goal = (
+        settings.animal_size if typical < smallest else max(settings.animal_size, largest / _ROOM)
+    )
+    better = area * (goal / typical) ** 2
     better = min(max(better, _MIN_PIXELS), settings.max_pixels)
     return None if 1 / _MIN_CHANGE < better / area < _MIN_CHANGE else better
 
