@@ -43,7 +43,7 @@ def test_an_input_has_about_the_area_asked_for_whatever_its_shape(width, height)
 def test_a_fast_starters_count_does_not_change_with_tiling(species):
     ensemble = load_ensemble(species)
     (member,) = ensemble.members
-    length = round(1.4 * member.record.settings.animal_size)
+    length = round(1.2 * member.record.settings.animal_size)
     pixels = scenes.pen(species, 900 // (2 * length), 600 // (2 * length), (896, 576), length)[0]
     pixels[:, :300] //= 2  # So that a network that pools over its input would differ.
 
