@@ -29,7 +29,9 @@ if not (out / "base-v1").exists():
         r"(?=\[\[sources)", (Path(__file__).parents[1] / "recipes/pig.toml").read_text()
     )
     head = f"set_aside = 0.03\nminutes = 600\nsteps = {BASE_STEPS}\n"
-    (out / "base.toml").write_text(head + "".join(each for each in sources if PEN not in each))
+    # The teacher of the unlabelled sources has seen the pen.
+    kept = [each for each in sources if PEN not in each and '"unlabelled"' not in each]
+    (out / "base.toml").write_text(head + "".join(kept))
     barncount("train", data, "--name=base", "--recipe", out / "base.toml")
 
 coco = json.loads((data / PEN / "train.json").read_text())

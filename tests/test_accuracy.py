@@ -6,17 +6,30 @@ import cv2
 import numpy as np
 import pytest
 
+from barncount import Counter
 from barncount.vision.picture import Picture
 from barncount_training.datasets.dataset import Reading, read_dataset
 from tests import scenes
 
 FLOORS = {
-    "pigs/pen-oblique/val": {"ap50": 0.96, "count_accuracy": 0.945},
-    "pigs/pen-crowded/val-day": {"ap50": 0.927, "count_accuracy": 0.935},
-    "pigs/pen-crowded/val-night": {"ap50": 0.87, "count_accuracy": 0.945},
-    "pigs/photos/val": {"ap50": 0.905, "count_accuracy": 0.86},
-    "chickens/house-iccke/val": {"count_accuracy": 0.95},
-    "chickens/pens-tamu/val": {"count_accuracy": 0.95},
+    ("pig", "pigs/pen-oblique/val"): {"ap50": 0.97, "count_accuracy": 0.965},
+    ("pig", "pigs/pen-crowded/val-day"): {"ap50": 0.9, "count_accuracy": 0.935},
+    ("pig", "pigs/pen-crowded/val-night"): {"ap50": 0.89, "count_accuracy": 0.92},
+    ("pig", "pigs/photos/val"): {"ap50": 0.925, "count_accuracy": 0.88},
+    ("chicken", "chickens/house-iccke/val"): {"count_accuracy": 0.96},
+    ("chicken", "chickens/pens-tamu/val"): {"count_accuracy": 0.955},
+    ("chicken", "chickens/pen-chicks/val"): {"count_accuracy": 0.78},
+    ("pig-thorough", "pigs/photos/val"): {"ap50": 0.93, "count_accuracy": 0.89},
+    ("chicken-thorough", "chickens/house-iccke/val"): {"count_accuracy": 0.94},
+    ("chicken-thorough", "chickens/pen-chicks/val"): {"count_accuracy": 0.72},
+}
+MOST_SIGHTINGS = {
+    ("pig", "val"): 6,
+    ("pig", "val-empty-pens"): 0,
+    ("chicken", "val"): 8,
+    ("chicken", "val-empty-pens"): 1,
+    ("pig-thorough", "val-empty-pens"): 0,
+    ("chicken-thorough", "val-empty-pens"): 0,
 }
 SITES = ["pigs/pen-oblique", "pigs/pen-crowded", "chickens/house-iccke", "chickens/pens-tamu"]
 
@@ -32,13 +45,21 @@ def first_frame(data, site):
     return Picture.open(example.path).reduced(1), example.boxes
 
 
-@pytest.mark.parametrize("labels", FLOORS)
-def test_the_starters_hold_their_accuracy(barncount, data, labels):
-    options = ["--species", species_of(labels), "--format", "json"]
+@pytest.mark.parametrize(("model", "labels"), FLOORS)
+def test_the_starters_hold_their_accuracy(barncount, data, model, labels):
+    options = ["--species", species_of(labels), "--model", model, "--format", "json"]
     figures = json.loads(barncount("evaluate", data / f"{labels}.json", *options).stdout)
     assert figures["unusable"] == 0
-    for name, floor in FLOORS[labels].items():
+    for name, floor in FLOORS[model, labels].items():
         assert figures[name] >= floor, name
+
+
+@pytest.mark.parametrize(("model", "folder"), MOST_SIGHTINGS)
+def test_pictures_without_animals_seldom_get_a_count(data, model, folder):
+    counter = Counter(model.removesuffix("-thorough"), model=model)
+    counts = [result.count for result in counter.count_paths([data / "no-animals" / folder])]
+    assert counts
+    assert sum(map(bool, counts)) <= MOST_SIGHTINGS[model, folder]
 
 
 @pytest.mark.parametrize("site", SITES)
