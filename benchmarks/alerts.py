@@ -40,11 +40,10 @@ class Life:
         self._live(lost)
         end = len(self._hours)
         parts = [self._part(start) for start in range(end - SPAN, end, PART)]
-        holds = count_is_off(parts, [self._herd], self._herd, self._bias)
-        if self._bias and self._bias.agrees and not holds:
-            short = shortfall(self._shares[-WEEK:], len(self._hours) * HOUR, self._herd)
-            holds = short.holds if short and short.holds is not False else holds
-        return holds
+        short = None
+        if self._bias and self._bias.agrees:
+            short = shortfall(self._shares[-WEEK:], end * HOUR, self._herd)
+        return count_is_off(parts, [self._herd], self._herd, self._bias, short)
 
     def _part(self, start: int) -> int:
         if start not in self._parts:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from barncount.domain.alerts import Bias, capacity, count_is_off
 from barncount.domain.book import balances
 from barncount.domain.farm import Pen
+from barncount.domain.losses import Shortfall
 from barncount.domain.times import CountingHours, from_datetime
 
 
@@ -42,6 +43,14 @@ def test_other_limits():
 )
 def test_a_count_is_off_only_where_it_stays_off(counts, booked, bias, verdict):
     assert count_is_off(counts, booked, booked[-1], bias) is verdict
+
+
+@pytest.mark.parametrize(
+    ("count", "by_day", "verdict"),
+    [(25, False, None), (23, False, True), (27, True, True), (27, None, None), (27, False, False)],
+)
+def test_whole_days_judge_small_differences_where_they_can(count, by_day, verdict):
+    assert count_is_off([count] * 3, [30], 30, Bias(30, 27), Shortfall(1, by_day)) is verdict
 
 
 @given(st.integers(10, 20_000), st.lists(st.integers(-1, 1), min_size=3, max_size=3))

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from barncount.domain.estimate import Estimate
 from barncount.domain.farm import Pen
+from barncount.domain.losses import Shortfall
 from barncount.domain.times import Micros
 
 PARTS = 3
@@ -40,17 +41,24 @@ class Bias:
 
 
 def count_is_off(
-    counts: Sequence[int], booked: Collection[int], now: int, bias: Bias | None
+    counts: Sequence[int],
+    booked: Collection[int],
+    now: int,
+    bias: Bias | None,
+    short: Shortfall | None = None,
 ) -> bool | None:
-    """`booked` has every count that the book had during the span, and `now` its last."""
-    factor, (least, share) = (bias.factor, _VERIFIED) if bias else (1, _UNVERIFIED)
-    tolerance = max(least, share * now)
-    if (
-        max(counts) < min(booked) * factor - tolerance
-        or min(counts) > max(booked) * factor + tolerance
-    ):
+    """`booked` has every count that the book had during the span, and `now` its last.
+
+    With `short`, small losses are left to whole days, in which a low night is no loss.
+    """
+    factor = bias.factor if bias else 1
+    wide, narrow = (max(least, share * now) for least, share in (_UNVERIFIED, _VERIFIED))
+    to_open, to_resolve = narrow if bias and not short else wide, (narrow if bias else wide) / 2
+    if max(counts) < min(booked) * factor - to_open or min(counts) > max(booked) * factor + to_open:
         return True
-    is_back = all(abs(count - now * factor) <= tolerance / 2 for count in counts[1:])
+    if short and short.holds is not False:
+        return short.holds
+    is_back = all(abs(count - now * factor) <= to_resolve for count in counts[1:])
     return False if is_back else None
 
 

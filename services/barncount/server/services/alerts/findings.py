@@ -64,11 +64,11 @@ def herd_findings(
             start = windows[-1].end - live.span
             during = [balance_at(book, start), *(e.balance for e in book if e.at > start)]
             booked = [balance for balance in during if balance is not None]
-            holds = alerts.count_is_off([part.count for part in parts], booked, pen.booked, bias)
+            counts = [part.count for part in parts]
+            holds = alerts.count_is_off(counts, booked, pen.booked, bias, short)
         usual = f", which it usually counts as {pen.booked * bias.factor:.0f}" if bias else ""
         message = f"The camera counts {seen}, and the book has {pen.booked}{usual}.{caveat}"
-        if short and short.holds is not False and not holds:
-            holds = short.holds
+        if short and short.holds and abs(seen - pen.booked * (bias.factor if bias else 1)) < 2:
             message = (
                 f"For a day, the camera has counted about {max(1, round(short.animals))} fewer "
                 f"than on the days before. The book has {pen.booked}.{caveat}"
