@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from barncount.common.fields import enum_word
 from barncount.domain.pauses import PAUSED
 from barncount.domain.sight import MOVED
-from barncount.inference.repository import STARTERS
 from tests.installations import (
     LEFT,
     RIGHT,
@@ -100,10 +99,11 @@ def test_a_frames_range_is_kept_and_widens_its_pens(client, data):
     (frame,) = counted(client, f"{farm}/pens/pen", 1)
     estimate = client.pen_inventory(f"{farm}/pens/pen").estimate
     assert direct.low < direct.count < direct.high
-    assert (frame.low, frame.high) == (estimate.low, estimate.high) == (direct.low, direct.high)
+    assert (frame.low, frame.high) == (direct.low, direct.high)
+    assert estimate.low == frame.low
+    assert frame.high < estimate.high <= frame.high + 3  # With the pigs that these may hide.
 
 
-@pytest.mark.skipif(not any(STARTERS.glob("*-thorough-*")), reason="no thorough starters")
 def test_a_second_opinion_checks_one_pen_and_doubts_another(tmp_path, data, barncount):
     write_variant(tmp_path, "chicken", "half", lambda settings: replace(settings, gain=0.5))
     settings = {"model_repository": tmp_path, "chicken_model": "half"}
