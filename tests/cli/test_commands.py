@@ -16,6 +16,7 @@ pens:
   - {name: "=1+1", species: chicken}
 cameras:
   - name: cam-1
+    handheld: true  # Its pictures show several drawn pens.
     views:
       - {pen: pen-1, zone: [[0, 0], [1, 0], [1, 1], [0, 1]]}
 """

@@ -20,7 +20,7 @@ cameras:
 FARM = farm_message(
     "farms/north",
     {"Bucht-ü": {"floor_area_m2": 24, "expected_count": 31}},
-    {"cam-1": [{"pen": "Bucht-ü", "zone": points(LEFT)}]},
+    {"cam-1": {"handheld": False, "views": [{"pen": "Bucht-ü", "zone": points(LEFT)}]}},
     time_zone="Europe/Berlin",
 )
 

@@ -8,6 +8,7 @@ from barncount.inference.ensemble import Ensemble, Member
 from barncount.inference.marks.boxes import merge_pigs, rescored
 from barncount.inference.marks.density import mean_density
 from barncount.inference.record import Record, Settings
+from barncount.inference.repository import find_model
 from barncount.vision.boxes import ious
 from barncount.vision.peaks import place_birds
 from barncount.vision.picture import Picture
@@ -70,7 +71,8 @@ def test_an_augmented_ensemble_finds_the_animals_where_they_are(species):
     pixels[:, 420:] = scenes.floor((640, 384))[:, 420:]
     boxes = boxes[boxes[:, 2] < 420]
     result = Counter(species, ensemble=[species], tta=True).count(pixels)
-    assert (result.model, result.count) == (f"{species}:1+{species}:1", len(boxes))
+    label = find_model(None, species).record.label
+    assert (result.model, result.count) == ("+".join([label] * 2), len(boxes))
     if species == "pig":
         assert (ious(boxes, result.boxes).max(axis=1) > 0.7).all()
     else:

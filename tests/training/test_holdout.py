@@ -7,12 +7,10 @@ from hypothesis import strategies as st
 
 from barncount.inference.drafts import camera_of, frame_name
 from barncount.inference.marks import Density
-from barncount.inference.seen import mark_of_image
 from barncount.server.services.training.doubts import doubts
 from barncount.server.store.results import Outcome
 from barncount_training.datasets.dataset import Reading, read_dataset
 from barncount_training.job.holdout import hold_out, latest_unseen
-from barncount_training.seen import mark_of
 from tests import labels
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -49,10 +47,6 @@ def test_frames_that_the_serving_model_learnt_from_are_not_held_out():
     pictures = [Path(str(number)) for number in range(12)]
     held = latest_unseen("a", pictures, lambda _, picture: picture in pictures[8:11])
     assert held == [*pictures[4:8], pictures[11]]
-
-
-def test_the_service_knows_a_picture_by_the_mark_that_training_gives_it(photo):
-    assert mark_of_image(photo.read_bytes()) == mark_of(photo)
 
 
 def test_a_count_is_doubted_where_it_strays_from_its_neighbours():

@@ -1,15 +1,14 @@
 """The pictures that a version or its parents learnt from, by which no comparison may flatter it."""
 
-import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
 from barncount.inference.repository import SEEN, Model
+from barncount.inference.seen import mark_of_image
 
 
 def mark_of(picture: Path) -> str:
-    with picture.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return mark_of_image(picture.read_bytes())
 
 
 def seen_by(model: Model | None) -> set[str]:

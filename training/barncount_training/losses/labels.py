@@ -32,7 +32,7 @@ class Labels(NamedTuple):
         )
 
     def to(self, device: torch.device) -> Self:
-        return self._make(each.to(device, non_blocking=True) for each in self)
+        return type(self)(*(each.to(device, non_blocking=True) for each in self))
 
     def only(self, chosen: Tensor) -> Self:
         return self._replace(boxes=self.boxes[chosen], crops=self.crops[chosen])

@@ -94,7 +94,7 @@ def test_a_recount_records_the_threshold_as_live_counting_does(client, up, farm)
     done(client, farm)
     live, recounted = (up.results(farm, recounted=each) for each in (False, True))
     assert recounted == live
-    assert all("min_score" in options for options in recounted)
+    assert all("summed_from" in options for options in recounted)
 
 
 def test_a_recount_searches_for_the_scale_once_in_ten_minutes(client, up):
