@@ -159,7 +159,11 @@ def varied_picture(number):
 
 
 def ago(**span):
-    return datetime.now(UTC) - timedelta(**span)
+    """Two calls never give one time, which would make the second frame a duplicate."""
+    before = datetime.now(UTC)
+    while (now := datetime.now(UTC)) == before:
+        pass
+    return now - timedelta(**span)
 
 
 def counted(client, pen, frames):
