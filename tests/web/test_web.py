@@ -202,6 +202,19 @@ def test_a_photo_is_counted_after_the_demos_link(page, up, client, photo):
     expect(page.get_by_role("alert")).to_contain_text("Not an image")
 
 
+def test_a_photo_chosen_before_the_script_has_loaded_is_counted(page, client, photo):
+    sign_in(page, client, "read", new_farm(client))
+    link = page.get_by_role("link", name="Count a photo")
+    expect(link).to_be_visible()
+    held = []
+    page.route("**/page.js", lambda route: held.append(route))
+    with page.expect_request("**/page.js"):
+        link.click(no_wait_after=True)
+    page.get_by_label("Choose one").set_input_files(photo)
+    held.pop().continue_()
+    expect(page.locator("#counted")).to_contain_text("6 pigs")
+
+
 def test_what_is_off_comes_first_and_can_be_acknowledged(page, up, client):
     pens = {
         "fine": {"expected_count": 8},

@@ -76,6 +76,8 @@ function countPhotos(form) {
     place.replaceChildren(answer);
     place.scrollIntoView({ behavior: "smooth", block: "nearest" });
   });
+  // On a slow link, a photo may be chosen before this script has loaded.
+  [...form.elements].find((input) => input.files?.length)?.dispatchEvent(new Event("change", { bubbles: true }));
 }
 
 // The demo's link has the key after its #, which no server sees. Elsewhere, such a link could

@@ -25,7 +25,7 @@ def test_a_correction_outlasts_its_frames_picture(up, client):
     camera, (kept, lost) = filmed(client, images)
     revision = client.training.save_correction(camera, kept, [BOX])
     for path in up.data.glob("**/pictures/*/*/*-*"):
-        if path.read_bytes() in images:
+        if path.is_file() and path.read_bytes() in images:
             path.unlink()
     with refused("NOT_FOUND", "no longer kept"):
         client.training.save_correction(camera, lost, [BOX])
