@@ -57,6 +57,7 @@ def page(browser, request, up):
 
 
 def check_layout(page, name):
+    page.wait_for_load_state()  # Its text can be read before its style sheet has come.
     width = page.viewport_size["width"]
     assert page.evaluate("document.documentElement.scrollWidth") <= width, name
     if folder := os.environ.get("BARNCOUNT_SCREENSHOTS"):
