@@ -58,8 +58,8 @@ def test_a_webhooks_retry_is_not_put_off(database):
     unreadable = dict.fromkeys(("origin", "sealed_url", "sealed_secret", "fault"), "")
     delivery = {"event_id": "", "body": "", "attempts": 0, "due_at": 0}
     with database.write() as connection:
-        connection.execute(insert(schema.webhooks).values(id=1, farm_id=1, **unreadable))
-        connection.execute(insert(schema.deliveries).values(webhook_id=1, **delivery))
+        connection.execute(insert(schema.alerts.webhooks).values(id=1, farm_id=1, **unreadable))
+        connection.execute(insert(schema.alerts.deliveries).values(webhook_id=1, **delivery))
     sender = Sender(database, VAULT, None)
     with clock_ahead():
         assert sender.step()
@@ -100,8 +100,10 @@ def test_a_start_with_the_clock_a_year_ahead_deletes_only_what_was_due(database,
 def test_expiry_catches_up_after_the_machine_was_off(database, tmp_path):
     add_job(database, 1, now() - 2 * DAY)
     with database.write() as connection:
-        connection.execute(update(schema.expiry_clock).values(reached=(stopped := now() - DAY)))
+        connection.execute(
+            update(schema.frames.expiry_clock).values(reached=(stopped := now() - DAY))
+        )
     retention.Expiry(database, open_objects(str(tmp_path)), 30 * DAY).step()
     with database.read() as connection:
-        gained = connection.scalar(select(schema.expiry_clock.c.reached)) - stopped
+        gained = connection.scalar(select(schema.frames.expiry_clock.c.reached)) - stopped
     assert 10 * MINUTE <= gained < HOUR

@@ -16,7 +16,7 @@ from starlette.staticfiles import StaticFiles
 from barncount.client import Client
 from barncount.common.errors import SettingsError
 from barncount.common.limits import MAX_IMAGE_BYTES
-from barncount.web import correct, improve, overview, pen, photo, session, setup
+from barncount.web import book, correct, improve, overview, pen, photo, session, setup
 from barncount.web.stalls import ImpatientProtocol
 from barncount.web.visit import endpoint
 
@@ -47,10 +47,10 @@ _FORMS = {
     "/sign-out": session.sign_out,
     "/acknowledge": overview.acknowledge,
     "/accept-view": overview.accept_view,
-    "/pause": pen.pause,
-    "/resume": pen.resume,
-    "/entry": pen.record_entry,
-    "/entry/delete": pen.delete_entry,
+    "/pause": book.pause,
+    "/resume": book.resume,
+    "/entry": book.record_entry,
+    "/entry/delete": book.delete_entry,
     "/pen/improve/start": improve.start,
     "/pen/improve/cancel": improve.cancel,
     "/pen/improve/resume": improve.resume,

@@ -1,25 +1,21 @@
-"""One pen: its history, the pictures behind it, and its herd book."""
+"""One pen: its history, and the pictures behind it."""
 
-import uuid
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from itertools import islice
-from typing import cast
 
 from starlette.responses import Response
 
-from barncount.client.book import KINDS, EntryKind
 from barncount.common.errors import ServiceError
 from barncount.common.fields import last_part, optional
-from barncount.domain.times import parse_time
 from barncount.v1.aggregation_pb2 import TRUST_DOUBTFUL, FrameCount, PenInventory, TrustReason
 from barncount.vision.picture import Picture, encode_jpeg
-from barncount.web.forms import whole_number
+from barncount.web import book
 from barncount.web.plot import Plot, Point
 from barncount.web.visit import Visit
 
 _SPANS = {"frame": timedelta(minutes=30), "hour": timedelta(days=3), "day": timedelta(days=90)}
-_MAX_FRAMES, _FRAMES_SHOWN, _ENTRIES_SHOWN, _PICTURE_SIDE = 5000, 120, 30, 1600
+_MAX_FRAMES, _FRAMES_SHOWN, _PICTURE_SIDE = 5000, 120, 1600
 
 
 def pen(visit: Visit) -> Response:
@@ -50,9 +46,8 @@ def pen(visit: Visit) -> Response:
         chosen=start,
         pictures=pictures,
         days=_periods(visit, name, "day", latest)[:-15:-1],
-        entries=list(islice(visit.client.book.of(name), _ENTRIES_SHOWN)),
         alerts=[a for a in visit.client.alerts.of(visit.farm.name) if a.subject in subjects],
-        request_id=uuid.uuid4().hex,
+        **book.card(visit, name),
     )
 
 
@@ -67,39 +62,6 @@ def picture(visit: Visit) -> Response:
         width, height = (max(1, round(side * scale)) for side in opened.size)
         image = encode_jpeg(opened.resized((width, height)))
     return Response(image, media_type="image/jpeg")
-
-
-def record_entry(visit: Visit) -> Response:
-    form = visit.form
-    if form.get("kind") not in KINDS or (animals := whole_number(form, "animals")) is None:
-        raise ServiceError("INVALID_ARGUMENT", "say what happened, and to how many animals")
-    is_move = form["kind"] == "move" and "to" in form
-    visit.client.book.record(
-        visit.child("pen"),
-        cast(EntryKind, form["kind"]),
-        animals,
-        to=f"{visit.farm.name}/pens/{form['to']}" if is_move else "",
-        time=parse_time(form["time"], visit.zone) if "time" in form else None,
-        note=form.get("note", ""),
-        request_id=form.get("request_id", ""),
-    )
-    return visit.go_to("/pen", farm=visit.query["farm"], pen=visit.query["pen"])
-
-
-def delete_entry(visit: Visit) -> Response:
-    visit.client.book.delete(f"{visit.farm.name}/entries/{visit.query.get('entry')}")
-    return visit.go_to("/pen", farm=visit.query["farm"], pen=visit.query.get("pen", ""))
-
-
-def pause(visit: Visit) -> Response:
-    until = parse_time(visit.form["until"], visit.zone) if "until" in visit.form else None
-    visit.client.book.pause(visit.child("pen"), until)
-    return visit.go_to("/pen", farm=visit.query["farm"], pen=visit.query["pen"])
-
-
-def resume(visit: Visit) -> Response:
-    visit.client.book.resume(visit.child("pen"))
-    return visit.go_to("/pen", farm=visit.query["farm"], pen=visit.query["pen"])
 
 
 def _periods(visit: Visit, name: str, by: str, latest: datetime) -> list[Point]:

@@ -14,7 +14,7 @@ from barncount.server.app.preflight import faults, open_database
 from barncount.server.app.settings import Settings
 from barncount.server.queue.celery_app import TaskQueue
 from barncount.server.queue.connection import connect
-from barncount.server.store.schema import farms
+from barncount.server.store.schema.farms import farms
 from tests.installations import Worker, variables
 from tests.servers import S3, PgBouncer, Postgres, Redis, eventually, free_port
 

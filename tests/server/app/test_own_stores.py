@@ -4,7 +4,7 @@ import pytest
 
 from barncount.cameras.address import CameraUrl
 from barncount.common.errors import CameraError
-from barncount.server.app.assembly import Backends
+from barncount.server.app.assembly.parts import Backends
 from barncount.server.app.settings import Settings
 from tests.installations import encryption_key
 

@@ -16,7 +16,8 @@ from barncount.server.registry.offers import offers
 from barncount.server.store import promotions
 from barncount.server.store.objects import mark, open_objects
 from barncount.server.store.promotions import Target
-from barncount.server.store.schema import entries, farms, pens
+from barncount.server.store.schema.book import entries
+from barncount.server.store.schema.farms import farms, pens
 
 HAND_COUNTED, PLAIN = 1, 2
 

@@ -154,7 +154,7 @@ def test_the_first_result_stands(database):
     record(database, job, 7)
     record(database, job, 9)
     with database.read() as connection:
-        assert list(connection.scalars(select(schema.counts.c.animals))) == [7]
+        assert list(connection.scalars(select(schema.frames.counts.c.animals))) == [7]
 
 
 def test_replicas_share_the_cameras_and_take_over_from_a_dead_one(database):
@@ -220,7 +220,7 @@ def test_a_recount_under_way_keeps_its_pictures(database, objects):
             **tally,
         )
         connection.execute(
-            schema.stretches.insert().values(
+            schema.tasks.stretches.insert().values(
                 recount_id=recount.id, camera_id=1, view_ids=[], model_ids=[], **span
             )
         )

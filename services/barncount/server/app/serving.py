@@ -20,7 +20,8 @@ from barncount.client.wire import address_of
 from barncount.common.background import Loop
 from barncount.common.errors import SettingsError
 from barncount.domain.access import Grant
-from barncount.server.app.assembly import SERVICES, Backends
+from barncount.server.app.assembly import SERVICES
+from barncount.server.app.assembly.parts import Backends
 from barncount.server.app.logs import start_logging
 from barncount.server.app.preflight import faults, open_database, open_redis
 from barncount.server.app.settings import Settings

@@ -9,7 +9,7 @@ from barncount.client.results import count_remotely
 from barncount.common.background import describe
 from barncount.common.errors import BarncountError, OutageError
 from barncount.domain.species import Species
-from barncount.server.app.assembly import Backends
+from barncount.server.app.assembly.parts import Backends
 from barncount.server.app.preflight import open_database, open_redis
 from barncount.server.app.settings import Settings
 from barncount.server.store.database import Database

@@ -3,7 +3,8 @@
 from sqlalchemy import Connection, select
 
 from barncount.server.store.models import Version, versions_where, visible_to
-from barncount.server.store.schema import models, runs
+from barncount.server.store.schema.models import models
+from barncount.server.store.schema.tasks import runs
 
 
 def farms_behind(connection: Connection, version: Version) -> set[int]:

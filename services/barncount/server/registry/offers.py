@@ -13,17 +13,11 @@ from barncount.inference.repository import STARTER_SUFFIX
 from barncount.server.registry.registry import ModelRegistry
 from barncount.server.store.models import Version, versions_where
 from barncount.server.store.promotions import KEPT, InForce, Target, promote
-from barncount.server.store.schema import (
-    EVERY,
-    LIVE,
-    cameras,
-    entries,
-    frames,
-    models,
-    pens,
-    promotions,
-    results,
-)
+from barncount.server.store.schema.book import entries
+from barncount.server.store.schema.columns import EVERY, LIVE
+from barncount.server.store.schema.farms import cameras, pens
+from barncount.server.store.schema.frames import frames, results
+from barncount.server.store.schema.models import models, promotions
 
 
 def keep_hand_counted_farms(connection: Connection, species: Species) -> None:

@@ -20,7 +20,8 @@ from barncount.inference.repository import CARD, CONFIG, FILES, RECORD, STARTER_
 from barncount.server.store.models import Version, versions_by_id, versions_where, visible_to
 from barncount.server.store.objects import Objects, require_marked
 from barncount.server.store.promotions import InForce, Target, in_force
-from barncount.server.store.schema import EVERY, models, promotions
+from barncount.server.store.schema.columns import EVERY
+from barncount.server.store.schema.models import models, promotions
 
 
 @dataclass(frozen=True)

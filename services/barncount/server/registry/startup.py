@@ -39,7 +39,8 @@ from barncount.server.store.database import Database
 from barncount.server.store.models import Version, make_ready, reserve, versions_where
 from barncount.server.store.objects import Objects
 from barncount.server.store.promotions import lock_promotions
-from barncount.server.store.schema import EVERY, models
+from barncount.server.store.schema.columns import EVERY
+from barncount.server.store.schema.models import models
 
 _Files: TypeAlias = Mapping[str, bytes | Path]
 """The large ones stay on disk."""

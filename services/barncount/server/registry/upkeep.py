@@ -8,7 +8,9 @@ from barncount.server.registry.registry import ModelRegistry, is_thorough
 from barncount.server.store.database import Database
 from barncount.server.store.models import versions_where
 from barncount.server.store.objects import Objects
-from barncount.server.store.schema import EVERY, models, recounts, stretches
+from barncount.server.store.schema.columns import EVERY
+from barncount.server.store.schema.models import models
+from barncount.server.store.schema.tasks import recounts, stretches
 from barncount.server.store.tasks import OPEN
 
 

@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 from sqlalchemy import ColumnElement, Connection, Row, func, select
 
 from barncount.server.store.database import upsert
-from barncount.server.store.schema import alerts, farms, watches
+from barncount.server.store.schema.alerts import alerts, watches
+from barncount.server.store.schema.farms import farms
 
 AlertRow: TypeAlias = Row[*tuple[Any, ...]]
 """With its farm's name as `farm`."""

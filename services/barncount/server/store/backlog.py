@@ -13,7 +13,7 @@ from barncount.domain.species import Species
 from barncount.domain.times import Micros, now
 from barncount.server.store.deadlines import is_due
 from barncount.server.store.frames import Frame
-from barncount.server.store.schema import backlog, frames
+from barncount.server.store.schema.frames import backlog, frames
 
 
 class Lane(NamedTuple):

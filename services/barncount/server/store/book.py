@@ -7,7 +7,8 @@ from sqlalchemy import Connection, insert, select, update
 
 from barncount.domain.book import Entry, Kind, balances
 from barncount.domain.times import Micros
-from barncount.server.store.schema import entries, pens
+from barncount.server.store.schema.book import entries
+from barncount.server.store.schema.farms import pens
 
 
 def entries_of(connection: Connection, pen_id: int) -> list[Entry]:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 from barncount.domain.times import MAX_AHEAD, MINUTE, Micros, now
 from barncount.server.store.database import upsert
 from barncount.server.store.frames import Frame
-from barncount.server.store.schema import camera_memories
+from barncount.server.store.schema.frames import camera_memories
 
 SCALE_LASTS = 10 * MINUTE
 """In capture time. The animals' size is then searched afresh, as they grow or are replaced."""

@@ -13,7 +13,7 @@ from barncount.domain.times import FOREVER, MAX_AHEAD, SECOND, Micros, now
 from barncount.server.store.frames import Frame, frame_at_or_before
 from barncount.server.store.gaps import recent_gap
 from barncount.server.store.results import newest_outcome
-from barncount.server.store.schema import cameras, pens, views
+from barncount.server.store.schema.farms import cameras, pens, views
 from barncount.server.store.sights import sights_of
 
 State: TypeAlias = Literal["waiting", "online", "offline", "frozen", "unusable", "moved"]

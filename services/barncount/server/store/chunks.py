@@ -14,7 +14,8 @@ from barncount.server.store.keys import drop_task_key, task_key
 from barncount.server.store.lookup import view_revisions
 from barncount.server.store.recounts import RECOUNTS
 from barncount.server.store.results import Job, Outcome, insert_results, withheld_as_live
-from barncount.server.store.schema import chunks, frames, recounted, stretches
+from barncount.server.store.schema.frames import frames
+from barncount.server.store.schema.tasks import chunks, recounted, stretches
 from barncount.server.store.tasks import Task
 
 CHUNK_FRAMES = 48

@@ -11,7 +11,8 @@ from barncount.domain.times import SECOND, Micros, find_zone
 from barncount.domain.views import ViewRevision
 from barncount.server.store.lookup import PenRow
 from barncount.server.store.passes import SHOWN_COUNTS
-from barncount.server.store.schema import cameras, counts, results, views
+from barncount.server.store.schema.farms import cameras, views
+from barncount.server.store.schema.frames import counts, results
 
 _usable = (
     SHOWN_COUNTS,

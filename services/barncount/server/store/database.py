@@ -19,7 +19,7 @@ from sqlalchemy import Connection, Table, event, exc, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from barncount.common.errors import OutageError, SettingsError
-from barncount.server.store.schema import compatibility
+from barncount.server.store.schema.revision import compatibility
 
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _MIGRATIONS = Path(__file__).with_name("migrations")

@@ -13,7 +13,7 @@ from barncount.server.store.book import add_entry, settle
 from barncount.server.store.database import upsert
 from barncount.server.store.hours import redo_hours
 from barncount.server.store.lookup import find_farm, pens_of_farm, view_revisions
-from barncount.server.store.schema import cameras, farms, pens, views
+from barncount.server.store.schema.farms import cameras, farms, pens, views
 from barncount.server.store.sights import forget_views
 from barncount.server.store.vault import Vault
 

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, select
 from barncount.domain.frozen import is_frozen
 from barncount.domain.times import Micros, to_datetime
 from barncount.server.store.database import upsert
-from barncount.server.store.schema import frames
+from barncount.server.store.schema.frames import frames
 
 PICTURES = "pictures"
 

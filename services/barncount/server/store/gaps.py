@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, update
 
 from barncount.domain.times import DAY, Micros, now, to_datetime
-from barncount.server.store.schema import cameras
+from barncount.server.store.schema.farms import cameras
 
 _SHOWN_FOR = 7 * DAY
 

@@ -9,7 +9,9 @@ from sqlalchemy import Connection, delete, insert, select
 from barncount.domain.estimate import Estimate
 from barncount.domain.times import MINUTE, Micros, hour_start
 from barncount.server.store.database import upsert
-from barncount.server.store.schema import changes, counts, hours, pens
+from barncount.server.store.schema.farms import pens
+from barncount.server.store.schema.frames import counts
+from barncount.server.store.schema.history import changes, hours
 
 QUARTER = 15 * MINUTE
 

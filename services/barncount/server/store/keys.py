@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, bindparam, delete, insert, select, updat
 
 from barncount.domain.access import Grant, Role
 from barncount.domain.times import Micros, now
-from barncount.server.store.schema import keys
+from barncount.server.store.schema.access import keys
 
 _BY_DIGEST = select(keys).where(keys.c.digest == bindparam("digest"), keys.c.revoked_at.is_(None))
 

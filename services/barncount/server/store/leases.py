@@ -8,7 +8,8 @@ from sqlalchemy import Connection, delete, exists, func, select, update
 from barncount.domain.times import FOREVER, Micros, now
 from barncount.server.store.database import upsert
 from barncount.server.store.deadlines import is_due
-from barncount.server.store.schema import cameras, farms, pullers, views
+from barncount.server.store.schema.farms import cameras, farms, views
+from barncount.server.store.schema.frames import pullers
 
 
 @dataclass(frozen=True)

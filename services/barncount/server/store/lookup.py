@@ -14,7 +14,7 @@ from barncount.domain.farm import Pen
 from barncount.domain.pauses import Pause
 from barncount.domain.times import Micros
 from barncount.domain.views import ViewRevision
-from barncount.server.store.schema import cameras, farms, pens, views
+from barncount.server.store.schema.farms import cameras, farms, pens, views
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from barncount.domain.times import Micros, now
 from barncount.inference.record import Record
 from barncount.inference.repository import GRAPH
 from barncount.server.store.database import upsert
-from barncount.server.store.schema import EVERY, models
+from barncount.server.store.schema.columns import EVERY
+from barncount.server.store.schema.models import models
 
 MODELS = "models"
 

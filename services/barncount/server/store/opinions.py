@@ -16,8 +16,10 @@ from barncount.server.store.deadlines import is_due
 from barncount.server.store.frames import Frame
 from barncount.server.store.lookup import farm_ids_of, view_revisions
 from barncount.server.store.results import Job, Outcome, Share
-from barncount.server.store.schema import LIVE, counts, frames, results, views
-from barncount.server.store.schema import second_opinions as table
+from barncount.server.store.schema.columns import LIVE
+from barncount.server.store.schema.farms import views
+from barncount.server.store.schema.frames import counts, frames, results
+from barncount.server.store.schema.trust import second_opinions as table
 
 _LEASE = 15 * MINUTE
 _CHOSEN_FROM = 60

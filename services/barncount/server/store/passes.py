@@ -2,7 +2,9 @@
 
 from sqlalchemy import ColumnElement, and_, bindparam, exists, or_
 
-from barncount.server.store.schema import LIVE, counts, recounts, results
+from barncount.server.store.schema.columns import LIVE
+from barncount.server.store.schema.frames import counts, results
+from barncount.server.store.schema.tasks import recounts
 
 _NO_LIMIT = 2**62
 

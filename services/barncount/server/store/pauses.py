@@ -5,7 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import Connection, select, update
 
 from barncount.domain.pauses import Pause
-from barncount.server.store.schema import pens
+from barncount.server.store.schema.farms import pens
 
 
 def pauses_of(connection: Connection, pen_ids: Collection[int]) -> dict[int, Pause]:

@@ -14,7 +14,8 @@ from barncount.domain.species import Species
 from barncount.domain.times import Micros, now
 from barncount.server.store.database import lock
 from barncount.server.store.models import Version
-from barncount.server.store.schema import EVERY, promotions
+from barncount.server.store.schema.columns import EVERY
+from barncount.server.store.schema.models import promotions
 
 KEPT: Micros = 0
 

@@ -3,7 +3,8 @@
 from sqlalchemy import Connection, literal, select
 
 from barncount.server.store.database import upsert
-from barncount.server.store.schema import changes, recounted, recounts
+from barncount.server.store.schema.history import changes
+from barncount.server.store.schema.tasks import recounted, recounts
 from barncount.server.store.tasks import Task, Tasks
 
 RECOUNTS = Tasks(recounts, "recount")

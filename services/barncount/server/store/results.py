@@ -13,7 +13,8 @@ from barncount.domain.views import ViewRevision
 from barncount.server.store.frames import Frame
 from barncount.server.store.hours import mark_changed
 from barncount.server.store.passes import SHOWN_COUNTS, SHOWN_RESULTS
-from barncount.server.store.schema import LIVE, backlog, counts, frames, results
+from barncount.server.store.schema.columns import LIVE
+from barncount.server.store.schema.frames import backlog, counts, frames, results
 
 Status = Literal["counted", "unusable", "set_aside"]
 _STORED = ("status", "reason", "count", "low", "high", "marks", "model", "options")

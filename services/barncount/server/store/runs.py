@@ -6,7 +6,7 @@ from sqlalchemy import Connection, select
 
 from barncount.domain.times import Micros, now
 from barncount.server.store.keys import drop_task_key, task_key
-from barncount.server.store.schema import runs
+from barncount.server.store.schema.tasks import runs
 from barncount.server.store.tasks import Task, Tasks
 
 RUNS = Tasks(runs, "run")

@@ -9,7 +9,8 @@ from sqlalchemy import Connection, delete, select, update
 from barncount.domain.sight import Reference, References, Sight
 from barncount.domain.times import MAX_AHEAD, now
 from barncount.server.store.database import upsert
-from barncount.server.store.schema import cameras, reference_pictures, sights
+from barncount.server.store.schema.farms import cameras
+from barncount.server.store.schema.trust import reference_pictures, sights
 from barncount.vision.alignment import Glimpse, Motion
 
 _STORED = [column.name for column in sights.c if column is not sights.c.motion]

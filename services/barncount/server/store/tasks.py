@@ -11,7 +11,7 @@ from barncount.domain import names
 from barncount.domain.times import now
 from barncount.server.store.database import lock
 from barncount.server.store.lookup import FarmRow, not_found
-from barncount.server.store.schema import farms
+from barncount.server.store.schema.farms import farms
 
 Task: TypeAlias = Row[*tuple[Any, ...]]
 """A row of `runs` or `recounts`, with its farm's name as `farm` and its `time_zone`."""

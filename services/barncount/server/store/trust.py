@@ -9,7 +9,8 @@ from barncount.domain.times import FOREVER, Micros
 from barncount.domain.trust import Level, Witness
 from barncount.server.store.database import upsert
 from barncount.server.store.opinions import read_opinions
-from barncount.server.store.schema import cameras, second_opinions, trust_changes, views
+from barncount.server.store.schema.farms import cameras, views
+from barncount.server.store.schema.trust import second_opinions, trust_changes
 from barncount.server.store.sights import sights_of
 
 

@@ -24,7 +24,7 @@ def history(database):
     save(database, FARM)
     same = {"pen_id": 1, "view_id": 1, "pass_id": 0, "frame_id": 1, "animals": 7}
     with database.write() as connection:
-        connection.execute(insert(schema.counts), [same | {"captured_at": t} for t in TIMES])
+        connection.execute(insert(schema.frames.counts), [same | {"captured_at": t} for t in TIMES])
         mark_changed(connection, [(1, moment) for moment in TIMES])
     refresh(database, 1, 0, FOREVER)
     return database
@@ -33,7 +33,9 @@ def history(database):
 def test_a_zone_whose_hours_start_at_the_same_minute_keeps_them(history):
     save(history, replace(FARM, time_zone="America/Chicago"))
     with history.read() as connection:
-        assert connection.scalar(select(func.count()).select_from(schema.hours)) == len(TIMES)
+        assert connection.scalar(select(func.count()).select_from(schema.history.hours)) == len(
+            TIMES
+        )
 
 
 @pytest.mark.parametrize("period", [pb.PERIOD_HOUR, pb.PERIOD_DAY])

@@ -68,7 +68,7 @@ class Barn:
     @property
     def alerts(self):
         with self.database.read() as connection:
-            rows = alerts_where(connection, schema.alerts.c.opened_at.is_not(None))
+            rows = alerts_where(connection, schema.alerts.alerts.c.opened_at.is_not(None))
         return [
             (row.kind, row.subject[-1], "resolved" if row.resolved_at else "open") for row in rows
         ]
@@ -200,7 +200,7 @@ def test_old_frames_and_recounts_raise_nothing(barn):
             0,
         )
         named = {"farm_id": 1, "request_id": "", "spec": {}, "state": "succeeded", "message": ""}
-        connection.execute(schema.recounts.insert().values(id=1, active=True, **row, **named))
+        connection.execute(schema.tasks.recounts.insert().values(id=1, active=True, **row, **named))
     for step in range(1, 60):
         barn.write(1, barn.time + step * MINUTE + 1, 5, pass_id=1)
     barn.passes(60)

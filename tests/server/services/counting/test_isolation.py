@@ -13,7 +13,8 @@ from barncount.domain.farm import Camera, Farm, Pen, View
 from barncount.domain.times import now
 from barncount.inference.repository import CONFIG, GRAPH, RECORD
 from barncount.inference.triton import Replica
-from barncount.server.app.assembly import Backends, counting
+from barncount.server.app.assembly import counting
+from barncount.server.app.assembly.parts import Backends
 from barncount.server.app.settings import Settings
 from barncount.server.queue.connection import connect
 from barncount.server.registry.startup import open_registry
@@ -66,7 +67,7 @@ def site(tmp_path_factory):
         )
         on = Backends(settings, database, open_objects(str(folder / "objects")), redis)
         mark(on.objects)
-        for loop in counting("pig", on).loops:
+        for loop in counting.assemble("pig", on).loops:
             loop.start()
             stack.callback(loop.join, 10)
             stack.callback(loop.stop)

@@ -30,7 +30,7 @@ from barncount.server.store.lookup import (
     not_found,
     view_revisions,
 )
-from barncount.server.store.schema import cameras
+from barncount.server.store.schema.farms import cameras
 from barncount.server.store.sights import accept_view, sights_of
 from barncount.server.store.vault import Vault
 from barncount.v1 import farms_pb2 as pb

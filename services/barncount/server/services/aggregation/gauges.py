@@ -13,7 +13,9 @@ from barncount.server.registry.registry import ModelRegistry
 from barncount.server.store.camera_states import State, camera_states
 from barncount.server.store.database import Database
 from barncount.server.store.promotions import Target
-from barncount.server.store.schema import backlog, frames, models, recounts, runs
+from barncount.server.store.schema.frames import backlog, frames
+from barncount.server.store.schema.models import models
+from barncount.server.store.schema.tasks import recounts, runs
 
 _TASK_STATES = ("queued", "running", "succeeded", "failed", "cancelled")
 

@@ -12,7 +12,7 @@ from barncount.server.store.lookup import find_camera, pens_where, view_revision
 from barncount.server.store.objects import Objects
 from barncount.server.store.opinions import shown_outcome
 from barncount.server.store.results import animals_by_view, find_outcome
-from barncount.server.store.schema import pens
+from barncount.server.store.schema.farms import pens
 from barncount.vision.picture import Picture, encode_jpeg
 from barncount.vision.zones import Zone
 

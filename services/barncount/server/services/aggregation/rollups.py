@@ -14,7 +14,7 @@ from barncount.server.store.counts import PenCounts
 from barncount.server.store.database import Database
 from barncount.server.store.hours import Rollup
 from barncount.server.store.lookup import PenRow, pens_where, view_revisions
-from barncount.server.store.schema import pens
+from barncount.server.store.schema.farms import pens
 
 _HOURS_A_COMMIT = 24
 _COMMITS_A_CALL = 10  # A call that finds more to do answers with a shorter page.

@@ -31,7 +31,8 @@ from barncount.server.store.lookup import (
 )
 from barncount.server.store.opinions import ask_again
 from barncount.server.store.pauses import set_pause
-from barncount.server.store.schema import entries, farms, pens
+from barncount.server.store.schema.book import entries
+from barncount.server.store.schema.farms import farms, pens
 from barncount.v1 import book_pb2 as pb
 
 _KINDS: dict[int, Kind] = {

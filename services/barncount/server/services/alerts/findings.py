@@ -18,7 +18,7 @@ from barncount.domain.trust import Level, Witness, disagreement, disputed
 from barncount.server.services.alerts.live_counts import LiveCounts, hours_of
 from barncount.server.store.camera_states import CameraState, camera_states
 from barncount.server.store.lookup import FarmRow, PenRow
-from barncount.server.store.schema import cameras, views
+from barncount.server.store.schema.farms import cameras, views
 
 _CAMERA_HOLD = 10 * MINUTE
 _DOWN = ("offline", "frozen", "unusable")

@@ -10,7 +10,7 @@ from barncount.domain.times import FOREVER, MAX_AHEAD, SECOND, CountingHours, Mi
 from barncount.domain.views import ViewRevision
 from barncount.server.store.counts import PenCounts
 from barncount.server.store.lookup import PenRow
-from barncount.server.store.schema import LIVE
+from barncount.server.store.schema.columns import LIVE
 
 
 @dataclass(frozen=True)

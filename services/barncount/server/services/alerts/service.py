@@ -17,7 +17,8 @@ from barncount.server.services.alerts.webhooks import SECRET_PREFIX, announce
 from barncount.server.store.alerts import alerts_where
 from barncount.server.store.database import Database
 from barncount.server.store.lookup import find_farm, not_found
-from barncount.server.store.schema import alerts, farms, webhooks
+from barncount.server.store.schema.alerts import alerts, webhooks
+from barncount.server.store.schema.farms import farms
 from barncount.server.store.vault import Vault
 from barncount.v1 import alerts_pb2 as pb
 

@@ -12,7 +12,7 @@ from barncount.domain.losses import KEPT, Shortfall, shortfall
 from barncount.domain.times import DAY, HOUR, MINUTE, Micros, find_zone
 from barncount.server.services.alerts.live_counts import LiveCounts, hours_of
 from barncount.server.store.database import upsert
-from barncount.server.store.schema import hourly_shares as table
+from barncount.server.store.schema.alerts import hourly_shares as table
 
 _SETTLED_AFTER = 5 * MINUTE
 

@@ -23,7 +23,8 @@ from barncount.server.store.counts import inventory_of
 from barncount.server.store.database import Database, lock
 from barncount.server.store.deadlines import is_due
 from barncount.server.store.lookup import FarmRow, pens_of_farm, view_revisions
-from barncount.server.store.schema import alerts, farms, pens, watches
+from barncount.server.store.schema.alerts import alerts, watches
+from barncount.server.store.schema.farms import farms, pens
 from barncount.server.store.trust import latest_levels, note_levels, witnesses_of
 
 _LONGEST_REST, _CHECKS_A_SPAN = 2 * MINUTE, 12

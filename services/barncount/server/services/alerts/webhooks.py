@@ -20,7 +20,7 @@ from barncount.server.services.alerts.messages import alert_message
 from barncount.server.store.alerts import alerts_where
 from barncount.server.store.database import Database
 from barncount.server.store.deadlines import is_due
-from barncount.server.store.schema import alerts, deliveries, webhooks
+from barncount.server.store.schema.alerts import alerts, deliveries, webhooks
 from barncount.server.store.vault import Vault
 
 SECRET_PREFIX = "whsec_"

@@ -7,7 +7,9 @@ from barncount.common.text import printable
 from barncount.domain.times import CLOCK_SLACK, now
 from barncount.server.store.database import Database
 from barncount.server.store.lookup import find_farm
-from barncount.server.store.schema import LIVE, cameras, frames, results
+from barncount.server.store.schema.columns import LIVE
+from barncount.server.store.schema.farms import cameras
+from barncount.server.store.schema.frames import frames, results
 from barncount.v1 import ingestion_pb2 as pb
 
 _RECENT_FRAMES, _MAX_FAULT = 30, 200

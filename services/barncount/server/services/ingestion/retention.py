@@ -8,14 +8,8 @@ from barncount.domain.times import DAY, SECOND, Micros, now
 from barncount.server.store.database import Database
 from barncount.server.store.frames import PICTURES, Frame, day_folder
 from barncount.server.store.objects import Objects
-from barncount.server.store.schema import (
-    backlog,
-    expiry_clock,
-    frames,
-    recounts,
-    results,
-    stretches,
-)
+from barncount.server.store.schema.frames import backlog, expiry_clock, frames, results
+from barncount.server.store.schema.tasks import recounts, stretches
 from barncount.server.store.tasks import OPEN
 
 REST_SECONDS = 60

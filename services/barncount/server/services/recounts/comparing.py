@@ -13,7 +13,8 @@ from barncount.domain.times import HOUR, Micros, day_span, find_zone, hour_start
 from barncount.server.store.counts import PenCounts
 from barncount.server.store.hours import QUARTER
 from barncount.server.store.lookup import PenRow, pens_where, view_revisions
-from barncount.server.store.schema import pens, recounted
+from barncount.server.store.schema.farms import pens
+from barncount.server.store.schema.tasks import recounted
 from barncount.server.store.tasks import Task
 from barncount.v1.aggregation_pb2 import Estimate
 from barncount.v1.recounts_pb2 import DayComparison

@@ -11,7 +11,7 @@ from barncount.server.store import chunks
 from barncount.server.store.database import Database
 from barncount.server.store.deadlines import is_due
 from barncount.server.store.recounts import RECOUNTS, switch
-from barncount.server.store.schema import chunks as table
+from barncount.server.store.schema.tasks import chunks as table
 from barncount.server.store.tasks import OPEN, Task
 
 _AHEAD = 4

@@ -21,7 +21,8 @@ from barncount.server.store.lookup import (
     view_revisions,
 )
 from barncount.server.store.promotions import Target
-from barncount.server.store.schema import frames, stretches
+from barncount.server.store.schema.frames import frames
+from barncount.server.store.schema.tasks import stretches
 from barncount.v1.recounts_pb2 import RecountSpec
 
 

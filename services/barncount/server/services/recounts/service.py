@@ -20,7 +20,7 @@ from barncount.server.store.chunks import let_go
 from barncount.server.store.database import Database
 from barncount.server.store.lookup import find_farm
 from barncount.server.store.recounts import RECOUNTS, switch
-from barncount.server.store.schema import chunks
+from barncount.server.store.schema.tasks import chunks
 from barncount.server.store.tasks import Task
 from barncount.v1 import recounts_pb2 as pb
 

@@ -29,7 +29,7 @@ from barncount.server.store.models import versions_by_id
 from barncount.server.store.objects import Objects, require_marked
 from barncount.server.store.recounts import RECOUNTS
 from barncount.server.store.results import Job, Outcome
-from barncount.server.store.schema import chunks as table
+from barncount.server.store.schema.tasks import chunks as table
 from barncount.v1.common_pb2 import CountOptions
 from barncount.vision.zones import Zone
 

@@ -11,7 +11,7 @@ from barncount.domain.species import Species
 from barncount.domain.times import FOREVER
 from barncount.server.store.lookup import find_camera, find_farm, find_pen
 from barncount.server.store.promotions import Target
-from barncount.server.store.schema import cameras, farms, views
+from barncount.server.store.schema.farms import cameras, farms, views
 
 
 @dataclass(frozen=True)

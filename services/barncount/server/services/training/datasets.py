@@ -17,7 +17,8 @@ from barncount.domain.times import now
 from barncount.server.store.database import Database, lock
 from barncount.server.store.lookup import FarmRow, find_farm, not_found
 from barncount.server.store.objects import Objects
-from barncount.server.store.schema import datasets, runs
+from barncount.server.store.schema.models import datasets
+from barncount.server.store.schema.tasks import runs
 from barncount.server.store.tasks import OPEN, Task
 from barncount.v1.training_pb2 import Dataset
 

@@ -17,7 +17,7 @@ from barncount.server.store.database import Database
 from barncount.server.store.frames import Frame, frame_at_or_before
 from barncount.server.store.objects import Objects
 from barncount.server.store.results import Outcome, find_outcome
-from barncount.server.store.schema import frames
+from barncount.server.store.schema.frames import frames
 from barncount.v1.training_pb2 import ExportFramesResponse
 from barncount.vision.arrays import Floats
 from barncount.vision.likeness import TWINS, distances, likeness, most_varied

@@ -24,7 +24,8 @@ from barncount.server.store.database import Database
 from barncount.server.store.lookup import FarmRow, camera_names, find_farm
 from barncount.server.store.models import Version, share, versions_where, visible_to
 from barncount.server.store.promotions import Target
-from barncount.server.store.schema import EVERY, models
+from barncount.server.store.schema.columns import EVERY
+from barncount.server.store.schema.models import models
 from barncount.v1 import models_pb2 as pb
 
 

@@ -23,7 +23,7 @@ from barncount.server.services.training.corrections import Box
 from barncount.server.services.training.doubts import choose_frames
 from barncount.server.store.models import Version
 from barncount.server.store.runs import folder_of
-from barncount.server.store.schema import frames
+from barncount.server.store.schema.frames import frames
 from barncount.server.store.tasks import Task
 from barncount.v1.training_pb2 import RunSpec
 from barncount.vision.picture import Picture

@@ -10,7 +10,7 @@ from barncount.server.queue.celery_app import TaskQueue
 from barncount.server.store.database import Database
 from barncount.server.store.deadlines import is_due
 from barncount.server.store.runs import JOB_LEASES, RUNS, claim, held_by, release
-from barncount.server.store.schema import runs
+from barncount.server.store.schema.tasks import runs
 from barncount.server.store.tasks import OPEN, Task
 
 if TYPE_CHECKING:

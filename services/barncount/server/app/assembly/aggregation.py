@@ -1,0 +1,28 @@
+"""The aggregation service."""
+
+from functools import partial
+
+from barncount.common.background import Loop
+from barncount.server.app.assembly.parts import Assembly, Backends
+from barncount.server.queue import notifications
+from barncount.server.services.aggregation.gauges import measure_estate, measure_work
+from barncount.server.services.aggregation.rollups import refresh_all
+from barncount.server.services.aggregation.service import AggregationService
+from barncount.server.services.aggregation.watching import Watchers
+
+
+def assemble(on: Backends) -> Assembly:
+    watchers = Watchers(on.database)
+    gauges = [
+        Loop("work gauges", partial(measure_work, on.database), rest=10),
+        Loop("estate gauges", partial(measure_estate, on.database, on.registry), rest=60),
+    ]
+    return Assembly(
+        [AggregationService(on.database, on.objects, watchers)],
+        [
+            notifications.listener(on.redis, notifications.PENS_CHANGED, watchers.hear),
+            # A reader refreshes the hours that it asks for; this only keeps that quick.
+            Loop("rollups", partial(refresh_all, on.database), rest=300),
+            *(gauges if on.settings.metrics_port else []),
+        ],
+    )

@@ -1,0 +1,31 @@
+"""The ingestion service, with farms and keys."""
+
+from barncount.common.background import Loop
+from barncount.domain.times import DAY
+from barncount.server.app.assembly.parts import Assembly, Backends
+from barncount.server.services.admin.farms import FarmService
+from barncount.server.services.admin.keys import KeyService
+from barncount.server.services.ingestion.holding import Holding
+from barncount.server.services.ingestion.intake import Intake
+from barncount.server.services.ingestion.pulling import Puller
+from barncount.server.services.ingestion.retention import REST_SECONDS, Expiry
+from barncount.server.services.ingestion.service import IngestionService
+from barncount.server.store.objects import mark
+
+
+def assemble(on: Backends) -> Assembly:
+    settings, (vault, rule) = on.settings, on.vault_and_rule()
+    mark(on.objects)
+    intake = Intake(on.database, on.objects, on.redis, settings.max_backlog)
+    holding = Holding(on.database, intake, int(settings.pull_buffer_mb * 2**20))
+    puller = Puller(on.database, intake, holding, vault, rule, settings.lease_seconds)
+    expiry = Expiry(on.database, on.objects, int(settings.picture_days * DAY))
+    return Assembly(
+        [
+            IngestionService(on.database, intake),
+            FarmService(on.database, vault, rule, puller.loop.wake),
+            KeyService(on.database),
+        ],
+        [intake.loop, holding.loop, puller.loop, Loop("picture expiry", expiry.step, REST_SECONDS)],
+        [puller.leave],
+    )
