@@ -1,12 +1,12 @@
-"""barncount book, pause, resume and export"""
+"""barncount book, pause and resume"""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from barncount.cli.connection import connect
-from barncount.cli.options import FarmArgument, FormatOption, FromOption, ToOption
+from barncount.cli.export import export as export
+from barncount.cli.options import FormatOption
 from barncount.cli.rows import local_time, print_rows
 from barncount.common.fields import enum_word, last_part, optional
 from barncount.common.text import printable
@@ -79,20 +79,3 @@ def resume(pen: PenArgument) -> None:
     with connect() as client:
         client.book.resume(pen)
     print(printable(f"{last_part(pen)} is being counted."))
-
-
-def export(
-    farm: FarmArgument,
-    file: Annotated[Path, typer.Argument(help="The CSV file to write.")],
-    start: FromOption = None,
-    end: ToOption = None,
-    semicolons: Annotated[
-        bool, typer.Option("--semicolons", help="For spreadsheets that write decimal commas.")
-    ] = False,
-) -> None:
-    """Write each pen's daily count beside its book, for a spreadsheet."""
-    from barncount.client.export import daily_csv
-
-    with connect() as client:
-        first, last = (parse_time(t, client.zone_of(farm)) if t else None for t in (start, end))
-        file.write_bytes(daily_csv(client, farm, first, last, ";" if semicolons else ","))
