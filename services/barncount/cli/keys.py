@@ -17,7 +17,9 @@ keys = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
 
 @keys.command()
 def create(
-    role: Annotated[Literal["ingest", "read", "manage"], typer.Option(help="What it may do.")],
+    role: Annotated[
+        Literal["ingest", "read", "keep", "manage"], typer.Option(help="What it may do.")
+    ],
     farms: Annotated[list[str] | None, typer.Argument(metavar="[farms/FARM]...")] = None,
     all_farms: Annotated[bool, typer.Option("--all-farms", help="Future farms too.")] = False,
     label: Annotated[str, typer.Option(help="What it is for.")] = "",

@@ -7,7 +7,16 @@ from typing import Literal, TypeAlias
 from barncount.common.errors import ServiceError
 from barncount.domain import names
 
-Role: TypeAlias = Literal["ingest", "read", "manage", "job"]
+Role: TypeAlias = Literal["ingest", "read", "keep", "manage", "job"]
+
+_INCLUDED: dict[Role, tuple[Role, ...]] = {
+    "keep": ("read",),
+    "manage": ("ingest", "read", "keep"),
+}
+
+
+def includes(held: Role, needed: Role) -> bool:
+    return held == needed or needed in _INCLUDED.get(held, ())
 
 
 @dataclass(frozen=True)
@@ -17,9 +26,11 @@ class Grant:
     """None is every farm."""
     task: int | None = field(default=None, compare=False)
     """The key's own id, where it was made for a training run or a recount's chunk."""
+    who: str = field(default="", compare=False)
+    """A person's address, or a key's label and number."""
 
     def require(self, role: Role) -> None:
-        if self.role != role and (self.role != "manage" or role == "job"):
+        if not includes(self.role, role):
             raise ServiceError(
                 "PERMISSION_DENIED", f"this call needs the role {role}; the key has {self.role}"
             )

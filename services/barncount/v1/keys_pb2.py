@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x61rncount/v1/keys.proto\x12\x0c\x62\x61rncount.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc8\x01\n\x03Key\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12 \n\x04role\x18\x03 \x01(\x0e\x32\x12.barncount.v1.Role\x12\r\n\x05\x66\x61rms\x18\x04 \x03(\t\x12\x11\n\tall_farms\x18\x05 \x01(\x08\x12/\n\x0b\x63reate_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0brevoke_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"2\n\x10\x43reateKeyRequest\x12\x1e\n\x03key\x18\x01 \x01(\x0b\x32\x11.barncount.v1.Key\"C\n\x11\x43reateKeyResponse\x12\x1e\n\x03key\x18\x01 \x01(\x0b\x32\x11.barncount.v1.Key\x12\x0e\n\x06secret\x18\x02 \x01(\t\"8\n\x0fListKeysRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"L\n\x10ListKeysResponse\x12\x1f\n\x04keys\x18\x01 \x03(\x0b\x32\x11.barncount.v1.Key\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\" \n\x10RevokeKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x13\n\x11RevokeKeyResponse\"\x12\n\x10GetOwnKeyRequest\"3\n\x11GetOwnKeyResponse\x12\x1e\n\x03key\x18\x01 \x01(\x0b\x32\x11.barncount.v1.Key*M\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bROLE_INGEST\x10\x01\x12\r\n\tROLE_READ\x10\x02\x12\x0f\n\x0bROLE_MANAGE\x10\x03\x32\xc1\x02\n\nKeyService\x12L\n\tGetOwnKey\x12\x1e.barncount.v1.GetOwnKeyRequest\x1a\x1f.barncount.v1.GetOwnKeyResponse\x12L\n\tCreateKey\x12\x1e.barncount.v1.CreateKeyRequest\x1a\x1f.barncount.v1.CreateKeyResponse\x12I\n\x08ListKeys\x12\x1d.barncount.v1.ListKeysRequest\x1a\x1e.barncount.v1.ListKeysResponse\x12L\n\tRevokeKey\x12\x1e.barncount.v1.RevokeKeyRequest\x1a\x1f.barncount.v1.RevokeKeyResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x61rncount/v1/keys.proto\x12\x0c\x62\x61rncount.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc8\x01\n\x03Key\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12 \n\x04role\x18\x03 \x01(\x0e\x32\x12.barncount.v1.Role\x12\r\n\x05\x66\x61rms\x18\x04 \x03(\t\x12\x11\n\tall_farms\x18\x05 \x01(\x08\x12/\n\x0b\x63reate_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0brevoke_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"2\n\x10\x43reateKeyRequest\x12\x1e\n\x03key\x18\x01 \x01(\x0b\x32\x11.barncount.v1.Key\"C\n\x11\x43reateKeyResponse\x12\x1e\n\x03key\x18\x01 \x01(\x0b\x32\x11.barncount.v1.Key\x12\x0e\n\x06secret\x18\x02 \x01(\t\"8\n\x0fListKeysRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"L\n\x10ListKeysResponse\x12\x1f\n\x04keys\x18\x01 \x03(\x0b\x32\x11.barncount.v1.Key\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\" \n\x10RevokeKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x13\n\x11RevokeKeyResponse\"\x12\n\x10GetOwnKeyRequest\"3\n\x11GetOwnKeyResponse\x12\x1e\n\x03key\x18\x01 \x01(\x0b\x32\x11.barncount.v1.Key*\\\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bROLE_INGEST\x10\x01\x12\r\n\tROLE_READ\x10\x02\x12\x0f\n\x0bROLE_MANAGE\x10\x03\x12\r\n\tROLE_KEEP\x10\x04\x32\xc1\x02\n\nKeyService\x12L\n\tGetOwnKey\x12\x1e.barncount.v1.GetOwnKeyRequest\x1a\x1f.barncount.v1.GetOwnKeyResponse\x12L\n\tCreateKey\x12\x1e.barncount.v1.CreateKeyRequest\x1a\x1f.barncount.v1.CreateKeyResponse\x12I\n\x08ListKeys\x12\x1d.barncount.v1.ListKeysRequest\x1a\x1e.barncount.v1.ListKeysResponse\x12L\n\tRevokeKey\x12\x1e.barncount.v1.RevokeKeyRequest\x1a\x1f.barncount.v1.RevokeKeyResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,7 +33,7 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'barncount.v1.keys_pb2', _gl
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ROLE']._serialized_start=662
-  _globals['_ROLE']._serialized_end=739
+  _globals['_ROLE']._serialized_end=754
   _globals['_KEY']._serialized_start=75
   _globals['_KEY']._serialized_end=275
   _globals['_CREATEKEYREQUEST']._serialized_start=277
@@ -52,6 +52,6 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETOWNKEYREQUEST']._serialized_end=607
   _globals['_GETOWNKEYRESPONSE']._serialized_start=609
   _globals['_GETOWNKEYRESPONSE']._serialized_end=660
-  _globals['_KEYSERVICE']._serialized_start=742
-  _globals['_KEYSERVICE']._serialized_end=1063
+  _globals['_KEYSERVICE']._serialized_start=757
+  _globals['_KEYSERVICE']._serialized_end=1078
 # @@protoc_insertion_point(module_scope)

@@ -33,6 +33,8 @@ class _RoleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Role.ValueType],
     """Reads, and counts single pictures."""
     ROLE_MANAGE: _Role.ValueType  # 3
     """Does everything."""
+    ROLE_KEEP: _Role.ValueType  # 4
+    """Reads, keeps the book, pauses pens, acknowledges alerts and corrects pictures."""
 
 class Role(_Role, metaclass=_RoleEnumTypeWrapper): ...
 
@@ -43,6 +45,8 @@ ROLE_READ: Role.ValueType  # 2
 """Reads, and counts single pictures."""
 ROLE_MANAGE: Role.ValueType  # 3
 """Does everything."""
+ROLE_KEEP: Role.ValueType  # 4
+"""Reads, keeps the book, pauses pens, acknowledges alerts and corrects pictures."""
 Global___Role: _TypeAlias = Role  # noqa: Y015
 
 @_typing.final

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from datetime import datetime
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 from urllib.parse import parse_qsl, urlencode
 from zoneinfo import ZoneInfo
 
@@ -18,10 +18,11 @@ from barncount.client import Client
 from barncount.common import fields
 from barncount.common.errors import BarncountError, ServiceError
 from barncount.common.text import age_of
+from barncount.domain.access import Role, includes
 from barncount.domain.names import clean_name, farm_name
 from barncount.domain.times import parse_time
 from barncount.v1.farms_pb2 import Farm
-from barncount.v1.keys_pb2 import ROLE_MANAGE
+from barncount.v1.keys_pb2 import Key
 
 MAX_FORM_BYTES = 2**20
 _STATUSES = {
@@ -95,15 +96,31 @@ class Visit(ExitStack):
     def moment(self, name: str) -> datetime | None:
         return parse_time(text, self.zone) if (text := self.query.get(name)) else None
 
-    def page(self, template: str, **values: Any) -> Response:
-        may_manage = self.client.own_key().role == ROLE_MANAGE
+    @cached_property
+    def _own_key(self) -> Key:
+        return self.client.own_key()
+
+    def may(self, role: Role, farm: str | None = None) -> bool:
+        """Whether the visitor has the role on a farm such as `farms/north`, or else on any."""
+        key = self._own_key
+        is_own = farm is None or key.all_farms or farm in key.farms
+        return is_own and includes(cast(Role, fields.enum_word(key, "role")), role)
+
+    def page(self, template: str, status: int = 200, **values: Any) -> Response:
+        """Templates are given `may`, and `may_keep` and `may_manage` for the page's farm."""
+        farm = self.farm.name if "farm" in self.query else None
+        values |= {
+            "may": self.may,
+            "may_keep": self.may("keep", farm),
+            "may_manage": self.may("manage", farm),
+        }
         if "farm" in self.query:
             values |= {
                 "farm": self.farm,
                 "farm_id": fields.last_part(self.farm.name),
                 "zone": self.zone,
             }
-        return render(template, may_manage=may_manage, **values)
+        return render(template, status, **values)
 
     def go_to(self, path: str, **query: object) -> Response:
         return RedirectResponse(link(path, **query), 303)

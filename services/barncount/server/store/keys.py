@@ -76,5 +76,6 @@ def _digest(secret: str) -> bytes:
 
 def _key(row: Row[*tuple[Any, ...]]) -> Key:
     farms = None if row.farms is None else frozenset(row.farms)
-    grant = Grant(row.role, farms, row.id if row.id < 0 else None)
+    who = f"{row.label} (key {row.id})" if row.label else f"key {row.id}"
+    grant = Grant(row.role, farms, row.id if row.id < 0 else None, who)
     return Key(row.id, row.label, grant, row.created_at, row.revoked_at)

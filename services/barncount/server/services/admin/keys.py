@@ -14,7 +14,12 @@ from barncount.server.store.database import Database
 from barncount.server.store.lookup import not_found
 from barncount.v1 import keys_pb2 as pb
 
-_ROLES: dict[int, Role] = {pb.ROLE_INGEST: "ingest", pb.ROLE_READ: "read", pb.ROLE_MANAGE: "manage"}
+_ROLES: dict[int, Role] = {
+    pb.ROLE_INGEST: "ingest",
+    pb.ROLE_READ: "read",
+    pb.ROLE_KEEP: "keep",
+    pb.ROLE_MANAGE: "manage",
+}
 _MAX_LABEL, _MAX_FARMS = 200, 1000
 
 

@@ -4,6 +4,7 @@ from sqlalchemy import (
     JSON,
     BigInteger,
     Column,
+    Index,
     LargeBinary,
     Table,
     Text,
@@ -24,4 +25,15 @@ keys = Table(
     required("created_at", BigInteger),
     Column("revoked_at", BigInteger),
     UniqueConstraint("digest", name="keys_digest"),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    id_column(),
+    required("farm_id", BigInteger),
+    required("at", BigInteger),
+    required("who", Text),
+    required("text", Text),
+    Index("audit_by_farm", "farm_id", "id"),
 )
