@@ -19,6 +19,7 @@ _Whole = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 class _Pen(Struct, forbid_unknown_fields=True):
     name: str
     species: str
+    barn: str = ""
     floor_area_m2: float | None = None
     expected_count: _Whole | None = None
     window_seconds: _Whole | None = None

@@ -25,6 +25,7 @@ class Pen:
     mean_weight_kg: float | None = None
     max_kg_per_m2: float | None = None
     min_m2_per_animal: float | None = None
+    barn: str = ""
 
 
 @dataclass(frozen=True)

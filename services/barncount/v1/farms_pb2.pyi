@@ -67,6 +67,7 @@ class Pen(_message.Message):
     MEAN_WEIGHT_KG_FIELD_NUMBER: _builtins.int
     MAX_KG_PER_M2_FIELD_NUMBER: _builtins.int
     MIN_M2_PER_ANIMAL_FIELD_NUMBER: _builtins.int
+    BARN_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The last part of its resource name, such as pen-1."""
     species: _common_pb2.Species.ValueType
@@ -84,6 +85,8 @@ class Pen(_message.Message):
     max_kg_per_m2: _builtins.float
     """Either replaces the EU's limit."""
     min_m2_per_animal: _builtins.float
+    barn: _builtins.str
+    """The building that it is in. Empty for none."""
     def __init__(
         self,
         *,
@@ -97,10 +100,11 @@ class Pen(_message.Message):
         mean_weight_kg: _builtins.float | None = ...,
         max_kg_per_m2: _builtins.float | None = ...,
         min_m2_per_animal: _builtins.float | None = ...,
+        barn: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_alert_after_seconds", b"_alert_after_seconds", "_expected_count", b"_expected_count", "_floor_area_m2", b"_floor_area_m2", "_max_kg_per_m2", b"_max_kg_per_m2", "_mean_weight_kg", b"_mean_weight_kg", "_min_m2_per_animal", b"_min_m2_per_animal", "_window_seconds", b"_window_seconds", "alert_after_seconds", b"alert_after_seconds", "expected_count", b"expected_count", "floor_area_m2", b"floor_area_m2", "max_kg_per_m2", b"max_kg_per_m2", "mean_weight_kg", b"mean_weight_kg", "min_m2_per_animal", b"min_m2_per_animal", "window_seconds", b"window_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alert_after_seconds", b"_alert_after_seconds", "_expected_count", b"_expected_count", "_floor_area_m2", b"_floor_area_m2", "_max_kg_per_m2", b"_max_kg_per_m2", "_mean_weight_kg", b"_mean_weight_kg", "_min_m2_per_animal", b"_min_m2_per_animal", "_window_seconds", b"_window_seconds", "alert_after_seconds", b"alert_after_seconds", "counting_hours", b"counting_hours", "expected_count", b"expected_count", "floor_area_m2", b"floor_area_m2", "id", b"id", "max_kg_per_m2", b"max_kg_per_m2", "mean_weight_kg", b"mean_weight_kg", "min_m2_per_animal", b"min_m2_per_animal", "species", b"species", "window_seconds", b"window_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alert_after_seconds", b"_alert_after_seconds", "_expected_count", b"_expected_count", "_floor_area_m2", b"_floor_area_m2", "_max_kg_per_m2", b"_max_kg_per_m2", "_mean_weight_kg", b"_mean_weight_kg", "_min_m2_per_animal", b"_min_m2_per_animal", "_window_seconds", b"_window_seconds", "alert_after_seconds", b"alert_after_seconds", "barn", b"barn", "counting_hours", b"counting_hours", "expected_count", b"expected_count", "floor_area_m2", b"floor_area_m2", "id", b"id", "max_kg_per_m2", b"max_kg_per_m2", "mean_weight_kg", b"mean_weight_kg", "min_m2_per_animal", b"min_m2_per_animal", "species", b"species", "window_seconds", b"window_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__alert_after_seconds: _TypeAlias = _typing.Literal["alert_after_seconds"]  # noqa: Y015
     _WhichOneofArgType__alert_after_seconds: _TypeAlias = _typing.Literal["_alert_after_seconds", b"_alert_after_seconds"]  # noqa: Y015

@@ -58,6 +58,7 @@ def _read_pen(pen: pb.Pen) -> Pen:
         raise ServiceError("INVALID_ARGUMENT", f"pen {pen.id} needs a species")
     given = {field.name: value for field, value in pen.ListFields() if field.name != "id"}
     given["species"] = SPECIES_NAMES[pen.species]
+    given["barn"] = pen.barn and names.clean_name(pen.barn, "barn")
     return Pen(**given)
 
 

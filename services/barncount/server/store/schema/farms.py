@@ -42,6 +42,7 @@ pens = Table(
     Column("mean_weight_kg", Double),
     Column("max_kg_per_m2", Double),
     Column("min_m2_per_animal", Double),
+    Column("barn", Text, nullable=False, server_default=""),
     # Derived: the book's last balance, and the last hand count beside the camera's.
     Column("booked", Integer),
     Column("by_hand", Integer),
