@@ -12,6 +12,7 @@ from barncount.cli.count import count
 from barncount.cli.dataset import check, sample
 from barncount.cli.demo import demo
 from barncount.cli.evaluate import evaluate
+from barncount.cli.export import export as export_days
 from barncount.cli.farms import accept_view, apply, cameras
 from barncount.cli.forward import forward
 from barncount.cli.history import history, picture
@@ -49,7 +50,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         book.pause,
         book.resume,
         recount,
-        book.export,
+        export_days,
     ),
 }
 for panel, commands in _PANELS.items():
