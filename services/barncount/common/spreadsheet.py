@@ -19,16 +19,17 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, time
-from itertools import islice
+from itertools import accumulate, islice
 from typing import TypeAlias, TypeVar
 
 from barncount.common.errors import BarncountError, ServiceError
+from barncount.common.text import printable
 from barncount.common.typed_numbers import read_number, read_whole
 
 MAX_SHEET_BYTES = 8 * 2**20
 MAX_ROWS = 50_000
 _MAX_UNPACKED_BYTES, _MAX_COLUMNS, _MAX_TITLE_ROWS, _MAX_SHEETS = 32 * 2**20, 100, 20, 100
-_FAULTS_SHOWN = 20
+_MAX_FAULT_TEXT = 950  # An error of the API holds 1,000 characters.
 # The apostrophe with which barncount's own exports keep text from being run as a formula.
 _INERT = re.compile(r"""(^|[;,])'(?=[\s"]*[=+\-@])""")
 
@@ -94,7 +95,7 @@ class Faults:
         self._lines: list[str] = []
 
     def add(self, place: str, fault: str) -> None:
-        self._lines.append(f"{place}: {fault}" if place else fault)
+        self._lines.append(printable(f"{place}: {fault}" if place else fault)[:400])
 
     @contextmanager
     def at(self, place: str) -> Iterator[None]:
@@ -106,8 +107,9 @@ class Faults:
     def raise_any(self) -> None:
         """One fault to a line."""
         if self._lines:
-            left = len(self._lines) - _FAULTS_SHOWN
-            shown = [line[:300] for line in self._lines[:_FAULTS_SHOWN]]
+            ends = accumulate(len(line) + 1 for line in self._lines)
+            shown = self._lines[: sum(end <= _MAX_FAULT_TEXT for end in ends)]
+            left = len(self._lines) - len(shown)
             more = [f"and {left:,} more"] * (left > 0)
             raise ServiceError("INVALID_ARGUMENT", "\n".join(shown + more))
 

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field, replace
 from barncount.domain.farm import Corners
 from barncount.domain.species import Species
 from barncount.domain.times import Micros
+from barncount.vision.zones import Zone, kept_apart
+
+UNDRAWN = "it sees several pens, and their zones are not drawn yet"
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,17 @@ class ViewRevision:
     def covers(self, moment: Micros) -> bool:
         """A camera's first views also cover its past, so that old footage can be sent."""
         return (self.revision == 1 or self.since <= moment) and moment < self.until
+
+
+def countable(views: Sequence[ViewRevision]) -> list[ViewRevision]:
+    """Of one camera's views. Only a sole view can have the whole picture; others await a zone."""
+    return [view for view in views if view.zone or len(views) == 1]
+
+
+def zones_of(views: Sequence[ViewRevision]) -> dict[int, Zone]:
+    """One camera's zones, by the id of their view."""
+    zones = kept_apart([Zone(str(view.id), view.zone) for view in views if view.zone])
+    return {int(zone.name): zone for zone in zones}
 
 
 def views_of_pen(

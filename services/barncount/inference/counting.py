@@ -11,7 +11,7 @@ from barncount.inference.result import Result
 from barncount.inference.scale import scale_of
 from barncount.vision.picture import Picture
 from barncount.vision.visibility import Visibility
-from barncount.vision.zones import Zone, count_by_zone
+from barncount.vision.zones import Zone, count_by_zone, kept_apart
 
 
 def count_picture(
@@ -36,6 +36,7 @@ def count_picture(
             zones=dict.fromkeys(names),
             zone_ranges=dict.fromkeys(names),
         )
+    zones = kept_apart(zones)
     count, by_zone = round(marks.total), count_by_zone(zones, points, animals)
     chances = marks.chances(picture.size)
     low, high = range_of(count, chances, marks.drift)

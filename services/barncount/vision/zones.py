@@ -1,7 +1,7 @@
-"""Named polygons, and how a count is shared among them. Zones that tile a picture sum to it."""
+"""Named polygons, and how a count is shared among them. No animal is in two zones."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Self
 
@@ -20,6 +20,8 @@ class Zone:
 
     name: str
     corners: Sequence[Point]
+    cut_outs: Sequence["Zone"] = field(default=(), repr=False)
+    """The zones that take the animals where they overlap this one. `kept_apart` sets them."""
 
     def __post_init__(self) -> None:
         if not self.name.strip():
@@ -43,31 +45,50 @@ class Zone:
 
     def contains(self, points: Floats) -> Flags:
         """A point on an edge that two zones share is in exactly one of them."""
-        x, y = points.T
-        inside = np.zeros(len(points), bool)
-        for edge in _edges(self.corners):
-            # Top end first, so that both zones do the same arithmetic on a shared edge.
-            (x1, y1), (x2, y2) = sorted(edge, key=lambda corner: corner[1])
-            inside ^= (y1 <= y) & (y < y2) & ((x - x1) * (y2 - y1) < (x2 - x1) * (y - y1))
+        inside = _within(self.corners, points)
+        for other in self.cut_outs:
+            inside[inside] = ~_within(other.corners, points[inside])
         return inside
 
 
+def kept_apart(zones: Sequence[Zone]) -> list[Zone]:
+    """Where zones overlap, the smaller has the animals, so that a pen can lie inside another.
+
+    Of two that are as large, the one further left has them. Names and order don't matter.
+    """
+    ranked = sorted(zones, key=lambda zone: (round(area_of(zone.corners), 9), sorted(zone.corners)))
+    return [
+        replace(zone, cut_outs=[z for z in ranked[: ranked.index(zone)] if _may_overlap(z, zone)])
+        for zone in zones
+    ]
+
+
+def overlaps(zones: Sequence[Zone]) -> Iterator[tuple[Zone, Zone]]:
+    """Each zone that loses over a hundredth of its area, with the zone that takes it."""
+    for zone in kept_apart(zones):
+        if zone.cut_outs:
+            low, high = np.min(zone.corners, axis=0), np.max(zone.corners, axis=0)
+            samples = low + (high - low) * np.random.default_rng(0).random((2000, 2))
+            own = samples[_within(zone.corners, samples)]
+            yield from (
+                (zone, other)
+                for other in zone.cut_outs
+                if other.contains(own).sum() > len(own) / 100
+            )
+
+
 def count_by_zone(zones: Sequence[Zone], points: Floats, animals: Floats) -> dict[str, int]:
-    """Whole animals in each zone, where each point holds some amount of an animal."""
+    """Whole animals in zones that are `kept_apart`. Each point holds some amount of an animal."""
     if not zones:
         return {}
-    membership = np.array([zone.contains(points) for zone in zones])
-    # The zones cut the picture into pieces. Rounding those by largest remainder keeps the total.
-    piece = np.zeros(len(points), np.intp)
-    for inside in membership:
-        _, first, piece = np.unique(2 * piece + inside, return_index=True, return_inverse=True)
-    exact = np.bincount(piece, animals)
+    inside = [animals[zone.contains(points)].sum(dtype=float) for zone in zones]
+    exact = np.array([*inside, max(0, animals.sum(dtype=float) - sum(inside))])
+    # Rounding by largest remainder keeps the total, with the animals outside every zone.
     whole = np.floor(exact)
-    whole[np.argsort(whole - exact, kind="stable")[: round(animals.sum() - whole.sum())]] += 1
-    return {
-        zone.name: int(whole[inside[first]].sum())
-        for zone, inside in zip(zones, membership, strict=True)
-    }
+    whole[
+        np.argsort(whole - exact, kind="stable")[: max(0, round(animals.sum()) - int(whole.sum()))]
+    ] += 1
+    return {zone.name: int(count) for zone, count in zip(zones, whole[:-1], strict=True)}
 
 
 def area_of(corners: Sequence[Point]) -> float:
@@ -86,6 +107,22 @@ def clipped(corners: Sequence[Point]) -> list[Point]:
                 kept.append((along, side) if axis else (side, along))
         corners = kept
     return list(corners)
+
+
+def _within(corners: Sequence[Point], points: Floats) -> Flags:
+    x, y = points.T
+    inside = np.zeros(len(points), bool)
+    for edge in _edges(corners) if len(points) else ():
+        # Top end first, so that two zones do the same arithmetic on a shared edge.
+        (x1, y1), (x2, y2) = sorted(edge, key=lambda corner: corner[1])
+        inside ^= (y1 <= y) & (y < y2) & ((x - x1) * (y2 - y1) < (x2 - x1) * (y - y1))
+    return inside
+
+
+def _may_overlap(one: Zone, other: Zone) -> bool:
+    """Whether the rectangles round them do."""
+    axes = zip(zip(*one.corners, strict=True), zip(*other.corners, strict=True), strict=True)
+    return all(min(a) < max(b) and min(b) < max(a) for a, b in axes)
 
 
 def _edges(corners: Sequence[Point]) -> list[tuple[Point, Point]]:

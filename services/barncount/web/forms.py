@@ -1,22 +1,27 @@
-"""Numbers from a form. A blank is None."""
+"""Numbers from a form's text fields, as they were typed. A blank is None.
 
-from collections.abc import Mapping
+A field of type="number" would drop keys as they are typed, and send 245 for 24,5.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 from barncount.common.errors import ServiceError
-from barncount.common.typed_numbers import doubt_about
+from barncount.common.typed_numbers import read_number, read_whole
+
+Number = TypeVar("Number")
 
 
-def number(form: Mapping[str, str], name: str) -> float | None:
-    if doubt := doubt_about(name, form.get(name, "")):
-        raise ServiceError("INVALID_ARGUMENT", doubt)
+def number(form: Mapping[str, str], name: str, label: str = "", unit: str = "") -> float | None:
+    return _read(form.get(name), label, lambda text: read_number(text, unit))
+
+
+def whole_number(form: Mapping[str, str], name: str, label: str = "") -> int | None:
+    return _read(form.get(name), label, read_whole)
+
+
+def _read(text: str | None, label: str, read: Callable[[str], Number]) -> Number | None:
     try:
-        return float(form[name]) if form.get(name) else None
-    except ValueError:
-        raise ServiceError("INVALID_ARGUMENT", f"'{form[name]}' is not a number") from None
-
-
-def whole_number(form: Mapping[str, str], name: str) -> int | None:
-    value = number(form, name)
-    if value is not None and not (value.is_integer() and 0 <= value < 2**31):
-        raise ServiceError("INVALID_ARGUMENT", f"'{form[name]}' is not a whole number of 0 or more")
-    return None if value is None else int(value)
+        return read(text) if text else None
+    except ValueError as error:
+        raise ServiceError("INVALID_ARGUMENT", f"{label}: {error}".removeprefix(": ")) from None
