@@ -8,11 +8,24 @@ limits for opening and for resolving keeps noise from doing both in turn.
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 from barncount.domain.estimate import Estimate
 from barncount.domain.farm import Pen
 from barncount.domain.losses import Shortfall
 from barncount.domain.times import Micros
+
+Kind: TypeAlias = Literal[
+    "count",
+    "overstocked",
+    "camera",
+    "link",
+    "doubtful",
+    "moved",
+    "crowding",
+    "activity",
+    "evenness",
+]
 
 PARTS = 3
 # An alert needs a difference above both: a number of animals, and a share of the herd.

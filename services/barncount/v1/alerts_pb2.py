@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62\x61rncount/v1/alerts.proto\x12\x0c\x62\x61rncount.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xac\x03\n\x05\x41lert\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x04kind\x18\x02 \x01(\x0e\x32\x18.barncount.v1.Alert.Kind\x12\x0f\n\x07subject\x18\x03 \x01(\t\x12\x0f\n\x07message\x18\x04 \x01(\t\x12-\n\topen_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x34\n\x10\x61\x63knowledge_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x30\n\x0cresolve_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08pictures\x18\x08 \x03(\x0b\x32\x1a.barncount.v1.AlertPicture\"\x85\x01\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x0e\n\nKIND_COUNT\x10\x01\x12\x14\n\x10KIND_OVERSTOCKED\x10\x02\x12\x0f\n\x0bKIND_CAMERA\x10\x03\x12\r\n\tKIND_LINK\x10\x04\x12\x11\n\rKIND_DOUBTFUL\x10\x05\x12\x0e\n\nKIND_MOVED\x10\x06\"\x8a\x01\n\x0c\x41lertPicture\x12\x0f\n\x07\x63\x61ption\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61mera\x18\x02 \x01(\t\x12\x30\n\x0c\x63\x61pture_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07overlay\x18\x04 \x01(\x08\x12\x16\n\x0esecond_opinion\x18\x05 \x01(\x08\"b\n\x11ListAlertsRequest\x12\x0c\n\x04\x66\x61rm\x18\x01 \x01(\t\x12\x18\n\x10include_resolved\x18\x02 \x01(\x08\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"R\n\x12ListAlertsResponse\x12#\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x13.barncount.v1.Alert\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\'\n\x17\x41\x63knowledgeAlertRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\">\n\x18\x41\x63knowledgeAlertResponse\x12\"\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x13.barncount.v1.Alert\"6\n\x07Webhook\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06origin\x18\x02 \x01(\t\x12\r\n\x05\x66\x61ult\x18\x03 \x01(\t\"1\n\x14\x43reateWebhookRequest\x12\x0c\n\x04\x66\x61rm\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\"O\n\x15\x43reateWebhookResponse\x12&\n\x07webhook\x18\x01 \x01(\x0b\x32\x15.barncount.v1.Webhook\x12\x0e\n\x06secret\x18\x02 \x01(\t\"#\n\x13ListWebhooksRequest\x12\x0c\n\x04\x66\x61rm\x18\x01 \x01(\t\"?\n\x14ListWebhooksResponse\x12\'\n\x08webhooks\x18\x01 \x03(\x0b\x32\x15.barncount.v1.Webhook\"$\n\x14\x44\x65leteWebhookRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x17\n\x15\x44\x65leteWebhookResponse2\xcd\x03\n\x0c\x41lertService\x12O\n\nListAlerts\x12\x1f.barncount.v1.ListAlertsRequest\x1a .barncount.v1.ListAlertsResponse\x12\x61\n\x10\x41\x63knowledgeAlert\x12%.barncount.v1.AcknowledgeAlertRequest\x1a&.barncount.v1.AcknowledgeAlertResponse\x12X\n\rCreateWebhook\x12\".barncount.v1.CreateWebhookRequest\x1a#.barncount.v1.CreateWebhookResponse\x12U\n\x0cListWebhooks\x12!.barncount.v1.ListWebhooksRequest\x1a\".barncount.v1.ListWebhooksResponse\x12X\n\rDeleteWebhook\x12\".barncount.v1.DeleteWebhookRequest\x1a#.barncount.v1.DeleteWebhookResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62\x61rncount/v1/alerts.proto\x12\x0c\x62\x61rncount.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x82\x04\n\x05\x41lert\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x04kind\x18\x02 \x01(\x0e\x32\x18.barncount.v1.Alert.Kind\x12\x0f\n\x07subject\x18\x03 \x01(\t\x12\x0f\n\x07message\x18\x04 \x01(\t\x12-\n\topen_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x34\n\x10\x61\x63knowledge_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x30\n\x0cresolve_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08pictures\x18\x08 \x03(\x0b\x32\x1a.barncount.v1.AlertPicture\x12\x0c\n\x04pens\x18\t \x03(\t\x12\r\n\x05title\x18\n \x01(\t\"\xbe\x01\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x0e\n\nKIND_COUNT\x10\x01\x12\x14\n\x10KIND_OVERSTOCKED\x10\x02\x12\x0f\n\x0bKIND_CAMERA\x10\x03\x12\r\n\tKIND_LINK\x10\x04\x12\x11\n\rKIND_DOUBTFUL\x10\x05\x12\x0e\n\nKIND_MOVED\x10\x06\x12\x11\n\rKIND_CROWDING\x10\x07\x12\x11\n\rKIND_ACTIVITY\x10\x08\x12\x11\n\rKIND_EVENNESS\x10\t\"\x8a\x01\n\x0c\x41lertPicture\x12\x0f\n\x07\x63\x61ption\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61mera\x18\x02 \x01(\t\x12\x30\n\x0c\x63\x61pture_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07overlay\x18\x04 \x01(\x08\x12\x16\n\x0esecond_opinion\x18\x05 \x01(\x08\"b\n\x11ListAlertsRequest\x12\x0c\n\x04\x66\x61rm\x18\x01 \x01(\t\x12\x18\n\x10include_resolved\x18\x02 \x01(\x08\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"R\n\x12ListAlertsResponse\x12#\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x13.barncount.v1.Alert\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\'\n\x17\x41\x63knowledgeAlertRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\">\n\x18\x41\x63knowledgeAlertResponse\x12\"\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x13.barncount.v1.Alert\"6\n\x07Webhook\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06origin\x18\x02 \x01(\t\x12\r\n\x05\x66\x61ult\x18\x03 \x01(\t\"1\n\x14\x43reateWebhookRequest\x12\x0c\n\x04\x66\x61rm\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\"O\n\x15\x43reateWebhookResponse\x12&\n\x07webhook\x18\x01 \x01(\x0b\x32\x15.barncount.v1.Webhook\x12\x0e\n\x06secret\x18\x02 \x01(\t\"#\n\x13ListWebhooksRequest\x12\x0c\n\x04\x66\x61rm\x18\x01 \x01(\t\"?\n\x14ListWebhooksResponse\x12\'\n\x08webhooks\x18\x01 \x03(\x0b\x32\x15.barncount.v1.Webhook\"$\n\x14\x44\x65leteWebhookRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x17\n\x15\x44\x65leteWebhookResponse2\xcd\x03\n\x0c\x41lertService\x12O\n\nListAlerts\x12\x1f.barncount.v1.ListAlertsRequest\x1a .barncount.v1.ListAlertsResponse\x12\x61\n\x10\x41\x63knowledgeAlert\x12%.barncount.v1.AcknowledgeAlertRequest\x1a&.barncount.v1.AcknowledgeAlertResponse\x12X\n\rCreateWebhook\x12\".barncount.v1.CreateWebhookRequest\x1a#.barncount.v1.CreateWebhookResponse\x12U\n\x0cListWebhooks\x12!.barncount.v1.ListWebhooksRequest\x1a\".barncount.v1.ListWebhooksResponse\x12X\n\rDeleteWebhook\x12\".barncount.v1.DeleteWebhookRequest\x1a#.barncount.v1.DeleteWebhookResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,33 +33,33 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'barncount.v1.alerts_pb2', _
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ALERT']._serialized_start=77
-  _globals['_ALERT']._serialized_end=505
-  _globals['_ALERT_KIND']._serialized_start=372
-  _globals['_ALERT_KIND']._serialized_end=505
-  _globals['_ALERTPICTURE']._serialized_start=508
-  _globals['_ALERTPICTURE']._serialized_end=646
-  _globals['_LISTALERTSREQUEST']._serialized_start=648
-  _globals['_LISTALERTSREQUEST']._serialized_end=746
-  _globals['_LISTALERTSRESPONSE']._serialized_start=748
-  _globals['_LISTALERTSRESPONSE']._serialized_end=830
-  _globals['_ACKNOWLEDGEALERTREQUEST']._serialized_start=832
-  _globals['_ACKNOWLEDGEALERTREQUEST']._serialized_end=871
-  _globals['_ACKNOWLEDGEALERTRESPONSE']._serialized_start=873
-  _globals['_ACKNOWLEDGEALERTRESPONSE']._serialized_end=935
-  _globals['_WEBHOOK']._serialized_start=937
-  _globals['_WEBHOOK']._serialized_end=991
-  _globals['_CREATEWEBHOOKREQUEST']._serialized_start=993
-  _globals['_CREATEWEBHOOKREQUEST']._serialized_end=1042
-  _globals['_CREATEWEBHOOKRESPONSE']._serialized_start=1044
-  _globals['_CREATEWEBHOOKRESPONSE']._serialized_end=1123
-  _globals['_LISTWEBHOOKSREQUEST']._serialized_start=1125
-  _globals['_LISTWEBHOOKSREQUEST']._serialized_end=1160
-  _globals['_LISTWEBHOOKSRESPONSE']._serialized_start=1162
-  _globals['_LISTWEBHOOKSRESPONSE']._serialized_end=1225
-  _globals['_DELETEWEBHOOKREQUEST']._serialized_start=1227
-  _globals['_DELETEWEBHOOKREQUEST']._serialized_end=1263
-  _globals['_DELETEWEBHOOKRESPONSE']._serialized_start=1265
-  _globals['_DELETEWEBHOOKRESPONSE']._serialized_end=1288
-  _globals['_ALERTSERVICE']._serialized_start=1291
-  _globals['_ALERTSERVICE']._serialized_end=1752
+  _globals['_ALERT']._serialized_end=591
+  _globals['_ALERT_KIND']._serialized_start=401
+  _globals['_ALERT_KIND']._serialized_end=591
+  _globals['_ALERTPICTURE']._serialized_start=594
+  _globals['_ALERTPICTURE']._serialized_end=732
+  _globals['_LISTALERTSREQUEST']._serialized_start=734
+  _globals['_LISTALERTSREQUEST']._serialized_end=832
+  _globals['_LISTALERTSRESPONSE']._serialized_start=834
+  _globals['_LISTALERTSRESPONSE']._serialized_end=916
+  _globals['_ACKNOWLEDGEALERTREQUEST']._serialized_start=918
+  _globals['_ACKNOWLEDGEALERTREQUEST']._serialized_end=957
+  _globals['_ACKNOWLEDGEALERTRESPONSE']._serialized_start=959
+  _globals['_ACKNOWLEDGEALERTRESPONSE']._serialized_end=1021
+  _globals['_WEBHOOK']._serialized_start=1023
+  _globals['_WEBHOOK']._serialized_end=1077
+  _globals['_CREATEWEBHOOKREQUEST']._serialized_start=1079
+  _globals['_CREATEWEBHOOKREQUEST']._serialized_end=1128
+  _globals['_CREATEWEBHOOKRESPONSE']._serialized_start=1130
+  _globals['_CREATEWEBHOOKRESPONSE']._serialized_end=1209
+  _globals['_LISTWEBHOOKSREQUEST']._serialized_start=1211
+  _globals['_LISTWEBHOOKSREQUEST']._serialized_end=1246
+  _globals['_LISTWEBHOOKSRESPONSE']._serialized_start=1248
+  _globals['_LISTWEBHOOKSRESPONSE']._serialized_end=1311
+  _globals['_DELETEWEBHOOKREQUEST']._serialized_start=1313
+  _globals['_DELETEWEBHOOKREQUEST']._serialized_end=1349
+  _globals['_DELETEWEBHOOKRESPONSE']._serialized_start=1351
+  _globals['_DELETEWEBHOOKRESPONSE']._serialized_end=1374
+  _globals['_ALERTSERVICE']._serialized_start=1377
+  _globals['_ALERTSERVICE']._serialized_end=1838
 # @@protoc_insertion_point(module_scope)

@@ -42,6 +42,12 @@ class Alert(_message.Message):
         """A second model keeps disagreeing with a pen's count."""
         KIND_MOVED: Alert._Kind.ValueType  # 6
         """A camera has moved, or no longer shows its pen."""
+        KIND_CROWDING: Alert._Kind.ValueType  # 7
+        """A patch of a house is far denser than usual."""
+        KIND_ACTIVITY: Alert._Kind.ValueType  # 8
+        """A house's birds move less than usual."""
+        KIND_EVENNESS: Alert._Kind.ValueType  # 9
+        """A house's birds are spread less evenly than usual."""
 
     class Kind(_Kind, metaclass=_KindEnumTypeWrapper): ...
     KIND_UNSPECIFIED: Alert.Kind.ValueType  # 0
@@ -56,6 +62,12 @@ class Alert(_message.Message):
     """A second model keeps disagreeing with a pen's count."""
     KIND_MOVED: Alert.Kind.ValueType  # 6
     """A camera has moved, or no longer shows its pen."""
+    KIND_CROWDING: Alert.Kind.ValueType  # 7
+    """A patch of a house is far denser than usual."""
+    KIND_ACTIVITY: Alert.Kind.ValueType  # 8
+    """A house's birds move less than usual."""
+    KIND_EVENNESS: Alert.Kind.ValueType  # 9
+    """A house's birds are spread less evenly than usual."""
 
     NAME_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
@@ -65,12 +77,16 @@ class Alert(_message.Message):
     ACKNOWLEDGE_TIME_FIELD_NUMBER: _builtins.int
     RESOLVE_TIME_FIELD_NUMBER: _builtins.int
     PICTURES_FIELD_NUMBER: _builtins.int
+    PENS_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """farms/north/alerts/7"""
     kind: Global___Alert.Kind.ValueType
     subject: _builtins.str
     """The pen, camera or farm."""
     message: _builtins.str
+    title: _builtins.str
+    """A headline that names them, such as "Pen 3 differs from its herd book"."""
     @_builtins.property
     def open_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -80,6 +96,10 @@ class Alert(_message.Message):
     @_builtins.property
     def pictures(self) -> _containers.RepeatedCompositeFieldContainer[Global___AlertPicture]:
         """Before and after a move, or what each of two models saw."""
+
+    @_builtins.property
+    def pens(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The pen itself, or the pens that the camera views. Empty for a farm's link."""
 
     def __init__(
         self,
@@ -92,10 +112,12 @@ class Alert(_message.Message):
         acknowledge_time: _timestamp_pb2.Timestamp | None = ...,
         resolve_time: _timestamp_pb2.Timestamp | None = ...,
         pictures: _abc.Iterable[Global___AlertPicture] | None = ...,
+        pens: _abc.Iterable[_builtins.str] | None = ...,
+        title: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledge_time", b"acknowledge_time", "open_time", b"open_time", "resolve_time", b"resolve_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledge_time", b"acknowledge_time", "kind", b"kind", "message", b"message", "name", b"name", "open_time", b"open_time", "pictures", b"pictures", "resolve_time", b"resolve_time", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledge_time", b"acknowledge_time", "kind", b"kind", "message", b"message", "name", b"name", "open_time", b"open_time", "pens", b"pens", "pictures", b"pictures", "resolve_time", b"resolve_time", "subject", b"subject", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -74,7 +74,7 @@ class AlertServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def AcknowledgeAlert(self, request, context):
-        """Say that someone has seen it. It stays open until its cause has gone. Role: manage.
+        """Say that someone has seen it. It stays open until its cause has gone. Role: keep.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

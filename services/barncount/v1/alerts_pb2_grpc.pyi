@@ -36,7 +36,7 @@ class AlertServiceStub:
     ListAlerts: _grpc.UnaryUnaryMultiCallable[_alerts_pb2.ListAlertsRequest, _alerts_pb2.ListAlertsResponse]
     """Newest first. Role: read."""
     AcknowledgeAlert: _grpc.UnaryUnaryMultiCallable[_alerts_pb2.AcknowledgeAlertRequest, _alerts_pb2.AcknowledgeAlertResponse]
-    """Say that someone has seen it. It stays open until its cause has gone. Role: manage."""
+    """Say that someone has seen it. It stays open until its cause has gone. Role: keep."""
     CreateWebhook: _grpc.UnaryUnaryMultiCallable[_alerts_pb2.CreateWebhookRequest, _alerts_pb2.CreateWebhookResponse]
     """A farm has up to five. Its url is held to the same address rule as a camera's. Role: manage."""
     ListWebhooks: _grpc.UnaryUnaryMultiCallable[_alerts_pb2.ListWebhooksRequest, _alerts_pb2.ListWebhooksResponse]
@@ -52,7 +52,7 @@ class AlertServiceAsyncStub(AlertServiceStub):
     ListAlerts: _aio.UnaryUnaryMultiCallable[_alerts_pb2.ListAlertsRequest, _alerts_pb2.ListAlertsResponse]  # type: ignore[assignment]
     """Newest first. Role: read."""
     AcknowledgeAlert: _aio.UnaryUnaryMultiCallable[_alerts_pb2.AcknowledgeAlertRequest, _alerts_pb2.AcknowledgeAlertResponse]  # type: ignore[assignment]
-    """Say that someone has seen it. It stays open until its cause has gone. Role: manage."""
+    """Say that someone has seen it. It stays open until its cause has gone. Role: keep."""
     CreateWebhook: _aio.UnaryUnaryMultiCallable[_alerts_pb2.CreateWebhookRequest, _alerts_pb2.CreateWebhookResponse]  # type: ignore[assignment]
     """A farm has up to five. Its url is held to the same address rule as a camera's. Role: manage."""
     ListWebhooks: _aio.UnaryUnaryMultiCallable[_alerts_pb2.ListWebhooksRequest, _alerts_pb2.ListWebhooksResponse]  # type: ignore[assignment]
@@ -77,7 +77,7 @@ class AlertServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _alerts_pb2.AcknowledgeAlertRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_alerts_pb2.AcknowledgeAlertResponse, _abc.Awaitable[_alerts_pb2.AcknowledgeAlertResponse]]:
-        """Say that someone has seen it. It stays open until its cause has gone. Role: manage."""
+        """Say that someone has seen it. It stays open until its cause has gone. Role: keep."""
 
     @_abc_1.abstractmethod
     def CreateWebhook(

@@ -12,6 +12,7 @@ from barncount.server.store.schema.farms import farms
 AlertRow: TypeAlias = Row[*tuple[Any, ...]]
 """With its farm's name as `farm`."""
 _OLDER_KINDS = {"doubtful": "count", "moved": "camera"}
+_OLDER_KINDS |= dict.fromkeys(("crowding", "activity", "evenness"), "overstocked")
 _KIND = func.coalesce(alerts.c.newer_kind, alerts.c.kind).label("kind")
 
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy import Connection, select
 
 from barncount.domain import alerts, names
-from barncount.domain.alerts import PARTS, Bias
+from barncount.domain.alerts import PARTS, Bias, Kind
 from barncount.domain.book import Entry, balance_at
 from barncount.domain.estimate import Count, Estimate, estimate_pen
 from barncount.domain.inventory import Window, stale_after
@@ -35,7 +35,7 @@ class Evidence(NamedTuple):
 
 @dataclass(frozen=True)
 class Finding:
-    kind: Literal["count", "overstocked", "camera", "link", "doubtful", "moved"]
+    kind: Kind
     subject: str
     holds: bool | None
     """None leaves an open alert open, and opens none."""
@@ -43,6 +43,8 @@ class Finding:
     hold: Micros = 0
     """How long `holds` must stay true before the alert opens, or false before it resolves."""
     pictures: Sequence[Evidence] = ()
+    pens: Sequence[str] = ()
+    """Where the subject is a camera: the short names of the pens that it views."""
 
 
 def herd_findings(
@@ -147,14 +149,15 @@ def camera_findings(
             names.camera_name(farm.name, camera.name),
             camera.reason.removeprefix("frozen: "),
         )
-        yield Finding("camera", name, holds, f"It is {camera.state}: {reason}.", hold)
+        own = sorted({pen.name for pen in viewed[camera.id]})
+        yield Finding("camera", name, holds, f"It is {camera.state}: {reason}.", hold, pens=own)
         if (sight := camera.sight).is_moved:
             pictures = [
                 Evidence("Before", name, sight.steady_at),
                 Evidence("After", name, sight.checked_at),
             ]
             message = f"{sight.reason.capitalize()}. Its frames get no count."
-            yield Finding("moved", name, True, message, pictures=pictures)
+            yield Finding("moved", name, True, message, pictures=pictures, pens=own)
 
 
 def _link_is_down(states: Sequence[CameraState], since: Micros) -> bool:

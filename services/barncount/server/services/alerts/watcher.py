@@ -110,7 +110,11 @@ def _update_alert(
     connection: Connection, farm: FarmRow, finding: Finding, row: AlertRow | None, moment: Micros
 ) -> bool:
     """Returns whether the alert opened or resolved."""
-    shown = {"message": finding.message, "pictures": [*map(list, finding.pictures)] or None}
+    shown = {
+        "message": finding.message,
+        "pictures": [*map(list, finding.pictures)] or None,
+        "pens": [*finding.pens] or None,
+    }
     if row is None:
         if not finding.holds:
             return False
@@ -120,7 +124,7 @@ def _update_alert(
         ).one()
         (row,) = alerts_where(connection, alerts.c.id == made)
     change, is_open = update(alerts).filter_by(id=row.id), row.opened_at is not None
-    if finding.holds and shown != {"message": row.message, "pictures": row.pictures}:
+    if finding.holds and shown != {name: getattr(row, name) for name in shown}:
         connection.execute(change.values(shown))
     if not (is_open or finding.holds):
         connection.execute(delete(alerts).filter_by(id=row.id))

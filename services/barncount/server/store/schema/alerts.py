@@ -3,6 +3,7 @@
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -34,14 +35,25 @@ alerts = Table(
     # A kind that is newer than revision 3. `kind` then has an older one, in case of a rollback.
     Column("newer_kind", Text),
     Column("pictures", JSON(none_as_null=True)),
+    Column("pens", JSON(none_as_null=True)),  # Those that a camera views, by name.
     Index("alerts_of_farm", "farm_id", "resolved_at"),
     sqlite_autoincrement=True,
 )
 
 # The last week of a verified pen: each hour's mean live count, as a share of the book's number.
 hourly_shares = Table(
-    "hourly_shares", metadata, key_column("pen_id"), key_column("start"), Column("share", Double)
+    "hourly_shares",
+    metadata,
+    key_column("pen_id"),
+    key_column("start"),
+    Column("share", Double),
+    # The shortfall of the day that ends with this hour, if there were enough days before it.
+    Column("missing", Double),
+    Column("is_loss", Boolean),
 )
+
+# A digest of all that a pen's bias was worked out from. While it stays the same, so does the bias.
+bias_inputs = Table("bias_inputs", metadata, key_column("pen_id"), required("digest", Text))
 
 webhooks = Table(
     "webhooks",
@@ -64,5 +76,48 @@ deliveries = Table(
     required("body", Text),
     required("attempts", Integer),
     required("due_at", BigInteger),
+    sqlite_autoincrement=True,
+)
+
+destinations = Table(
+    "destinations",
+    metadata,
+    id_column(),
+    required("label", Text),
+    required("service", Text),
+    required("origin", Text),
+    required("sealed_url", Text),
+    required("all_farms", Boolean),
+    required("alerts", Boolean),
+    Column("summary_hour", Integer),
+    required("summarised_at", BigInteger),
+    # Each message moves this on. While it is too far ahead, further messages wait.
+    required("busy_until", BigInteger),
+    required("fault", Text),
+    sqlite_autoincrement=True,
+)
+
+destination_farms = Table(
+    "destination_farms",
+    metadata,
+    Column(
+        "destination_id",
+        BigInteger,
+        ForeignKey("destinations.id", ondelete="CASCADE"),
+        primary_key=True,
+    ),
+    Column("farm_id", BigInteger, ForeignKey("farms.id"), primary_key=True),
+)
+
+# What a destination has yet to be told, as `deliveries` is for a webhook.
+notices = Table(
+    "notices",
+    metadata,
+    id_column(),
+    required("destination_id", BigInteger, ForeignKey("destinations.id", ondelete="CASCADE")),
+    required("body", Text),
+    required("attempts", Integer),
+    required("due_at", BigInteger),
+    Index("notices_of_destination", "destination_id", "id"),
     sqlite_autoincrement=True,
 )
