@@ -1,4 +1,4 @@
-"""A camera's zones, moved with its picture."""
+"""A camera's zones and its rectangle, moved with its picture."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ import numpy as np
 from barncount.common.errors import ServiceError
 from barncount.domain.farm import Corners, View
 from barncount.vision.alignment import Motion, carry
+from barncount.vision.floor import Rectangle
 from barncount.vision.zones import area_of, clipped
 
 _MOSTLY = 0.95
@@ -42,3 +43,17 @@ def carry_views(
             view = replace(view, zone=zone)
         carried.append(view)
     return Carried(tuple(carried), warnings)
+
+
+def carry_rectangle(
+    rectangle: Rectangle | None, motion: Motion | None, old: Collection[Rectangle | None]
+) -> tuple[Rectangle | None, list[str]]:
+    """With the warnings. One that is not among the `old` has been tapped on the new picture."""
+    if rectangle is None or rectangle not in old:
+        return rectangle, []
+    if motion:
+        corners = carry(np.array(rectangle.corners), motion.matrix).round(4).tolist()
+        moved = rectangle._replace(corners=tuple(map(tuple, corners)))
+        if not moved.fault:
+            return moved, []
+    return None, ["Measure the floor again. Until then, the area in view stays as it was."]
