@@ -58,7 +58,8 @@ class Rectangle(NamedTuple):
 
     def _to_floor(self, points: Floats) -> Floats:
         """Rows of x, y and a divisor that falls to 0 at the horizon."""
-        return self._homography() @ np.vstack([points.T, np.ones(len(points))])
+        rows: Floats = self._homography() @ np.vstack([points.T, np.ones(len(points))])
+        return rows
 
     def _homography(self) -> Floats:
         floor = np.multiply(WHOLE_PICTURE, (self.width_m, self.length_m))
