@@ -37,12 +37,19 @@ class _View(Struct, forbid_unknown_fields=True):
     floor_area_m2: float | None = None
 
 
+class _Rectangle(Struct, forbid_unknown_fields=True):
+    corners: Annotated[list[tuple[float, float]], Meta(max_length=MAX_CORNERS)] = []
+    width_m: float = 0
+    length_m: float = 0
+
+
 class _Camera(Struct, forbid_unknown_fields=True):
     name: str
     url: str | None = None
     every_seconds: float | None = None
     handheld: bool = False
     views: list[_View] = []
+    rectangle: _Rectangle | None = None
 
 
 class _Farm(Struct, forbid_unknown_fields=True):
@@ -52,7 +59,8 @@ class _Farm(Struct, forbid_unknown_fields=True):
     cameras: list[_Camera] = []
 
 
-_FIELDS = {name for kind in (_Pen, _View, _Camera, _Farm) for name in kind.__struct_fields__}
+_KINDS = _Pen, _View, _Rectangle, _Camera, _Farm
+_FIELDS = {name for kind in _KINDS for name in kind.__struct_fields__}
 
 
 def read_farm_file(path: str | Path) -> pb.Farm:
@@ -74,6 +82,11 @@ def _message(farm: _Farm) -> pb.Farm:
             every_seconds=camera.every_seconds,
             handheld=camera.handheld,
         )
+        if given := camera.rectangle:
+            corners = [common_pb2.Point(x=x, y=y) for x, y in given.corners]
+            added.rectangle.CopyFrom(
+                pb.Rectangle(corners=corners, width_m=given.width_m, length_m=given.length_m)
+            )
         for view in camera.views:
             zone = [common_pb2.Point(x=x, y=y) for x, y in view.zone]
             added.views.add(

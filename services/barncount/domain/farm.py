@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 from barncount.domain import names
 from barncount.domain.species import Species
+from barncount.vision.floor import Rectangle
 
 Corners: TypeAlias = tuple[tuple[float, float], ...]
 
@@ -44,6 +45,8 @@ class Camera:
     """Empty where the frames are pushed. In a request, None leaves it as it is."""
     every_seconds: float = DEFAULT_EVERY_SECONDS
     handheld: bool = False
+    rectangle: Rectangle | None = None
+    """In a request, None leaves it as it is, and one without corners removes it."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,12 @@ def merge(stored: Farm | None, wanted: Farm, prune: bool) -> Farm:
     for name, camera in wanted.cameras.items():
         old = cameras.get(name, Camera(url=""))
         url = old.url if camera.url is None else camera.url
-        cameras[name] = replace(camera, url=url, views=camera.views or old.views)
+        # Even when pruning, as it is tapped in the page and so is missing from most farm files.
+        given = camera.rectangle or (stored or kept).cameras.get(name, old).rectangle
+        rectangle = given if given and given.corners else None
+        cameras[name] = replace(
+            camera, url=url, views=camera.views or old.views, rectangle=rectangle
+        )
     pens = kept.pens | wanted.pens
     for name, before in stored.pens.items() if stored else ():
         # Even when pruning. Or putting the number back would overwrite the book with it.
@@ -120,8 +128,8 @@ def _differences(old: Any, new: Any) -> Iterator[str]:
             )
             for pen in sorted(dropped | added):
                 yield f"view of {pen} {_verb(pen in dropped, pen in added)}"
-        elif name == "url" and before != after:
-            yield f"url {_verb(before, after)}"
+        elif name in ("url", "rectangle") and before != after:
+            yield f"{name} {_verb(before, after)}"
         elif before != after:
             yield f"{name}: {before} -> {after}".replace("None", "none")
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from barncount.domain.farm import Corners
 from barncount.domain.species import Species
 from barncount.domain.times import Micros
+from barncount.vision.floor import Rectangle
 from barncount.vision.zones import Zone, kept_apart
 
 UNDRAWN = "it sees several pens, and their zones are not drawn yet"
@@ -24,6 +25,7 @@ class ViewRevision:
     pen_area_m2: float | None
     since: Micros
     until: Micros
+    rectangle: Rectangle | None = field(default=None, compare=False)
 
     def covers(self, moment: Micros) -> bool:
         """A camera's first views also cover its past, so that old footage can be sent."""

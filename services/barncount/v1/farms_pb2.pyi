@@ -147,6 +147,7 @@ class Camera(_message.Message):
     EVERY_SECONDS_FIELD_NUMBER: _builtins.int
     VIEWS_FIELD_NUMBER: _builtins.int
     HANDHELD_FIELD_NUMBER: _builtins.int
+    RECTANGLE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The last part of its resource name, such as cam-1."""
     url: _builtins.str
@@ -163,6 +164,12 @@ class Camera(_message.Message):
     def views(self) -> _containers.RepeatedCompositeFieldContainer[Global___View]:
         """These replace the camera's views. None keeps them."""
 
+    @_builtins.property
+    def rectangle(self) -> Global___Rectangle:
+        """Chickens: the floor_area_m2 of its views follows from this. Unset keeps the stored one, even
+        when pruning; one without corners removes it.
+        """
+
     def __init__(
         self,
         *,
@@ -172,10 +179,11 @@ class Camera(_message.Message):
         every_seconds: _builtins.float | None = ...,
         views: _abc.Iterable[Global___View] | None = ...,
         handheld: _builtins.bool = ...,
+        rectangle: Global___Rectangle | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_every_seconds", b"_every_seconds", "_url", b"_url", "every_seconds", b"every_seconds", "url", b"url"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_every_seconds", b"_every_seconds", "_url", b"_url", "every_seconds", b"every_seconds", "rectangle", b"rectangle", "url", b"url"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_every_seconds", b"_every_seconds", "_url", b"_url", "every_seconds", b"every_seconds", "handheld", b"handheld", "id", b"id", "origin", b"origin", "url", b"url", "views", b"views"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_every_seconds", b"_every_seconds", "_url", b"_url", "every_seconds", b"every_seconds", "handheld", b"handheld", "id", b"id", "origin", b"origin", "rectangle", b"rectangle", "url", b"url", "views", b"views"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__every_seconds: _TypeAlias = _typing.Literal["every_seconds"]  # noqa: Y015
     _WhichOneofArgType__every_seconds: _TypeAlias = _typing.Literal["_every_seconds", b"_every_seconds"]  # noqa: Y015
@@ -187,6 +195,37 @@ class Camera(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__url) -> _WhichOneofReturnType__url | None: ...
 
 Global___Camera: _TypeAlias = Camera  # noqa: Y015
+
+@_typing.final
+class Rectangle(_message.Message):
+    """A rectangle on the floor, as a camera sees it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CORNERS_FIELD_NUMBER: _builtins.int
+    WIDTH_M_FIELD_NUMBER: _builtins.int
+    LENGTH_M_FIELD_NUMBER: _builtins.int
+    width_m: _builtins.float
+    """Two sides that meet, in either order."""
+    length_m: _builtins.float
+    @_builtins.property
+    def corners(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Point]:
+        """Four, in order around it."""
+
+    def __init__(
+        self,
+        *,
+        corners: _abc.Iterable[_common_pb2.Point] | None = ...,
+        width_m: _builtins.float = ...,
+        length_m: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["corners", b"corners", "length_m", b"length_m", "width_m", b"width_m"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Rectangle: _TypeAlias = Rectangle  # noqa: Y015
 
 @_typing.final
 class View(_message.Message):

@@ -46,8 +46,9 @@ def load_farm(connection: Connection, name: str, vault: Vault) -> Farm:
             if view.until == FOREVER and view.pen_id in pen_rows
         )
         url = (vault.open(camera.sealed_url) or UNREADABLE_URL) if camera.sealed_url else ""
+        rectangle = next((v.rectangle for v in revisions[camera.id] if v.until == FOREVER), None)
         farm.cameras[camera.name] = Camera(
-            current, url, camera.every_seconds, bool(camera.handheld)
+            current, url, camera.every_seconds, bool(camera.handheld), rectangle
         )
     return farm
 
@@ -90,6 +91,7 @@ def save_farm(
     for name, camera_id in camera_ids.items():
         wanted = [
             _columns(view, pen_ids[view.pen], new.pens[view.pen])
+            | {"rectangle": new.cameras[name].rectangle}
             for view in new.cameras.get(name, Camera()).views
         ]
         _revise_views(connection, camera_id, revisions[camera_id], wanted, moment, name == renewed)

@@ -15,6 +15,7 @@ from barncount.domain.pauses import Pause
 from barncount.domain.times import Micros
 from barncount.domain.views import ViewRevision
 from barncount.server.store.schema.farms import cameras, farms, pens, views
+from barncount.vision.floor import Rectangle
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,9 @@ def view_revisions(
     """Every revision that these cameras or pens have had."""
     found = defaultdict(list)
     for row in connection.execute(_VIEWS[owner], {"ids": list(ids)}).mappings():
-        view = ViewRevision(**{**row, "zone": tuple(map(tuple, row["zone"]))})
+        zone, rectangle = tuple(map(tuple, row["zone"])), row["rectangle"]
+        rectangle = rectangle and Rectangle(tuple(map(tuple, rectangle[0])), *rectangle[1:])
+        view = ViewRevision(**{**row, "zone": zone, "rectangle": rectangle})
         found[row[f"{owner}_id"]].append(view)
     return found
 

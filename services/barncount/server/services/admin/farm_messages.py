@@ -11,6 +11,7 @@ from barncount.domain.farm import DEFAULT_EVERY_SECONDS, Camera, Change, Farm, P
 from barncount.server.store.farms import UNREADABLE_URL
 from barncount.v1 import common_pb2
 from barncount.v1 import farms_pb2 as pb
+from barncount.vision.floor import Rectangle
 
 Item = TypeVar("Item")
 
@@ -30,6 +31,7 @@ def write_farm(farm: Farm) -> pb.Farm:
             every_seconds=camera.every_seconds,
             handheld=camera.handheld,
             views=map(write_view, camera.views),
+            rectangle=_write_rectangle(camera.rectangle),
         )
         for name, camera in farm.cameras.items()
     ]
@@ -78,7 +80,23 @@ def _read_camera(camera: pb.Camera, rule: AddressRule) -> Camera:
         camera.url if camera.HasField("url") else None,
         camera.every_seconds if camera.HasField("every_seconds") else DEFAULT_EVERY_SECONDS,
         camera.handheld,
+        _read_rectangle(camera) if camera.HasField("rectangle") else None,
     )
+
+
+def _read_rectangle(camera: pb.Camera) -> Rectangle:
+    given = camera.rectangle
+    rectangle = Rectangle(tuple((p.x, p.y) for p in given.corners), given.width_m, given.length_m)
+    if any(rectangle) and (fault := rectangle.fault):
+        raise ServiceError("INVALID_ARGUMENT", f"the rectangle of camera {camera.id} {fault}")
+    return rectangle
+
+
+def _write_rectangle(rectangle: Rectangle | None) -> pb.Rectangle | None:
+    if rectangle is None:
+        return None
+    corners = [common_pb2.Point(x=x, y=y) for x, y in rectangle.corners]
+    return pb.Rectangle(corners=corners, width_m=rectangle.width_m, length_m=rectangle.length_m)
 
 
 def _read_view(view: pb.View) -> View:

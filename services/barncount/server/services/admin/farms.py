@@ -8,9 +8,10 @@ from barncount.client.wire import timestamp
 from barncount.common.errors import ServiceError
 from barncount.domain import names
 from barncount.domain.access import Grant
-from barncount.domain.carrying import carry_views
+from barncount.domain.carrying import carry_rectangle, carry_views
 from barncount.domain.checks import check_farm
 from barncount.domain.farm import Change, Farm, changes, children, merge
+from barncount.domain.measuring import measured
 from barncount.domain.times import SECOND
 from barncount.server.rpc.paging import Name, Page
 from barncount.server.rpc.routes import needs
@@ -116,17 +117,21 @@ class FarmService:
             if not sight.is_moved:
                 raise ServiceError("FAILED_PRECONDITION", f"camera {name} has not moved")
             revisions = view_revisions(connection, "camera", [row.id])[row.id]
-            old_zones = {view.zone for view in revisions if view.covers(sight.astray_since)}
-            carried = carry_views(camera.views, sight.motion, old_zones)
-            edited = before.cameras | {name: replace(camera, views=carried.views)}
-            check_farm(after := replace(before, cameras=edited))
+            old = [view for view in revisions if view.covers(sight.astray_since)]
+            carried = carry_views(camera.views, sight.motion, {view.zone for view in old})
+            rectangle, dropped = carry_rectangle(
+                camera.rectangle, sight.motion, {view.rectangle for view in old}
+            )
+            moved = replace(camera, views=carried.views, rectangle=rectangle)
+            after = measured(replace(before, cameras=before.cameras | {name: moved}), before)
+            check_farm(after)
             # A new revision ends the hand count's bias, and asks for a second opinion.
             save_farm(connection, before, after, self._vault, renewed=name)
             accept_view(connection, sight)
         return pb.AcceptViewResponse(
-            views=map(write_view, carried.views),
+            views=map(write_view, after.cameras[name].views),
             zones_carried=carried.views != camera.views,
-            warnings=carried.warnings,
+            warnings=carried.warnings + dropped,
         )
 
     def _remove(self, resource: str, kind: names.Kind, grant: Grant) -> None:
@@ -146,7 +151,7 @@ class FarmService:
             existed = lock_farm(connection, name)
             before = load_farm(connection, name, self._vault)
             stored = before if existed else None
-            farm = edit(stored)
+            farm = measured(edit(stored), stored)
             check_farm(farm)
             if validate_only:
                 connection.rollback()

@@ -94,6 +94,7 @@ views = Table(
     Column("pen_area_m2", Double),
     required("since", BigInteger),
     required("until", BigInteger),
+    Column("rectangle", JSON(none_as_null=True)),
     Index("views_of_camera", "camera_id"),
     Index("views_of_pen", "pen_id"),
 )
