@@ -17,24 +17,25 @@ _FAULTS_SHOWN = 5
 
 def check_farm(farm: Farm) -> None:
     find_zone(farm.time_zone)
-    if faults := list(_faults(farm)):
+    if faults := [f"{subject} {fault}" for subject, fault in faults_of(farm)]:
         more = [f"and {len(faults) - _FAULTS_SHOWN} more"] * (len(faults) > _FAULTS_SHOWN)
         raise ServiceError("INVALID_ARGUMENT", ". ".join(faults[:_FAULTS_SHOWN] + more))
 
 
-def _faults(farm: Farm) -> Iterator[str]:
+def faults_of(farm: Farm) -> Iterator[tuple[str, str]]:
+    """What is at fault, such as "pen 3", and the rest of the sentence."""
     if len(farm.pens) > MAX_PENS or len(farm.cameras) > MAX_CAMERAS:
-        yield f"a farm has at most {MAX_PENS} pens and {MAX_CAMERAS} cameras"
+        yield "a farm", f"has at most {MAX_PENS} pens and {MAX_CAMERAS} cameras"
         return
     seen_by: dict[str, list[tuple[Camera, View]]] = defaultdict(list)
     for name, camera in farm.cameras.items():
-        yield from (f"camera {name} {fault}" for fault in _camera_faults(camera, farm.pens))
+        yield from ((f"camera {name}", fault) for fault in _camera_faults(camera, farm.pens))
         for view in camera.views:
             seen_by[view.pen].append((camera, view))
     for name, pen in farm.pens.items():
         views = [view for _, view in seen_by[name]]
         faults = [*_pen_faults(pen, seen_by[name]), *_area_faults(pen, views)]
-        yield from (f"pen {name} {fault}" for fault in faults)
+        yield from ((f"pen {name}", fault) for fault in faults)
 
 
 def _camera_faults(camera: Camera, pens: dict[str, Pen]) -> Iterator[str]:
@@ -53,10 +54,9 @@ def _camera_faults(camera: Camera, pens: dict[str, Pen]) -> Iterator[str]:
             yield f"has a malformed view: {error}"
     if len({pens[view.pen].species for view in camera.views if view.pen in pens}) > 1:
         yield "views both pigs and chickens; a camera counts one species"
-    if len(camera.views) > 1 and not all(view.zone for view in camera.views):
-        yield "has several views, so each needs a zone, or its animals would count twice"
-    elif len({view.zone for view in camera.views}) < len(camera.views):
-        yield "has two views with the same zone, so its animals would count twice"
+    zones = [view.zone for view in camera.views if view.zone]
+    if len(set(zones)) < len(zones):
+        yield "has two views with the same zone, but an animal can be in only one of them"
 
 
 def _pen_faults(pen: Pen, seen_by: list[tuple[Camera, View]]) -> Iterator[str]:
