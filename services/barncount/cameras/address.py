@@ -15,8 +15,10 @@ Network: TypeAlias = IPv4Network | IPv6Network
 
 TIMEOUT_SECONDS = 10
 MAX_REDIRECTS = 3
+UNREACHABLE = "it can't be reached; check its host and port, and that it is switched on"
 _MAX_LENGTH = 2000
 _PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
+_ESCAPE = "its url is malformed; write / ? # @ as %2F %3F %23 %40 in a password"
 _NAT64 = ip_network("64:ff9b::/96")
 _NEVER = [
     ip_network(network)
@@ -47,18 +49,23 @@ class CameraUrl:
         pin = pin.replace(":", "").lower()
         if is_pinned and not re.fullmatch("[0-9a-f]{64}", pin):
             raise CameraError("its url needs 64 hexadecimal digits after #sha256=")
+        if url.partition("://")[0].strip().lower() not in _PORTS:
+            raise CameraError("its url must start with rtsp://, rtsps://, http:// or https://")
         try:
             parts = urlsplit(url)
-            scheme, host, port = parts.scheme, (parts.hostname or "").encode("idna"), parts.port
+            scheme, host = parts.scheme, (parts.hostname or "").encode("idna")
         except ValueError:  # Its text would repeat a part of the password.
-            scheme, host = "rtsp", b""
-        if scheme not in _PORTS:
-            raise CameraError("its url must start with rtsp://, rtsps://, http:// or https://")
+            host = b""
         # With a bare / or # in a password, its start would be taken for the host, and shown.
-        if not host or "#" in url or "@" in parts.path or ("@" in parts.query and not parts.path):
-            raise CameraError(
-                "its url is malformed; write / ? # @ as %2F %3F %23 %40 in a password"
-            )
+        if "#" in url or re.match(r"[^/]*//[^/?]*(/[^?]*@|\?.*@)", url):
+            raise CameraError(_ESCAPE)
+        if not host:
+            raise CameraError("its url has no valid host, such as 192.0.2.10, before its path")
+        try:
+            port = parts.port
+        except ValueError:
+            fault = "its url's port, after the host and a colon, must be a number up to 65535"
+            raise CameraError(_ESCAPE if "@" in parts.query else fault) from None
         if len(url) > _MAX_LENGTH or not url.isprintable() or " " in url:
             raise CameraError("its url is too long, or has a space; write that as %20")
         login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
@@ -76,6 +83,12 @@ class CameraUrl:
     @property
     def secure(self) -> bool:
         return self.scheme.endswith("s")
+
+    @property
+    def refusal(self) -> str:
+        """What to say when the camera lets no one in."""
+        advice = "" if self.login else f"; give them like {self.scheme}://user:password@host"
+        return f"it refuses the user name or password{advice}"
 
     def redirected(self, location: str) -> Self:
         """The login goes along only to the same host, and never from TLS to plain text."""

@@ -3,7 +3,9 @@
 import logging
 import random
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 from barncount.cameras.address import AddressRule, CameraUrl
 from barncount.cameras.rtsp import rtsp_shots
@@ -30,13 +32,39 @@ def read_camera(
     wait = 0.0
     while not stop.wait(wait * random.uniform(0.5, 1)):
         try:
-            parsed = CameraUrl.parse(url)
-            read = rtsp_shots if parsed.scheme.startswith("rtsp") else snapshots
-            for shot in read(parsed, rule, every, stop, limit):
+            for shot in _shots(url, rule, every, stop, limit):
                 wait = 0
                 yield shot
         except CameraError as error:
             on_fault(str(error))
-        except Exception as error:  # Only the type, as its text may hold the password.
-            on_fault(f"reading it failed with {type(error).__name__}")
         wait = min(max(_FIRST_WAIT, 2 * wait), _LONGEST_WAIT)
+
+
+def first_shot(url: str, rule: AddressRule, seconds: float) -> Shot:
+    """One try, which raises CameraError. A camera that is still silent then is left to time out."""
+    stop, pool = threading.Event(), ThreadPoolExecutor(1)
+
+    def read() -> Shot:
+        with closing(_shots(url, rule, 1, stop, lambda: None)) as shots:
+            return next(shots)
+
+    try:
+        return pool.submit(read).result(seconds)
+    except TimeoutError:
+        raise CameraError(f"it gave no picture in {seconds:g} seconds") from None
+    finally:
+        stop.set()
+        pool.shutdown(wait=False)
+
+
+def _shots(
+    url: str, rule: AddressRule, every: float, stop: threading.Event, limit: Limit
+) -> Generator[Shot, None, None]:
+    try:
+        parsed = CameraUrl.parse(url)
+        read = rtsp_shots if parsed.scheme.startswith("rtsp") else snapshots
+        yield from read(parsed, rule, every, stop, limit)
+    except CameraError:
+        raise
+    except Exception as error:  # Only the type, as its text may hold the password.
+        raise CameraError(f"reading it failed with {type(error).__name__}") from None

@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from io import BufferedReader
 
-from barncount.cameras.address import TIMEOUT_SECONDS, AddressRule, CameraUrl
+from barncount.cameras.address import TIMEOUT_SECONDS, UNREACHABLE, AddressRule, CameraUrl
 from barncount.cameras.rtsp_login import Login
 from barncount.cameras.tls import context_for, untrusted
 from barncount.common.errors import CameraError
@@ -142,7 +142,7 @@ def _message(first_line: str, headers: dict[str, str]) -> bytes:
 
 
 def _connect(url: CameraUrl, rule: AddressRule) -> socket.socket:
-    fault = CameraError("it can't be reached")
+    fault = CameraError(UNREACHABLE)
     for address in rule.resolve(url):
         try:
             plain = socket.create_connection((address, url.port), TIMEOUT_SECONDS)

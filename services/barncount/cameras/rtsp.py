@@ -45,7 +45,7 @@ def rtsp_shots(
                 yield from _read(url, relay, every, stop, limit)
                 fault = relay.fault or "its stream ended"
             except (av.error.HTTPUnauthorizedError, av.error.HTTPForbiddenError):
-                fault = "it refuses the user name or password"
+                fault = url.refusal
             except av.error.HTTPNotFoundError:
                 fault = "it has no stream at that path"
             except av.FFmpegError as error:

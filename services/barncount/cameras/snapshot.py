@@ -8,7 +8,13 @@ from contextlib import closing
 
 import httpx
 
-from barncount.cameras.address import MAX_REDIRECTS, TIMEOUT_SECONDS, AddressRule, CameraUrl
+from barncount.cameras.address import (
+    MAX_REDIRECTS,
+    TIMEOUT_SECONDS,
+    UNREACHABLE,
+    AddressRule,
+    CameraUrl,
+)
 from barncount.cameras.shot import Limit, Shot, Stillness, reduced_to
 from barncount.cameras.tls import context_for, untrusted
 from barncount.common.errors import CameraError, UnreadableError
@@ -36,10 +42,10 @@ def snapshots(
             # httpx's error messages may quote the address, or a reply from some other server.
             try:
                 yield _shot(_fetch(client, url, rule), stillness, limit())
+            except (httpx.ConnectError, httpx.ConnectTimeout):
+                raise CameraError(UNREACHABLE) from None
             except httpx.TimeoutException:
                 raise CameraError("it doesn't answer in time") from None
-            except httpx.ConnectError:
-                raise CameraError("it can't be reached") from None
             except (httpx.HTTPError, httpx.InvalidURL):
                 raise CameraError("its reply is broken") from None
             except UnreadableError as error:
@@ -60,7 +66,9 @@ def _fetch(client: httpx.Client, url: CameraUrl, rule: AddressRule) -> bytes:
             if response.has_redirect_location:
                 url = url.redirected(response.headers["location"])
             elif response.status_code in (401, 403):
-                raise CameraError("it refuses the user name or password")
+                raise CameraError(url.refusal)
+            elif response.status_code == 404:
+                raise CameraError("it has no picture at that path")
             elif response.status_code != 200:
                 raise CameraError(f"it answers with HTTP status {response.status_code}")
             else:

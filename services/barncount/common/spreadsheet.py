@@ -94,6 +94,9 @@ class Faults:
     def __init__(self) -> None:
         self._lines: list[str] = []
 
+    def __len__(self) -> int:
+        return len(self._lines)
+
     def add(self, place: str, fault: str) -> None:
         self._lines.append(printable(f"{place}: {fault}" if place else fault)[:400])
 

@@ -33,7 +33,7 @@ class Pen:
 class View:
     pen: str
     zone: Corners = ()
-    """Empty for the whole picture."""
+    """Empty for the whole picture or, among several views, where it is yet to be drawn."""
     floor: str = ""
     floor_area_m2: float | None = None
 
@@ -131,7 +131,11 @@ def _differences(old: Any, new: Any) -> Iterator[str]:
         elif name in ("url", "rectangle") and before != after:
             yield f"{name} {_verb(before, after)}"
         elif before != after:
-            yield f"{name}: {before} -> {after}".replace("None", "none")
+            yield f"{name}: {_shown(before)} -> {_shown(after)}"
+
+
+def _shown(value: object) -> object:
+    return "none" if value in (None, "") else value
 
 
 def _verb(before: object, after: object) -> str:

@@ -245,7 +245,7 @@ class View(_message.Message):
     """Chickens: the area in view, where the views cover only part of the pen."""
     @_builtins.property
     def zone(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Point]:
-        """None is the whole picture."""
+        """None is the whole picture. Where the camera has several views, one without a zone gets no count."""
 
     def __init__(
         self,
@@ -299,25 +299,121 @@ class ApplyFarmResponse(_message.Message):
 
     CHANGES_FIELD_NUMBER: _builtins.int
     UNLISTED_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Change]: ...
     @_builtins.property
     def unlisted(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The pens and cameras that the request left out, and that were kept."""
 
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What someone should look at, such as zones that overlap."""
+
     def __init__(
         self,
         *,
         changes: _abc.Iterable[Global___Change] | None = ...,
         unlisted: _abc.Iterable[_builtins.str] | None = ...,
+        warnings: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "unlisted", b"unlisted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "unlisted", b"unlisted", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ApplyFarmResponse: _TypeAlias = ApplyFarmResponse  # noqa: Y015
+
+@_typing.final
+class ApplyFarmsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FARMS_FIELD_NUMBER: _builtins.int
+    SPREADSHEETS_FIELD_NUMBER: _builtins.int
+    PRUNE_FIELD_NUMBER: _builtins.int
+    VALIDATE_ONLY_FIELD_NUMBER: _builtins.int
+    prune: _builtins.bool
+    """Also remove what the request leaves out of the farms that it names."""
+    validate_only: _builtins.bool
+    """Report the changes without making them."""
+    @_builtins.property
+    def farms(self) -> _containers.RepeatedCompositeFieldContainer[Global___Farm]:
+        """A farm is either here, once, or in the spreadsheets."""
+
+    @_builtins.property
+    def spreadsheets(self) -> _containers.RepeatedCompositeFieldContainer[Global___Spreadsheet]: ...
+    def __init__(
+        self,
+        *,
+        farms: _abc.Iterable[Global___Farm] | None = ...,
+        spreadsheets: _abc.Iterable[Global___Spreadsheet] | None = ...,
+        prune: _builtins.bool = ...,
+        validate_only: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["farms", b"farms", "prune", b"prune", "spreadsheets", b"spreadsheets", "validate_only", b"validate_only"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ApplyFarmsRequest: _TypeAlias = ApplyFarmsRequest  # noqa: Y015
+
+@_typing.final
+class Spreadsheet(_message.Message):
+    """With the columns farm and pen, and any others of docs/spreadsheets.md."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILE_NAME_FIELD_NUMBER: _builtins.int
+    CONTENT_FIELD_NUMBER: _builtins.int
+    file_name: _builtins.str
+    """What to call it in a fault, such as sites.csv."""
+    content: _builtins.bytes
+    """CSV or XLSX, up to 8 MB."""
+    def __init__(
+        self,
+        *,
+        file_name: _builtins.str = ...,
+        content: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "file_name", b"file_name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Spreadsheet: _TypeAlias = Spreadsheet  # noqa: Y015
+
+@_typing.final
+class ApplyFarmsResponse(_message.Message):
+    """As ApplyFarmResponse."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHANGES_FIELD_NUMBER: _builtins.int
+    UNLISTED_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Change]: ...
+    @_builtins.property
+    def unlisted(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        changes: _abc.Iterable[Global___Change] | None = ...,
+        unlisted: _abc.Iterable[_builtins.str] | None = ...,
+        warnings: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "unlisted", b"unlisted", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ApplyFarmsResponse: _TypeAlias = ApplyFarmsResponse  # noqa: Y015
 
 @_typing.final
 class Change(_message.Message):
@@ -515,6 +611,123 @@ class DeleteCameraResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeleteCameraResponse: _TypeAlias = DeleteCameraResponse  # noqa: Y015
+
+@_typing.final
+class RenamePenRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    NEW_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    new_id: _builtins.str
+    """Such as pen-2."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        new_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "new_id", b"new_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RenamePenRequest: _TypeAlias = RenamePenRequest  # noqa: Y015
+
+@_typing.final
+class RenamePenResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RenamePenResponse: _TypeAlias = RenamePenResponse  # noqa: Y015
+
+@_typing.final
+class RenameCameraRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    NEW_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    new_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        new_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "new_id", b"new_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RenameCameraRequest: _TypeAlias = RenameCameraRequest  # noqa: Y015
+
+@_typing.final
+class RenameCameraResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RenameCameraResponse: _TypeAlias = RenameCameraResponse  # noqa: Y015
+
+@_typing.final
+class TryCameraRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FARM_FIELD_NUMBER: _builtins.int
+    URL_FIELD_NUMBER: _builtins.int
+    farm: _builtins.str
+    url: _builtins.str
+    def __init__(
+        self,
+        *,
+        farm: _builtins.str = ...,
+        url: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["farm", b"farm", "url", b"url"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TryCameraRequest: _TypeAlias = TryCameraRequest  # noqa: Y015
+
+@_typing.final
+class TryCameraResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IMAGE_FIELD_NUMBER: _builtins.int
+    image: _builtins.bytes
+    """A JPEG, reduced to about a million pixels."""
+    def __init__(
+        self,
+        *,
+        image: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image", b"image"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TryCameraResponse: _TypeAlias = TryCameraResponse  # noqa: Y015
 
 @_typing.final
 class ListCameraStatesRequest(_message.Message):

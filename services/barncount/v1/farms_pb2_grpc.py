@@ -40,6 +40,11 @@ class FarmServiceStub:
                 request_serializer=barncount_dot_v1_dot_farms__pb2.ApplyFarmRequest.SerializeToString,
                 response_deserializer=barncount_dot_v1_dot_farms__pb2.ApplyFarmResponse.FromString,
                 _registered_method=True)
+        self.ApplyFarms = channel.unary_unary(
+                '/barncount.v1.FarmService/ApplyFarms',
+                request_serializer=barncount_dot_v1_dot_farms__pb2.ApplyFarmsRequest.SerializeToString,
+                response_deserializer=barncount_dot_v1_dot_farms__pb2.ApplyFarmsResponse.FromString,
+                _registered_method=True)
         self.GetFarm = channel.unary_unary(
                 '/barncount.v1.FarmService/GetFarm',
                 request_serializer=barncount_dot_v1_dot_farms__pb2.GetFarmRequest.SerializeToString,
@@ -60,6 +65,21 @@ class FarmServiceStub:
                 request_serializer=barncount_dot_v1_dot_farms__pb2.DeleteCameraRequest.SerializeToString,
                 response_deserializer=barncount_dot_v1_dot_farms__pb2.DeleteCameraResponse.FromString,
                 _registered_method=True)
+        self.RenamePen = channel.unary_unary(
+                '/barncount.v1.FarmService/RenamePen',
+                request_serializer=barncount_dot_v1_dot_farms__pb2.RenamePenRequest.SerializeToString,
+                response_deserializer=barncount_dot_v1_dot_farms__pb2.RenamePenResponse.FromString,
+                _registered_method=True)
+        self.RenameCamera = channel.unary_unary(
+                '/barncount.v1.FarmService/RenameCamera',
+                request_serializer=barncount_dot_v1_dot_farms__pb2.RenameCameraRequest.SerializeToString,
+                response_deserializer=barncount_dot_v1_dot_farms__pb2.RenameCameraResponse.FromString,
+                _registered_method=True)
+        self.TryCamera = channel.unary_unary(
+                '/barncount.v1.FarmService/TryCamera',
+                request_serializer=barncount_dot_v1_dot_farms__pb2.TryCameraRequest.SerializeToString,
+                response_deserializer=barncount_dot_v1_dot_farms__pb2.TryCameraResponse.FromString,
+                _registered_method=True)
         self.ListCameraStates = channel.unary_unary(
                 '/barncount.v1.FarmService/ListCameraStates',
                 request_serializer=barncount_dot_v1_dot_farms__pb2.ListCameraStatesRequest.SerializeToString,
@@ -79,6 +99,14 @@ class FarmServiceServicer:
     def ApplyFarm(self, request, context):
         """Create a farm or bring it up to date, all or nothing. Role: manage.
         INVALID_ARGUMENT where the farm would miscount, or a camera's address is not allowed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ApplyFarms(self, request, context):
+        """The same for many farms, from descriptions and spreadsheets: all of them or none. Role: manage.
+        INVALID_ARGUMENT has one fault to a line, each with its file and row.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -112,6 +140,29 @@ class FarmServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RenamePen(self, request, context):
+        """Give a pen another name. Its history, book and alerts follow. Role: manage.
+        ALREADY_EXISTS where the farm has a pen of that name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RenameCamera(self, request, context):
+        """The same for a camera. Frames that are sent under its old name are then NOT_FOUND.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TryCamera(self, request, context):
+        """Fetch one picture from an address, and store nothing. Role: manage.
+        FAILED_PRECONDITION, with the cause, where it gives none within 20 seconds.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListCameraStates(self, request, context):
         """How each camera of a farm is doing. Role: read.
         """
@@ -135,6 +186,11 @@ def add_FarmServiceServicer_to_server(servicer, server):
                     request_deserializer=barncount_dot_v1_dot_farms__pb2.ApplyFarmRequest.FromString,
                     response_serializer=barncount_dot_v1_dot_farms__pb2.ApplyFarmResponse.SerializeToString,
             ),
+            'ApplyFarms': grpc.unary_unary_rpc_method_handler(
+                    servicer.ApplyFarms,
+                    request_deserializer=barncount_dot_v1_dot_farms__pb2.ApplyFarmsRequest.FromString,
+                    response_serializer=barncount_dot_v1_dot_farms__pb2.ApplyFarmsResponse.SerializeToString,
+            ),
             'GetFarm': grpc.unary_unary_rpc_method_handler(
                     servicer.GetFarm,
                     request_deserializer=barncount_dot_v1_dot_farms__pb2.GetFarmRequest.FromString,
@@ -154,6 +210,21 @@ def add_FarmServiceServicer_to_server(servicer, server):
                     servicer.DeleteCamera,
                     request_deserializer=barncount_dot_v1_dot_farms__pb2.DeleteCameraRequest.FromString,
                     response_serializer=barncount_dot_v1_dot_farms__pb2.DeleteCameraResponse.SerializeToString,
+            ),
+            'RenamePen': grpc.unary_unary_rpc_method_handler(
+                    servicer.RenamePen,
+                    request_deserializer=barncount_dot_v1_dot_farms__pb2.RenamePenRequest.FromString,
+                    response_serializer=barncount_dot_v1_dot_farms__pb2.RenamePenResponse.SerializeToString,
+            ),
+            'RenameCamera': grpc.unary_unary_rpc_method_handler(
+                    servicer.RenameCamera,
+                    request_deserializer=barncount_dot_v1_dot_farms__pb2.RenameCameraRequest.FromString,
+                    response_serializer=barncount_dot_v1_dot_farms__pb2.RenameCameraResponse.SerializeToString,
+            ),
+            'TryCamera': grpc.unary_unary_rpc_method_handler(
+                    servicer.TryCamera,
+                    request_deserializer=barncount_dot_v1_dot_farms__pb2.TryCameraRequest.FromString,
+                    response_serializer=barncount_dot_v1_dot_farms__pb2.TryCameraResponse.SerializeToString,
             ),
             'ListCameraStates': grpc.unary_unary_rpc_method_handler(
                     servicer.ListCameraStates,
@@ -194,6 +265,33 @@ class FarmService:
             '/barncount.v1.FarmService/ApplyFarm',
             barncount_dot_v1_dot_farms__pb2.ApplyFarmRequest.SerializeToString,
             barncount_dot_v1_dot_farms__pb2.ApplyFarmResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ApplyFarms(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/barncount.v1.FarmService/ApplyFarms',
+            barncount_dot_v1_dot_farms__pb2.ApplyFarmsRequest.SerializeToString,
+            barncount_dot_v1_dot_farms__pb2.ApplyFarmsResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -302,6 +400,87 @@ class FarmService:
             '/barncount.v1.FarmService/DeleteCamera',
             barncount_dot_v1_dot_farms__pb2.DeleteCameraRequest.SerializeToString,
             barncount_dot_v1_dot_farms__pb2.DeleteCameraResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RenamePen(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/barncount.v1.FarmService/RenamePen',
+            barncount_dot_v1_dot_farms__pb2.RenamePenRequest.SerializeToString,
+            barncount_dot_v1_dot_farms__pb2.RenamePenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RenameCamera(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/barncount.v1.FarmService/RenameCamera',
+            barncount_dot_v1_dot_farms__pb2.RenameCameraRequest.SerializeToString,
+            barncount_dot_v1_dot_farms__pb2.RenameCameraResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TryCamera(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/barncount.v1.FarmService/TryCamera',
+            barncount_dot_v1_dot_farms__pb2.TryCameraRequest.SerializeToString,
+            barncount_dot_v1_dot_farms__pb2.TryCameraResponse.FromString,
             options,
             channel_credentials,
             insecure,

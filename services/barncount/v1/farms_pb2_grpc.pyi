@@ -37,6 +37,10 @@ class FarmServiceStub:
     """Create a farm or bring it up to date, all or nothing. Role: manage.
     INVALID_ARGUMENT where the farm would miscount, or a camera's address is not allowed.
     """
+    ApplyFarms: _grpc.UnaryUnaryMultiCallable[_farms_pb2.ApplyFarmsRequest, _farms_pb2.ApplyFarmsResponse]
+    """The same for many farms, from descriptions and spreadsheets: all of them or none. Role: manage.
+    INVALID_ARGUMENT has one fault to a line, each with its file and row.
+    """
     GetFarm: _grpc.UnaryUnaryMultiCallable[_farms_pb2.GetFarmRequest, _farms_pb2.GetFarmResponse]
     """A farm with its pens and cameras. Role: read."""
     ListFarms: _grpc.UnaryUnaryMultiCallable[_farms_pb2.ListFarmsRequest, _farms_pb2.ListFarmsResponse]
@@ -45,6 +49,16 @@ class FarmServiceStub:
     """Remove a pen and the views of it. Its history stays. Role: manage."""
     DeleteCamera: _grpc.UnaryUnaryMultiCallable[_farms_pb2.DeleteCameraRequest, _farms_pb2.DeleteCameraResponse]
     """Remove a camera. Its history stays. Role: manage."""
+    RenamePen: _grpc.UnaryUnaryMultiCallable[_farms_pb2.RenamePenRequest, _farms_pb2.RenamePenResponse]
+    """Give a pen another name. Its history, book and alerts follow. Role: manage.
+    ALREADY_EXISTS where the farm has a pen of that name.
+    """
+    RenameCamera: _grpc.UnaryUnaryMultiCallable[_farms_pb2.RenameCameraRequest, _farms_pb2.RenameCameraResponse]
+    """The same for a camera. Frames that are sent under its old name are then NOT_FOUND."""
+    TryCamera: _grpc.UnaryUnaryMultiCallable[_farms_pb2.TryCameraRequest, _farms_pb2.TryCameraResponse]
+    """Fetch one picture from an address, and store nothing. Role: manage.
+    FAILED_PRECONDITION, with the cause, where it gives none within 20 seconds.
+    """
     ListCameraStates: _grpc.UnaryUnaryMultiCallable[_farms_pb2.ListCameraStatesRequest, _farms_pb2.ListCameraStatesResponse]
     """How each camera of a farm is doing. Role: read."""
     AcceptView: _grpc.UnaryUnaryMultiCallable[_farms_pb2.AcceptViewRequest, _farms_pb2.AcceptViewResponse]
@@ -61,6 +75,10 @@ class FarmServiceAsyncStub(FarmServiceStub):
     """Create a farm or bring it up to date, all or nothing. Role: manage.
     INVALID_ARGUMENT where the farm would miscount, or a camera's address is not allowed.
     """
+    ApplyFarms: _aio.UnaryUnaryMultiCallable[_farms_pb2.ApplyFarmsRequest, _farms_pb2.ApplyFarmsResponse]  # type: ignore[assignment]
+    """The same for many farms, from descriptions and spreadsheets: all of them or none. Role: manage.
+    INVALID_ARGUMENT has one fault to a line, each with its file and row.
+    """
     GetFarm: _aio.UnaryUnaryMultiCallable[_farms_pb2.GetFarmRequest, _farms_pb2.GetFarmResponse]  # type: ignore[assignment]
     """A farm with its pens and cameras. Role: read."""
     ListFarms: _aio.UnaryUnaryMultiCallable[_farms_pb2.ListFarmsRequest, _farms_pb2.ListFarmsResponse]  # type: ignore[assignment]
@@ -69,6 +87,16 @@ class FarmServiceAsyncStub(FarmServiceStub):
     """Remove a pen and the views of it. Its history stays. Role: manage."""
     DeleteCamera: _aio.UnaryUnaryMultiCallable[_farms_pb2.DeleteCameraRequest, _farms_pb2.DeleteCameraResponse]  # type: ignore[assignment]
     """Remove a camera. Its history stays. Role: manage."""
+    RenamePen: _aio.UnaryUnaryMultiCallable[_farms_pb2.RenamePenRequest, _farms_pb2.RenamePenResponse]  # type: ignore[assignment]
+    """Give a pen another name. Its history, book and alerts follow. Role: manage.
+    ALREADY_EXISTS where the farm has a pen of that name.
+    """
+    RenameCamera: _aio.UnaryUnaryMultiCallable[_farms_pb2.RenameCameraRequest, _farms_pb2.RenameCameraResponse]  # type: ignore[assignment]
+    """The same for a camera. Frames that are sent under its old name are then NOT_FOUND."""
+    TryCamera: _aio.UnaryUnaryMultiCallable[_farms_pb2.TryCameraRequest, _farms_pb2.TryCameraResponse]  # type: ignore[assignment]
+    """Fetch one picture from an address, and store nothing. Role: manage.
+    FAILED_PRECONDITION, with the cause, where it gives none within 20 seconds.
+    """
     ListCameraStates: _aio.UnaryUnaryMultiCallable[_farms_pb2.ListCameraStatesRequest, _farms_pb2.ListCameraStatesResponse]  # type: ignore[assignment]
     """How each camera of a farm is doing. Role: read."""
     AcceptView: _aio.UnaryUnaryMultiCallable[_farms_pb2.AcceptViewRequest, _farms_pb2.AcceptViewResponse]  # type: ignore[assignment]
@@ -87,6 +115,16 @@ class FarmServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_farms_pb2.ApplyFarmResponse, _abc.Awaitable[_farms_pb2.ApplyFarmResponse]]:
         """Create a farm or bring it up to date, all or nothing. Role: manage.
         INVALID_ARGUMENT where the farm would miscount, or a camera's address is not allowed.
+        """
+
+    @_abc_1.abstractmethod
+    def ApplyFarms(
+        self,
+        request: _farms_pb2.ApplyFarmsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_farms_pb2.ApplyFarmsResponse, _abc.Awaitable[_farms_pb2.ApplyFarmsResponse]]:
+        """The same for many farms, from descriptions and spreadsheets: all of them or none. Role: manage.
+        INVALID_ARGUMENT has one fault to a line, each with its file and row.
         """
 
     @_abc_1.abstractmethod
@@ -120,6 +158,34 @@ class FarmServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_farms_pb2.DeleteCameraResponse, _abc.Awaitable[_farms_pb2.DeleteCameraResponse]]:
         """Remove a camera. Its history stays. Role: manage."""
+
+    @_abc_1.abstractmethod
+    def RenamePen(
+        self,
+        request: _farms_pb2.RenamePenRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_farms_pb2.RenamePenResponse, _abc.Awaitable[_farms_pb2.RenamePenResponse]]:
+        """Give a pen another name. Its history, book and alerts follow. Role: manage.
+        ALREADY_EXISTS where the farm has a pen of that name.
+        """
+
+    @_abc_1.abstractmethod
+    def RenameCamera(
+        self,
+        request: _farms_pb2.RenameCameraRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_farms_pb2.RenameCameraResponse, _abc.Awaitable[_farms_pb2.RenameCameraResponse]]:
+        """The same for a camera. Frames that are sent under its old name are then NOT_FOUND."""
+
+    @_abc_1.abstractmethod
+    def TryCamera(
+        self,
+        request: _farms_pb2.TryCameraRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_farms_pb2.TryCameraResponse, _abc.Awaitable[_farms_pb2.TryCameraResponse]]:
+        """Fetch one picture from an address, and store nothing. Role: manage.
+        FAILED_PRECONDITION, with the cause, where it gives none within 20 seconds.
+        """
 
     @_abc_1.abstractmethod
     def ListCameraStates(

@@ -1,18 +1,21 @@
 """A farm's description, read from its rows and written back to them."""
 
+import uuid
 from dataclasses import asdict, fields
-from typing import Any
+from typing import Any, Literal
 
-from sqlalchemy import Connection, Table, insert, select, update
+from sqlalchemy import Connection, Table, func, insert, select, update
 
 from barncount.domain.farm import Camera, Farm, Pen, View
+from barncount.domain.names import child_name
 from barncount.domain.times import FOREVER, find_zone, now
 from barncount.domain.views import ViewRevision
 from barncount.server.store.alerts import check_soon
 from barncount.server.store.book import add_entry, settle
 from barncount.server.store.database import upsert
 from barncount.server.store.hours import redo_hours
-from barncount.server.store.lookup import find_farm, pens_of_farm, view_revisions
+from barncount.server.store.lookup import FarmRow, find_farm, pens_of_farm, view_revisions
+from barncount.server.store.schema.alerts import alerts
 from barncount.server.store.schema.farms import cameras, farms, pens, views
 from barncount.server.store.sights import forget_views
 from barncount.server.store.vault import Vault
@@ -76,7 +79,8 @@ def save_farm(
             values |= {"sealed_url": vault.seal(camera.url) if camera.url else None, "fault": None}
         if camera != before or name not in new.cameras:
             values["removed"] = name not in new.cameras
-            _put(connection, cameras, farm_id, name, values, revision=0)
+            filed_as = None if before else _unused_filing_name(connection, farm_id, name)
+            _put(connection, cameras, farm_id, name, values, revision=0, filed_as=filed_as)
 
     pen_ids, camera_ids = (_ids(connection, table, farm_id) for table in (pens, cameras))
     for name, pen in new.pens.items():
@@ -97,13 +101,38 @@ def save_farm(
         _revise_views(connection, camera_id, revisions[camera_id], wanted, moment, name == renewed)
 
 
+def rename(
+    connection: Connection, farm: FarmRow, kind: Literal["pen", "camera"], old: str, new: str
+) -> None:
+    """Under the farm's lock. A removed one that has the new name is renamed out of the way."""
+    table = pens if kind == "pen" else cameras
+    ids = _ids(connection, table, farm.id)
+    moves = [(new, f"{new[:40]} (removed {ids[new]})")] if new in ids else []
+    for before, after in [*moves, (old, new)]:
+        values: dict[str, object] = {"name": after}
+        if kind == "camera":
+            values["filed_as"] = func.coalesce(cameras.c.filed_as, before)
+        connection.execute(update(table).filter_by(id=ids[before]).values(values))
+        subject, renamed = (child_name(farm.name, kind, name) for name in (before, after))
+        connection.execute(
+            update(alerts).filter_by(farm_id=farm.id, subject=subject).values(subject=renamed)
+        )
+    check_soon(connection, farm.id)
+
+
+def _unused_filing_name(connection: Connection, farm_id: int, name: str) -> str | None:
+    """A new camera must not find the corrections of a renamed one that once had its name."""
+    taken = connection.scalar(select(cameras.c.id).filter_by(farm_id=farm_id, filed_as=name))
+    return uuid.uuid4().hex if taken else None
+
+
 def _put(
     connection: Connection,
     table: Table,
     farm_id: int,
     name: str,
     values: dict[str, Any],
-    **at_first: int,
+    **at_first: object,
 ) -> None:
     """A name that was removed comes back with its id, and so with its history."""
     values = {"removed": False, **values}

@@ -47,7 +47,6 @@ def test_apply_is_idempotent_shows_its_changes_and_deletes_only_when_asked(clien
     [
         (None, {"a": [{"pen": "pen"}], "b": [{"pen": "pen", "floor": "x"}]}, "each needs a floor"),
         ({"pen": {}, "two": CHICKENS}, {"cam": TWO_PENS}, "both pigs and chickens"),
-        ({"pen": {}, "two": {}}, {"cam": [{"pen": "pen"}, {"pen": "two"}]}, "each needs a zone"),
         (None, {"cam": [{"pen": "typo"}]}, "doesn't have"),
         (
             None,

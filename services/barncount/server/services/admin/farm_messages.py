@@ -45,6 +45,14 @@ def write_change(change: Change) -> pb.Change:
     return pb.Change(action=action, resource=change.resource, details=change.details)
 
 
+def check_url(camera: str, url: str, rule: AddressRule) -> None:
+    try:
+        if url:
+            rule.check_unresolved(CameraUrl.parse(url))
+    except CameraError as error:
+        raise ServiceError("INVALID_ARGUMENT", f"camera {camera}: {error}") from None
+
+
 def _by_name(kind: str, items: Iterable[tuple[str, Item]]) -> dict[str, Item]:
     found: dict[str, Item] = {}
     for text, item in items:
@@ -70,11 +78,7 @@ def _write_pen(name: str, pen: Pen) -> pb.Pen:
 
 
 def _read_camera(camera: pb.Camera, rule: AddressRule) -> Camera:
-    try:
-        if camera.url:
-            rule.check_unresolved(CameraUrl.parse(camera.url))
-    except CameraError as error:
-        raise ServiceError("INVALID_ARGUMENT", f"camera {camera.id}: {error}") from None
+    check_url(camera.id, camera.url, rule)
     return Camera(
         tuple(map(_read_view, camera.views)),
         camera.url if camera.HasField("url") else None,

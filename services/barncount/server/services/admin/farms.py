@@ -1,26 +1,34 @@
 """FarmService. It runs with ingestion, which needs the encryption key anyway."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 
 from barncount.cameras.address import AddressRule
+from barncount.cameras.reading import first_shot
+from barncount.cameras.shot import reduced_to
 from barncount.client.wire import timestamp
-from barncount.common.errors import ServiceError
+from barncount.common.errors import CameraError, ServiceError, UnreadableError
 from barncount.domain import names
 from barncount.domain.access import Grant
 from barncount.domain.carrying import carry_rectangle, carry_views
 from barncount.domain.checks import check_farm
-from barncount.domain.farm import Change, Farm, changes, children, merge
+from barncount.domain.farm import Farm
 from barncount.domain.measuring import measured
 from barncount.domain.times import SECOND
 from barncount.server.rpc.paging import Name, Page
 from barncount.server.rpc.routes import needs
+from barncount.server.services.admin.farm_editor import Editor
 from barncount.server.services.admin.farm_messages import (
     read_farm,
     write_change,
     write_farm,
     write_view,
 )
+from barncount.server.services.admin.setup_files import SetupFiles
+from barncount.server.store.audit import note
 from barncount.server.store.camera_states import camera_states
 from barncount.server.store.database import Database
 from barncount.server.store.farms import load_farm, lock_farm, save_farm
@@ -35,6 +43,9 @@ from barncount.server.store.schema.farms import cameras
 from barncount.server.store.sights import accept_view, sights_of
 from barncount.server.store.vault import Vault
 from barncount.v1 import farms_pb2 as pb
+from barncount.vision.picture import Picture, encode_jpeg
+
+_TRIAL_SECONDS, _TRIAL_PIXELS = 20, 1280 * 720
 
 
 class FarmService:
@@ -44,16 +55,29 @@ class FarmService:
         self, database: Database, vault: Vault, rule: AddressRule, on_change: Callable[[], None]
     ) -> None:
         self._database, self._vault, self._rule, self._on_change = database, vault, rule, on_change
+        # Threads of their own, so that silent cameras hold up no other call.
+        self._trials = ThreadPoolExecutor(8, "camera trial")
 
     @needs("manage")
     def apply_farm(self, request: pb.ApplyFarmRequest, grant: Grant) -> pb.ApplyFarmResponse:
         wanted = read_farm(request.farm, grant.farm(request.farm.name), self._rule)
-        farm, made = self._edit(
-            wanted.name, lambda stored: merge(stored, wanted, request.prune), request.validate_only
-        )
+        with self._editing(grant, request.validate_only) as editor:
+            editor.apply(editor.open(wanted.name), wanted, request.prune)
         return pb.ApplyFarmResponse(
-            changes=map(write_change, made),
-            unlisted=sorted(children(farm).keys() - children(wanted).keys()),
+            changes=map(write_change, editor.changes),
+            unlisted=editor.unlisted,
+            warnings=editor.warnings,
+        )
+
+    @needs("manage")
+    def apply_farms(self, request: pb.ApplyFarmsRequest, grant: Grant) -> pb.ApplyFarmsResponse:
+        files = SetupFiles(request, grant, self._rule)
+        with self._editing(grant, request.validate_only) as editor:
+            files.apply(editor, request.prune)
+        return pb.ApplyFarmsResponse(
+            changes=map(write_change, editor.changes),
+            unlisted=editor.unlisted,
+            warnings=files.warnings + editor.warnings,
         )
 
     @needs("read")
@@ -82,6 +106,30 @@ class FarmService:
     ) -> pb.DeleteCameraResponse:
         self._remove(request.name, "camera", grant)
         return pb.DeleteCameraResponse()
+
+    @needs("manage")
+    def rename_pen(self, request: pb.RenamePenRequest, grant: Grant) -> pb.RenamePenResponse:
+        with self._editing(grant) as editor:
+            editor.rename("pen", *grant.child(request.name, "pen"), request.new_id)
+        return pb.RenamePenResponse()
+
+    @needs("manage")
+    def rename_camera(
+        self, request: pb.RenameCameraRequest, grant: Grant
+    ) -> pb.RenameCameraResponse:
+        with self._editing(grant) as editor:
+            editor.rename("camera", *grant.child(request.name, "camera"), request.new_id)
+        return pb.RenameCameraResponse()
+
+    @needs("manage")
+    async def try_camera(self, request: pb.TryCameraRequest, grant: Grant) -> pb.TryCameraResponse:
+        grant.farm(request.farm)
+        loop = asyncio.get_running_loop()
+        try:
+            image = await loop.run_in_executor(self._trials, self._picture_at, request.url)
+        except (CameraError, UnreadableError) as error:
+            raise ServiceError("FAILED_PRECONDITION", f"no picture, as {error}") from None
+        return pb.TryCameraResponse(image=image)
 
     @needs("read")
     def list_camera_states(
@@ -128,34 +176,28 @@ class FarmService:
             # A new revision ends the hand count's bias, and asks for a second opinion.
             save_farm(connection, before, after, self._vault, renewed=name)
             accept_view(connection, sight)
+            note(connection, grant, row.farm_id, f"Accepted the new view of camera {name}")
         return pb.AcceptViewResponse(
             views=map(write_view, after.cameras[name].views),
             zones_carried=carried.views != camera.views,
             warnings=carried.warnings + dropped,
         )
 
+    def _picture_at(self, url: str) -> bytes:
+        picture = Picture.open(first_shot(url, self._rule, _TRIAL_SECONDS).image)
+        return encode_jpeg(reduced_to(picture, _TRIAL_PIXELS), square=True)
+
     def _remove(self, resource: str, kind: names.Kind, grant: Grant) -> None:
         farm, name = grant.child(resource, kind)
+        with self._editing(grant) as editor:
+            stored = editor.open_with(farm, kind, name)
+            left = stored.without_pen(name) if kind == "pen" else stored.without_camera(name)
+            editor.save(stored, left)
 
-        def without(stored: Farm | None) -> Farm:
-            if stored is None or names.child_name(farm, kind, name) not in children(stored):
-                raise not_found(names.child_name(farm, kind, name))
-            return stored.without_pen(name) if kind == "pen" else stored.without_camera(name)
-
-        self._edit(farm, without)
-
-    def _edit(
-        self, name: str, edit: Callable[[Farm | None], Farm], validate_only: bool = False
-    ) -> tuple[Farm, list[Change]]:
+    @contextmanager
+    def _editing(self, grant: Grant, validate_only: bool = False) -> Iterator[Editor]:
         with self._database.write() as connection:
-            existed = lock_farm(connection, name)
-            before = load_farm(connection, name, self._vault)
-            stored = before if existed else None
-            farm = measured(edit(stored), stored)
-            check_farm(farm)
+            yield Editor(connection, self._vault, grant, validate_only)
             if validate_only:
                 connection.rollback()
-            else:
-                save_farm(connection, before, farm, self._vault)
         self._on_change()
-        return farm, list(changes(stored, farm))

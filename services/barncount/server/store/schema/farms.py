@@ -77,6 +77,8 @@ cameras = Table(
     Column("gap_first", BigInteger),
     Column("gap_last", BigInteger),
     Column("handheld", Boolean),
+    # What its corrected pictures are filed under, where a renaming made that differ from its name.
+    Column("filed_as", Text),
     UniqueConstraint("farm_id", "name", name="cameras_name"),
 )
 
