@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from barncount.domain.estimate import Count, Estimate, estimate_day
 from barncount.domain.estimate import estimate_pen as estimate_counts
 from barncount.domain.inventory import take_inventory
-from barncount.domain.times import FOREVER, MINUTE, SECOND
+from barncount.domain.times import DAY, FOREVER, HOUR, MINUTE, SECOND
 from barncount.domain.views import ViewRevision
 
 WINDOW = 5 * MINUTE
@@ -87,14 +87,63 @@ def test_a_floor_without_frames_gives_no_estimate_unless_another_view_has_it():
 
 def test_a_house_is_extrapolated_and_its_views_disagreement_widens_the_spread():
     west, east = view(1, "west", 10, 1000), view(2, "east", 10, 1000)
-    assert estimate_pen({west: [150], east: [150]}) == Estimate(15_000, 15_000, 15_000, 2, True)
-    assert estimate_pen({west: [100], east: [200]}) == Estimate(15_000, 10_100, 19_900, 2, True)
+    alike, apart = (estimate_pen({west: [150 - n], east: [150 + n]}) for n in (0, 50))
+    assert (alike.count, apart.count, apart.extrapolated) == (15_000, 15_000, True)
+    assert apart.low < alike.low < 15_000 < alike.high < apart.high
     assert estimate_pen({view(1, "", 10, 10): [150]}) == Estimate(150, 150, 150, 1, False)
+
+
+def house(cameras, span=0, birds=(120, 180)):
+    seen = {view(n, str(n), 10, 1000): [Count(birds[n % 2])] for n in range(cameras)}
+    return estimate_counts(seen, span)
+
+
+def test_a_houses_range_narrows_with_cameras_and_with_time_but_time_alone_never_closes_it():
+    widths = [each.high - each.low for each in (house(2), house(6), house(6, HOUR), house(24))]
+    assert widths == sorted(set(widths), reverse=True)
+    assert house(6, 365 * DAY).high > 1.2 * 15_000
+
+
+@pytest.mark.parametrize("cameras", [2, 6, 20])
+def test_a_houses_range_holds_the_truth_nine_times_in_ten_on_a_floor_as_uneven_as_usual(cameras):
+    draw, held = random.Random(0), []
+    for _ in range(1000):
+        floor = [draw.gammavariate(10, 15) for _ in range(100)]
+        seen = {view(n, str(n), 10, 1000): [floor[n]] for n in range(cameras)}
+        held.append(not estimate_pen(seen).rules_out(sum(floor)))
+    assert 870 <= sum(held) <= 960
+
+
+def test_birds_that_walk_through_a_houses_view_count_by_their_mean():
+    assert estimate_pen({view(1, "", 10, 1000): [100, 100, 160, 160]}).count == 13_000
+
+
+THIRDS = [view(n, floor, 10, 1000) for n, floor in enumerate(("west", "middle", "east"), 1)]
+
+
+def test_a_house_does_without_a_camera_that_was_never_online_and_names_its_floor():
+    seen = Seen((THIRDS[0], 1, 9, 140), (THIRDS[1], 1, 9, 180))
+    found = take_inventory(seen, THIRDS, WINDOW, 9 * MINUTE)
+    assert (found.state, found.estimate.count, found.missing) == ("fresh", 16_000, ("east",))
+    assert found.reason == "estimated without floor east"
+
+
+def test_a_house_needs_half_of_the_floor_that_is_usually_in_view():
+    west, middle, _ = THIRDS
+    assert Seen((west, 1, 9, 140)).inventory(THIRDS, 9) == ("unknown", None)
+    assert Seen((west, 1, 60, 140), (middle, 1, 9, 180)).inventory(THIRDS, 60) == ("stale", 16_000)
+    assert Seen((west, 1, 9, 140)).inventory([west, middle], 9) == ("fresh", 14_000)
+
+
+def test_a_house_that_is_all_in_view_is_extrapolated_only_while_a_camera_is_down():
+    west, east = view(1, "west", 10, 20), view(2, "east", 10, 20)
+    assert estimate_pen({west: [100], east: [140]}) == Estimate(240, 240, 240, 2)
+    assert estimate_pen({west: [100], east: []}).count == 200
 
 
 def test_fractions_are_added_and_extrapolated_before_they_are_rounded():
     assert estimate_pen({view(n, str(n)): [10.4] for n in range(5)}).count == 52
-    assert estimate_pen({view(1, "", 10, 1000): [10.4]}) == Estimate(1040, 1040, 1040, 1, True)
+    assert estimate_pen({view(1, "", 10, 1000): [10.4]}).count == 1040
 
 
 @given(counts, counts, st.floats(0.5, 40), st.floats(0.5, 40))

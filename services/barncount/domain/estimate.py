@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple, TypeAlias, TypeVar
 
+from barncount.domain.sampling import Sample, extrapolate
+from barncount.domain.times import Micros
 from barncount.domain.views import ViewRevision
 
 TYPICAL, LOW, HIGH = 0.7, 0.1, 0.9
 _BEST = 0.97
-_WHOLE = 0.99
+_WHOLE, _ENOUGH = 0.99, 0.499  # A half, but for rounding.
 _Count = TypeVar("_Count", int, float)
 
 
@@ -22,6 +24,10 @@ class Estimate:
     high: int
     frames: int
     extrapolated: bool = False
+    """If so, `low` to `high` is a 90% confidence interval for the whole house."""
+
+    def rules_out(self, animals: int) -> bool:
+        return not self.low <= animals <= self.high
 
 
 class Count(NamedTuple):
@@ -49,29 +55,30 @@ def quantile(counts: Sequence[_Count], share: float) -> _Count:
     return sorted(counts)[max(0, math.ceil(round(share * len(counts), 6)) - 1)]
 
 
-def estimate_pen(seen: Seen) -> Estimate | None:
-    """`seen` has every view of the pen. None where a floor has no count.
+def estimate_pen(seen: Seen, span: Micros = 0) -> Estimate | None:
+    """`seen` has every view of the pen, and `span` is the time from their first count to the last.
 
+    None where a floor has no count, unless it is a house that can do without that floor.
     It rounds once, at the end: in a view of a hundredth of a house, 0.4 birds stand for 40.
     """
-    by_floor: dict[str, list[_Spread]] = defaultdict(list)
+    floors: dict[str, list[Sequence[Count]]] = defaultdict(list)
     for view, counts in seen.items():
-        by_floor[view.floor] += [_of_view(counts)] if counts else []
-    if not by_floor or not all(by_floor.values()):
+        floors[view.floor] += [counts] if counts else []
+    if not (frames := sum(map(len, seen.values()))):
         return None
-    floors = {floor: _combine(max, views) for floor, views in by_floor.items()}
-    count, low, high = _combine(sum, floors.values())
     areas = {view.floor: view.floor_area_m2 for view in seen if view.floor_area_m2}
-    pen_area, seen_area = max(view.pen_area_m2 or 0 for view in seen), sum(areas.values())
-    extrapolated = len(areas) == len(floors) and seen_area < pen_area * _WHOLE
-    if extrapolated:
-        # What no camera sees may be as thin as the thinnest view, or as crowded as the fullest.
-        unseen = pen_area - seen_area
-        count = count * pen_area / seen_area
-        low = min(count, low + unseen * min(floors[f].low / areas[f] for f in floors))
-        high = max(count, high + unseen * max(floors[f].high / areas[f] for f in floors))
-    frames = sum(map(len, seen.values()))
-    return Estimate(round(count), round(low), round(high), frames, extrapolated)
+    pen_area = max(view.pen_area_m2 or 0 for view in seen)
+    seen_area = sum(area for floor, area in areas.items() if floors[floor])
+    if len(areas) == len(floors) and seen_area < pen_area * _WHOLE:
+        if seen_area < _ENOUGH * sum(areas.values()):
+            return None
+        samples = [max(_sample(c, areas[f]) for c in own) for f, own in floors.items() if own]
+        count, low, high = extrapolate(samples, pen_area, span)
+        return Estimate(round(count), round(low), round(high), frames, extrapolated=True)
+    if not all(floors.values()):
+        return None
+    count, low, high = _combine(sum, (_combine(max, map(_of_view, own)) for own in floors.values()))
+    return Estimate(round(count), round(low), round(high), frames)
 
 
 def mean_in_view(seen: Seen) -> float:
@@ -85,12 +92,15 @@ def mean_in_view(seen: Seen) -> float:
 
 def estimate_day(hours: Sequence[Estimate]) -> Estimate:
     """Each hour weighs the same, however many frames it had."""
+    extrapolated = any(hour.extrapolated for hour in hours)
+    # A house's hourly ranges allow for the birds' wandering already.
+    low, high = (0.5, 0.5) if extrapolated else (LOW, HIGH)
     return Estimate(
         count=quantile([hour.count for hour in hours], 0.5),
-        low=quantile([hour.low for hour in hours], LOW),
-        high=quantile([hour.high for hour in hours], HIGH),
+        low=quantile([hour.low for hour in hours], low),
+        high=quantile([hour.high for hour in hours], high),
         frames=sum(hour.frames for hour in hours),
-        extrapolated=any(hour.extrapolated for hour in hours),
+        extrapolated=extrapolated,
     )
 
 
@@ -102,6 +112,12 @@ def add_up(parts: Sequence[Estimate]) -> Estimate:
         frames=sum(part.frames for part in parts),
         extrapolated=any(part.extrapolated for part in parts),
     )
+
+
+def _sample(counts: Sequence[Count], area: float) -> Sample:
+    """By the mean, as birds walk in and out of view. A high count is no nearer the truth."""
+    error = fmean(((count.high or 0) - (count.low or 0)) / 2 for count in counts)
+    return Sample(fmean(count.animals for count in counts), area, error)
 
 
 def _of_view(counts: Sequence[Count]) -> _Spread:

@@ -35,6 +35,12 @@ class Window:
     lacking: str
     """The floor that was missing from a newer window, if one was skipped for that."""
 
+    @property
+    def missing(self) -> tuple[str, ...]:
+        """The floors of a house that its estimate does without."""
+        seen = {view.floor for view, counts in self.seen.items() if counts}
+        return tuple(sorted({view.floor for view in self.seen} - seen))
+
 
 @dataclass(frozen=True)
 class Inventory:
@@ -42,6 +48,8 @@ class Inventory:
     reason: str = ""
     estimate: Estimate | None = None
     as_of: Micros | None = None
+    missing: tuple[str, ...] = ()
+    """The floors of a house that the estimate does without."""
 
 
 def stale_after(window: Micros) -> Micros:
@@ -58,8 +66,10 @@ def take_inventory(
     found = last_complete(counts, same_species, window, now + MAX_AHEAD)
     if found is None:
         seen = counts.newest(now + MAX_AHEAD, current) is not None
-        reason = "its floors were never all seen in one window" if seen else "no usable frame yet"
-        return Inventory("unknown", reason)
+        reason = "its floors were never all seen in one window"
+        if all(view.floor_area_m2 for view in current):
+            reason = "the cameras that work see less than half of the floor that is usually in view"
+        return Inventory("unknown", reason if seen else "no usable frame yet")
     floors = {view.floor for view in found.seen}
     added = [v.floor for v in current if v.floor not in floors and "" not in (v.floor, *floors)]
     reason = ""
@@ -69,7 +79,10 @@ def take_inventory(
         reason = "no recent usable frame of one floor"
     if lacking := found.lacking or next(iter(added), ""):
         reason = f"no recent usable frame of floor {lacking}"
-    return Inventory("stale" if reason else "fresh", reason, found.estimate, found.end)
+    state: Literal["stale", "fresh"] = "stale" if reason else "fresh"
+    if found.missing and not reason:
+        reason = f"estimated without floor {', '.join(found.missing)}"
+    return Inventory(state, reason, found.estimate, found.end, found.missing)
 
 
 def hour_window(counts: Counts, revisions: Sequence[ViewRevision], hour: Micros) -> Window | None:
@@ -80,26 +93,30 @@ def hour_window(counts: Counts, revisions: Sequence[ViewRevision], hour: Micros)
 def last_complete(
     counts: Counts, revisions: Sequence[ViewRevision], length: Micros, until: Micros
 ) -> Window | None:
-    """The newest window that ends at a usable frame and has a frame of every floor."""
+    """The newest window that ends at a usable frame and has a frame of enough floors."""
     end, lacking = counts.newest(until), ""
     for _ in range(_MAX_STEPS_BACK):
         if end is None:
             break
         animals: dict[int, list[Count]] = defaultdict(list)
         latest: dict[int, Micros] = {}
+        first = end
         for view_id, captured_at, count in counts.between(end - length, end):
+            first = min(first, captured_at)
             animals[view_id].append(count)
             latest[view_id] = max(captured_at, latest.get(view_id, 0))
         views = views_of_pen(revisions, end, latest)
         floors = {view.floor: [v for v in views if v.floor == view.floor] for view in views}
         seen_at = {f: max(latest.get(v.id, 0) for v in each) for f, each in floors.items()}
         seen = {view: animals[view.id] for view in views}
-        if estimate := estimate_pen(seen):
-            return Window(estimate, end, seen, min(seen_at.values()), lacking)
+        if estimate := estimate_pen(seen, end - first):
+            return Window(estimate, end, seen, min(filter(None, seen_at.values())), lacking)
         missing = [floor for floor in floors if not seen_at[floor]]
         lacking = lacking or next(iter(missing), "")
         # Back to when the missing floors were last seen, or else to the set-up before this one.
-        last_seen = min((counts.newest(end, floors[floor]) or 0 for floor in missing), default=0)
+        # A house may do with any one of them.
+        enough = max if all(view.floor_area_m2 for view in views) else min
+        last_seen = enough([counts.newest(end, floors[floor]) or 0 for floor in missing] or [0])
         edits = (t for view in revisions for t in (view.since, view.until) if t <= end)
         end = counts.newest(max(last_seen, max(edits, default=0) - 1))
     return None

@@ -16,6 +16,13 @@ Level: TypeAlias = Literal["doubtful", "checked", "unchecked"]
 Source: TypeAlias = Literal["no_count", "second_opinion", "hand_count", "moved_camera"]
 _WEIGHTIEST_FIRST: tuple[Level, ...] = ("doubtful", "checked", "unchecked")
 _COUNT_BY_HAND = "Enter a hand count, and alerts will notice smaller losses."
+_IMPROVE = "Look at both pictures. Then improve the model, or enter a hand count."
+_WAIT = "Wait for that, or enter a hand count."
+_WITHOUT_HAND_COUNT = {
+    _COUNT_BY_HAND: "",
+    _IMPROVE: "Look at both pictures. Then improve the model.",
+    _WAIT: "",
+}
 
 
 class Reason(NamedTuple):
@@ -47,9 +54,15 @@ class Witness:
 def assess(
     inventory: Inventory, witnesses: Sequence[Witness], bias: Bias | None, zone: ZoneInfo
 ) -> Trust:
+    if inventory.state == "fresh":  # A camera that the estimate does without can't spoil it.
+        witnesses = [each for each in witnesses if each.floor not in inventory.missing]
     reasons = [] if inventory.state == "paused" else list(_of_moves(witnesses))
     if (as_of := inventory.as_of) is None:
         reasons.append(Reason("unchecked", "no_count", "There is no count to check."))
+    elif (house := inventory.estimate) and house.extrapolated:
+        if bias and (bias.agrees or house.rules_out(round(house.count / bias.factor))):
+            reasons += _of_hand_count(bias, zone)
+        reasons += map(_for_a_house, _of_opinions(witnesses, bias, as_of, zone))
     else:
         reasons += _of_hand_count(bias, zone)
         reasons += _of_opinions(witnesses, bias, as_of, zone)
@@ -115,8 +128,7 @@ def _of_opinions(
     witnesses: Sequence[Witness], bias: Bias | None, as_of: Micros, zone: ZoneInfo
 ) -> Iterator[Reason]:
     for pair in disputed(witnesses, bias):
-        advice = "Look at both pictures. Then improve the model, or enter a hand count."
-        yield Reason("doubtful", "second_opinion", disagreement(*pair), advice)
+        yield Reason("doubtful", "second_opinion", disagreement(*pair), _IMPROVE)
     recent: Mapping[Witness, Opinion] = {
         each: each.opinion
         for each in witnesses
@@ -128,13 +140,18 @@ def _of_opinions(
         text = f"No second model has confirmed the counts of camera {waiting[0].camera} lately."
         if opinion := recent.get(waiting[0]):
             text = f"{disagreement(waiting[0], opinion)} They will be compared again."
-        yield Reason("unchecked", "second_opinion", text, "Wait for that, or enter a hand count.")
+        yield Reason("unchecked", "second_opinion", text, _WAIT)
     elif agreed:
         text = f"On {_day(min(agreed), zone)} a more thorough model agreed with the count."
         yield Reason("checked", "second_opinion", text, "" if bias else _COUNT_BY_HAND)
     else:
         advice = "If the pen is empty, pause it. Otherwise check that the camera shows it."
         yield Reason("unchecked", "second_opinion", "Neither of two models sees an animal.", advice)
+
+
+def _for_a_house(reason: Reason) -> Reason:
+    """Nobody can count a house by hand."""
+    return reason._replace(advice=_WITHOUT_HAND_COUNT.get(reason.advice, reason.advice))
 
 
 def _day(moment: Micros, zone: ZoneInfo) -> str:
