@@ -28,6 +28,9 @@ _RETRY = {
 # These would act twice, but for the stream of frames, which resumes by itself.
 _NOT_RETRIED = [
     {"service": "barncount.v1.KeyService", "method": "CreateKey"},
+    {"service": "barncount.v1.SessionService", "method": "AcceptInvitation"},
+    {"service": "barncount.v1.SessionService", "method": "ChangePassword"},
+    {"service": "barncount.v1.SessionService", "method": "FinishProviderSignIn"},
     {"service": "barncount.v1.AlertService", "method": "CreateWebhook"},
     {"service": "barncount.v1.ModelService", "method": "RollBackModel"},
     {"service": "barncount.v1.IngestionService", "method": "StreamFrames"},

@@ -15,7 +15,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from barncount.client import Client
-from barncount.common import fields
+from barncount.common import fields, plurals
 from barncount.common.errors import BarncountError, ServiceError
 from barncount.common.text import age_of
 from barncount.domain.access import Role, includes
@@ -55,6 +55,8 @@ _TEMPLATES.filters |= {
     "age": age_of,
     "clock": _clock,
     "last": fields.last_part,
+    "noun_for": plurals.noun_for,
+    "number_of": plurals.number_of,
     "optional": fields.optional,
     "word": fields.enum_word,
 }

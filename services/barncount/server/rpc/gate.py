@@ -1,10 +1,11 @@
-"""Every call passes here. The key is checked first, and errors become status codes."""
+"""Every call passes here. The key or session is checked first, and errors become status codes."""
 
 import asyncio
 import inspect
 import logging
 import time
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from typing import Any, NoReturn
 
@@ -21,54 +22,93 @@ from barncount.common.errors import (
     UnreadableError,
     ZoneError,
 )
-from barncount.domain.access import Grant
+from barncount.domain.access import SESSION_PREFIX, Grant, Role
 from barncount.server.metrics import CALLS
 from barncount.server.rpc.routes import Route
+from barncount.server.rpc.streaming import first_of
 
 _OPEN_TO_ALL = "/grpc.health.v1.Health/"
 _RECHECK_SECONDS = 1
+_STRANGERS_AT_ONCE, _STRANGER_SECONDS = 4, 5
 _log = logging.getLogger(__name__)
 
 
 class _Caller:
-    def __init__(self, secret: str, find_grant: Callable[[str], Grant | None]) -> None:
-        self._secret, self._find_grant = secret, find_grant
+    def __init__(
+        self, secret: str, role: Role | None, find_grant: Callable[[str], Grant | None]
+    ) -> None:
+        self._secret, self._role, self._find_grant = secret, role, find_grant
         self._checked = 0.0
 
     async def authenticate(self) -> Grant:
         if not self._secret:
             raise ServiceError("UNAUTHENTICATED", 'send a key as "authorization: Bearer KEY"')
         grant = await asyncio.to_thread(self._find_grant, self._secret)
+        if grant is None and self._secret.startswith(SESSION_PREFIX):
+            raise ServiceError("UNAUTHENTICATED", "the session has ended; sign in again")
         if grant is None:
             raise ServiceError("UNAUTHENTICATED", "the key is unknown or revoked")
         self._checked = time.monotonic()
-        return grant
+        return grant.narrowed(self._role) if self._role else grant
 
-    async def while_valid(self, messages: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        """A stream must not outlive its key."""
+    async def while_valid(self, messages: AsyncIterator[Any], grant: Grant) -> AsyncIterator[Any]:
+        """A stream must not outlive its key, its session or its role."""
         async for message in messages:
-            if time.monotonic() - self._checked > _RECHECK_SECONDS:
-                await self.authenticate()
+            is_due = time.monotonic() - self._checked > _RECHECK_SECONDS
+            if is_due and not (await self.authenticate()).reaches(grant.farms):
+                raise ServiceError("PERMISSION_DENIED", "your roles have changed")
             yield message
+
+
+class _Strangers:
+    """Calls that need no key. Only a few are read and run at once, on threads of their own.
+
+    So a flood of them can't take the memory and threads that frames need.
+    """
+
+    def __init__(self) -> None:
+        self._turns = asyncio.Semaphore(_STRANGERS_AT_ONCE)
+        self._threads = ThreadPoolExecutor(_STRANGERS_AT_ONCE, "sign-in")
+
+    def handler(self, route: Route) -> Any:
+        async def answer(requests: AsyncIterator[Any], context: Any) -> Any:
+            try:
+                async with self._turns:
+                    request = await asyncio.wait_for(first_of(requests), _STRANGER_SECONDS)
+                    loop = asyncio.get_running_loop()
+                    response = await loop.run_in_executor(self._threads, route.handler, request)
+            except TimeoutError:
+                late = ServiceError("DEADLINE_EXCEEDED", "the request was too slow to arrive")
+                await _abort(context, late, route.method.name)
+            except Exception as error:
+                await _abort(context, error, route.method.name)
+            CALLS.labels(route.method.name, "OK").inc()
+            return response
+
+        # As a stream, since gRPC would read a single request before its turn.
+        return grpc.stream_unary_rpc_method_handler(answer, *_codecs(route))
 
 
 class Gate(grpc.aio.ServerInterceptor):
     def __init__(self, routes: dict[str, Route], find_grant: Callable[[str], Grant | None]) -> None:
         self._routes, self._find_grant = routes, find_grant
+        self._strangers = _Strangers()
 
     async def intercept_service(self, continuation: Any, handler_call_details: Any) -> Any:
         path = handler_call_details.method
         if path.startswith(_OPEN_TO_ALL):
             return await continuation(handler_call_details)
+        route = self._routes.get(path)
+        if route and route.role is None:
+            return self._strangers.handler(route)
         header = dict(handler_call_details.invocation_metadata).get("authorization", "")
         scheme, _, secret = header.partition(" ")
-        caller = _Caller(secret.strip() if scheme.lower() == "bearer" else "", self._find_grant)
-        route = self._routes.get(path)
+        secret = secret.strip() if scheme.lower() == "bearer" else ""
+        caller = _Caller(secret, route.role if route else None, self._find_grant)
         try:
             grant = await caller.authenticate()
             if route is None:  # Reflection, or a call that this process doesn't serve.
                 return await continuation(handler_call_details)
-            grant.require(route.role)
         except ServiceError as error:
             return _refusal(error, route.method.name if route else "other")
         return _handler(route, caller, grant)
@@ -88,10 +128,10 @@ def _handler(route: Route, caller: _Caller, grant: Grant) -> Any:
 
     async def streaming(request: Any, context: Any) -> None:
         if route.method.client_streaming:
-            request = caller.while_valid(request)
+            request = caller.while_valid(request, grant)
         try:
             async with aclosing(route.handler(request, grant)) as responses:
-                async for response in caller.while_valid(responses):
+                async for response in caller.while_valid(responses, grant):
                     await context.write(response)
         except grpc.aio.BaseError:  # The client has gone.
             return
@@ -99,13 +139,17 @@ def _handler(route: Route, caller: _Caller, grant: Grant) -> Any:
             await _abort(context, error, route.method.name)
         CALLS.labels(route.method.name, "OK").inc()
 
-    request, response = map(GetMessageClass, (route.method.input_type, route.method.output_type))
-    codecs: Any = (request.FromString, response.SerializeToString)
+    codecs = _codecs(route)
     if route.method.client_streaming:
         return grpc.stream_stream_rpc_method_handler(streaming, *codecs)
     if route.method.server_streaming:
         return grpc.unary_stream_rpc_method_handler(streaming, *codecs)
     return grpc.unary_unary_rpc_method_handler(unary, *codecs)
+
+
+def _codecs(route: Route) -> Any:
+    request, response = map(GetMessageClass, (route.method.input_type, route.method.output_type))
+    return request.FromString, response.SerializeToString
 
 
 def _refusal(error: ServiceError, method: str) -> Any:

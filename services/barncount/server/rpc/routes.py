@@ -1,6 +1,6 @@
 """A service is a class with a method for each of its proto's calls, each marked with a role.
 
-A method takes the request and the key's `Grant`. One that is not async runs on a thread.
+A method takes the request and the caller's `Grant`. One that is not async runs on a thread.
 """
 
 import re
@@ -22,7 +22,7 @@ class Service(Protocol):
 class Route:
     method: Any
     handler: Callable[..., Any]
-    role: Role
+    role: Role | None
 
 
 def needs(role: Role) -> Callable[[Handler], Handler]:
@@ -31,6 +31,12 @@ def needs(role: Role) -> Callable[[Handler], Handler]:
         return handler
 
     return mark
+
+
+def open_to_all(handler: Handler) -> Handler:
+    """For the calls by which people sign in. The method takes only the request."""
+    vars(handler)["role"] = None
+    return handler
 
 
 def routes_of(service: Service) -> Iterator[tuple[str, Route]]:

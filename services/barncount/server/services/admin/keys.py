@@ -3,6 +3,9 @@
 import re
 from itertools import islice
 
+from sqlalchemy import Connection
+
+from barncount.client.people import role_number
 from barncount.client.wire import timestamp
 from barncount.common.errors import ServiceError
 from barncount.domain.access import Grant, Role
@@ -10,6 +13,7 @@ from barncount.domain.names import farm_name
 from barncount.server.rpc.paging import Number, Page
 from barncount.server.rpc.routes import needs
 from barncount.server.store import keys
+from barncount.server.store.audit import note_by_name
 from barncount.server.store.database import Database
 from barncount.server.store.lookup import not_found
 from barncount.v1 import keys_pb2 as pb
@@ -49,10 +53,15 @@ class KeyService:
         farms = None if wanted.all_farms else frozenset(map(grant.farm, wanted.farms))
         if not grant.reaches(farms):
             raise ServiceError("PERMISSION_DENIED", "only a key for all farms can make another")
+        if grant.session and wanted.role != pb.ROLE_INGEST:  # The key would outlive the session.
+            raise ServiceError(
+                "PERMISSION_DENIED", "a session can make only ingest keys; use an API key"
+            )
         with self._database.write() as connection:
             key, secret = keys.create_key(
                 connection, wanted.label, Grant(_ROLES[wanted.role], farms)
             )
+            _note(connection, grant, "Made", key)
         return pb.CreateKeyResponse(key=_message(key), secret=secret)
 
     @needs("manage")
@@ -76,8 +85,15 @@ class KeyService:
                 )
             if key is None:
                 raise not_found(request.name)
-            keys.revoke_key(connection, key.id)
+            if key.revoked_at is None:
+                keys.revoke_key(connection, key.id)
+                _note(connection, grant, "Revoked", key)
         return pb.RevokeKeyResponse()
+
+
+def _note(connection: Connection, grant: Grant, verb: str, key: keys.Key) -> None:
+    for farm, role in key.grant.roles.items():
+        note_by_name(connection, grant, farm, f"{verb} {key.grant.who}, with the role {role}")
 
 
 def _message(key: keys.Key) -> pb.Key:
@@ -93,7 +109,7 @@ def _message(key: keys.Key) -> pb.Key:
 
 def _reach(grant: Grant) -> pb.Key:
     return pb.Key(
-        role=pb.Role.Value(f"ROLE_{grant.role.upper()}"),
+        role=role_number(grant.role),
         farms=map(farm_name, sorted(grant.farms or ())),
         all_farms=grant.farms is None,
     )
