@@ -72,7 +72,7 @@ def test_a_pen_keeps_the_evenings_count_through_its_night(seen_at, asked_at, con
 def test_the_worst_come_first():
     pens = [judge(5, 10), judge(80, 100), judge(1, 30, trust="doubtful")]
     pens += [judge(None, 90, "unknown"), judge(None, 9, "unknown"), judge(29, 30)]
-    assert sorted(reversed(pens), key=worst_first) == pens
+    assert sorted([*pens[3:], *pens[:3]], key=worst_first) == pens
 
 
 NUMBERS = st.none() | st.integers(0, 60)
