@@ -51,7 +51,7 @@ def first_shot(url: str, rule: AddressRule, seconds: float) -> Shot:
     try:
         return pool.submit(read).result(seconds)
     except TimeoutError:
-        raise CameraError(f"it gave no picture in {seconds:g} seconds") from None
+        raise CameraError(f"nothing came in {seconds:g} seconds") from None
     finally:
         stop.set()
         pool.shutdown(wait=False)

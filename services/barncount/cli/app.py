@@ -8,6 +8,7 @@ import typer
 
 from barncount.cli import alerts, book
 from barncount.cli.adapt import adapt
+from barncount.cli.audit import audit
 from barncount.cli.count import count
 from barncount.cli.dataset import check, sample
 from barncount.cli.demo import demo
@@ -19,6 +20,7 @@ from barncount.cli.history import history, picture
 from barncount.cli.inventory import inventory
 from barncount.cli.keys import keys
 from barncount.cli.models import models
+from barncount.cli.people import people
 from barncount.cli.recounts import recount, recounts
 from barncount.cli.runs import runs
 from barncount.cli.send import send
@@ -50,6 +52,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         book.pause,
         book.resume,
         recount,
+        audit,
         export_days,
     ),
 }
@@ -61,7 +64,7 @@ for command in (sample, export, check, upload, list_datasets, delete):
     dataset.command(command.__name__.removesuffix("_datasets"))(command)
 app.add_typer(dataset, name="dataset", rich_help_panel="Files and models")
 _GROUPS = {"book": book.book, "alerts": alerts.alerts, "webhooks": alerts.webhooks}
-_GROUPS |= {"recounts": recounts, "runs": runs, "models": models, "keys": keys}
+_GROUPS |= {"recounts": recounts, "runs": runs, "models": models, "keys": keys, "people": people}
 for name, group in _GROUPS.items():
     app.add_typer(group, name=name, rich_help_panel="Using the services")
 

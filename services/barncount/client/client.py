@@ -8,10 +8,13 @@ from zoneinfo import ZoneInfo
 
 from barncount.client import streams
 from barncount.client.alerts import Alerts
+from barncount.client.audit import Audit
 from barncount.client.book import Book
 from barncount.client.connection import Connection, stamp
 from barncount.client.models import Models
+from barncount.client.people import People, role_number
 from barncount.client.recounts import Recounts
+from barncount.client.sessions import Sessions
 from barncount.client.training import Training
 from barncount.client.unknowns import with_unknowns
 from barncount.client.wire import Zones, zone_messages
@@ -56,6 +59,8 @@ class Client:
         self._ingestion = IngestionServiceStub(channel)
         self._aggregation = AggregationServiceStub(channel)
         self.training, self.models = Training(self.connection), Models(self.connection)
+        self.people, self.sessions = People(self.connection), Sessions(self.connection)
+        self.audit = Audit(self.connection)
         self.recounts = Recounts(self.connection)
         self.book, self.alerts = Book(self.connection), Alerts(self.connection)
 
@@ -103,7 +108,7 @@ class Client:
         self, role: Role, farms: Iterable[str] = (), *, all_farms: bool = False, label: str = ""
     ) -> keys.CreateKeyResponse:
         key = keys.Key(
-            role=keys.Role.Value(f"ROLE_{role.upper()}"),
+            role=role_number(role),
             farms=farms,
             all_farms=all_farms,
             label=label,

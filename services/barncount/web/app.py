@@ -16,7 +16,18 @@ from starlette.staticfiles import StaticFiles
 from barncount.client import Client
 from barncount.common.errors import SettingsError
 from barncount.common.limits import MAX_IMAGE_BYTES
-from barncount.web import book, correct, improve, overview, pen, photo, session, setup
+from barncount.web import (
+    audit,
+    book,
+    correct,
+    improve,
+    overview,
+    pen,
+    people,
+    photo,
+    session,
+    setup,
+)
 from barncount.web.stalls import ImpatientProtocol
 from barncount.web.visit import endpoint
 
@@ -41,10 +52,24 @@ _PAGES = {
     "/setup": setup.farm,
     "/zones": setup.zones,
     "/sign-in": session.form,
+    "/sign-in/provider": session.go_to_provider,
+    "/sign-in/done": session.back_from_provider,
+    "/join": session.invitation,
+    "/account": session.account,
+    "/people": people.everyone,
+    "/people/person": people.person,
+    "/people/link": people.link,
+    "/audit": audit.events,
 }
 _FORMS = {
     "/sign-in": session.sign_in,
     "/sign-out": session.sign_out,
+    "/join": session.join,
+    "/account/password": session.change_password,
+    "/people/invite": people.invite,
+    "/people/new-link": people.new_link,
+    "/people/roles": people.save_roles,
+    "/people/remove": people.remove,
     "/acknowledge": overview.acknowledge,
     "/accept-view": overview.accept_view,
     "/pause": book.pause,

@@ -11,6 +11,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Collection, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing, suppress
+from functools import partial
 from typing import Any
 
 import cv2
@@ -27,7 +28,7 @@ from barncount.server.app.preflight import faults, open_database, open_redis
 from barncount.server.app.settings import Settings
 from barncount.server.metrics import WAITING
 from barncount.server.rpc.server import listening
-from barncount.server.store import keys
+from barncount.server.store import keys, sessions
 from barncount.server.store.objects import open_objects
 
 _CALL_THREADS = 16
@@ -89,10 +90,7 @@ async def running(settings: Settings, names: Collection[str]) -> AsyncIterator[i
 
         _serve_metrics(settings, loops)
 
-        def find_grant(secret: str) -> Grant | None:
-            with database.read() as connection:
-                return keys.find_grant(connection, secret)
-
+        find_grant = partial(sessions.authenticate, database)
         try:
             address = address_of(settings.host, settings.port)
             async with listening(services, find_grant, address, tls) as port:

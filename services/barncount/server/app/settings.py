@@ -44,6 +44,14 @@ class Settings(BaseSettings):
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning"] = "info"
 
+    web_url: str | None = Field(None, pattern=r"^https?://[^/?#\s]+/?$")
+    session_idle_hours: float = Field(168, ge=0.1, le=8760)
+    session_days: float = Field(30, gt=0, le=365)
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    oidc_name: str = "single sign-on"
+
     allowed_networks: Networks = []
     denied_networks: Networks = []
     picture_days: float = Field(30, gt=0, le=36_500)

@@ -3,6 +3,7 @@
 from barncount.common.background import Loop
 from barncount.domain.times import DAY
 from barncount.server.app.assembly.parts import Assembly, Backends
+from barncount.server.app.assembly.people import people_services
 from barncount.server.services.admin.farms import FarmService
 from barncount.server.services.admin.keys import KeyService
 from barncount.server.services.ingestion.holding import Holding
@@ -25,6 +26,7 @@ def assemble(on: Backends) -> Assembly:
             IngestionService(on.database, intake),
             FarmService(on.database, vault, rule, puller.loop.wake),
             KeyService(on.database),
+            *people_services(on),
         ],
         [intake.loop, holding.loop, puller.loop, Loop("picture expiry", expiry.step, REST_SECONDS)],
         [puller.leave],

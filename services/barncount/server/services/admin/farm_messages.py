@@ -45,12 +45,11 @@ def write_change(change: Change) -> pb.Change:
     return pb.Change(action=action, resource=change.resource, details=change.details)
 
 
-def check_url(camera: str, url: str, rule: AddressRule) -> None:
+def check_url(url: str, rule: AddressRule, subject: str = "the camera") -> None:
     try:
-        if url:
-            rule.check_unresolved(CameraUrl.parse(url))
+        rule.check_unresolved(CameraUrl.parse(url))
     except CameraError as error:
-        raise ServiceError("INVALID_ARGUMENT", f"camera {camera}: {error}") from None
+        raise ServiceError("INVALID_ARGUMENT", f"{subject}: {error}") from None
 
 
 def _by_name(kind: str, items: Iterable[tuple[str, Item]]) -> dict[str, Item]:
@@ -78,7 +77,8 @@ def _write_pen(name: str, pen: Pen) -> pb.Pen:
 
 
 def _read_camera(camera: pb.Camera, rule: AddressRule) -> Camera:
-    check_url(camera.id, camera.url, rule)
+    if camera.url:
+        check_url(camera.url, rule, f"camera {camera.id}")
     return Camera(
         tuple(map(_read_view, camera.views)),
         camera.url if camera.HasField("url") else None,

@@ -22,6 +22,7 @@ from barncount.server.rpc.paging import Name, Page
 from barncount.server.rpc.routes import needs
 from barncount.server.services.admin.farm_editor import Editor
 from barncount.server.services.admin.farm_messages import (
+    check_url,
     read_farm,
     write_change,
     write_farm,
@@ -124,11 +125,12 @@ class FarmService:
     @needs("manage")
     async def try_camera(self, request: pb.TryCameraRequest, grant: Grant) -> pb.TryCameraResponse:
         grant.farm(request.farm)
+        check_url(request.url, self._rule)
         loop = asyncio.get_running_loop()
         try:
             image = await loop.run_in_executor(self._trials, self._picture_at, request.url)
         except (CameraError, UnreadableError) as error:
-            raise ServiceError("FAILED_PRECONDITION", f"no picture, as {error}") from None
+            raise ServiceError("FAILED_PRECONDITION", f"the camera gave no picture: {error}") from None
         return pb.TryCameraResponse(image=image)
 
     @needs("read")

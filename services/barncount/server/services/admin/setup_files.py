@@ -68,7 +68,8 @@ class SetupFiles:
             with self._faults.at(cells.place):
                 row = read_row(cells)
                 self._grant.farm(names.farm_name(row.farm))
-                check_url(row.camera, row.values.get("url", ""), self._rule)
+                if url := row.values.get("url"):
+                    check_url(url, self._rule, f"camera {row.camera}")
                 self._rows[row.farm].append(row)
 
 
