@@ -62,7 +62,10 @@ def role_word(number: keys_pb2.Role.ValueType) -> Role:
 
 def _roles(role: Role, farms: Iterable[str], all_farms: bool) -> pb.Roles:
     number = role_number(role)
-    roles = pb.Roles(all_farms=number if all_farms else None, farms=dict.fromkeys(farms, number))
+    roles = pb.Roles(
+        all_farms=number if all_farms else keys_pb2.ROLE_UNSPECIFIED,
+        farms=dict.fromkeys(farms, number),
+    )
     if not (roles.all_farms or roles.farms):  # The API would take it for a password's reset.
         raise ServiceError("INVALID_ARGUMENT", "name a farm, or choose all farms")
     return roles

@@ -49,7 +49,7 @@ class PeopleService:
                 for farm in carried or person.roles:
                     note_by_name(connection, grant, farm, f"Made a new link for {address}")
             token, until = people.create_invitation(connection, grant, address, carried | roles)
-        url = self._web_url and f"{self._web_url.rstrip('/')}/join?token={token}"
+        url = f"{self._web_url.rstrip('/')}/join?token={token}" if self._web_url else ""
         return pb.InvitePersonResponse(token=token, expire_time=timestamp(until), url=url)
 
     @needs("manage")

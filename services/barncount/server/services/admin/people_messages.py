@@ -6,6 +6,7 @@ from barncount.domain.access import ALL_FARMS, PERSONAL_ROLES, Grant, Role, Role
 from barncount.domain.names import farm_name
 from barncount.domain.people import Person
 from barncount.v1 import people_pb2 as pb
+from barncount.v1.keys_pb2 import ROLE_UNSPECIFIED
 
 _MAX_FARMS = 1000
 
@@ -28,7 +29,7 @@ def read_roles(message: pb.Roles, grant: Grant) -> dict[str, Role]:
 
 def write_roles(roles: Roles) -> pb.Roles:
     numbers = {farm: role_number(role) for farm, role in roles.items()}
-    everywhere = numbers.pop(ALL_FARMS, None)
+    everywhere = numbers.pop(ALL_FARMS, ROLE_UNSPECIFIED)
     return pb.Roles(all_farms=everywhere, farms={farm_name(f): n for f, n in numbers.items()})
 
 

@@ -17,7 +17,7 @@ from barncount.server.store import people, sessions
 from barncount.server.store.audit import note_by_name
 from barncount.server.store.database import Database
 from barncount.v1 import sessions_pb2 as pb
-from barncount.v1.people_pb2 import SIGN_IN_METHOD_KEY
+from barncount.v1.people_pb2 import SIGN_IN_METHOD_KEY, SIGN_IN_METHOD_UNSPECIFIED
 
 
 class SessionService:
@@ -36,10 +36,8 @@ class SessionService:
 
     @open_to_all
     def sign_in(self, request: pb.SignInRequest) -> pb.SignInResponse:
-        checked = owner_of_password(
-            self._database, clean_address(request.address), request.password
-        )
-        if not checked:
+        address = clean_address(request.address)
+        if not (checked := owner_of_password(self._database, address, request.password)):
             raise ServiceError("UNAUTHENTICATED", "the address or the password is wrong")
         with self._database.write() as connection:
             person = _unchanged(connection, checked)
@@ -90,7 +88,9 @@ class SessionService:
             address=link.address,
             roles=write_roles(link.roles),
             expire_time=timestamp(link.expires_at),
-            required_method=None if link.may_reset(person) else method_of(person),
+            required_method=SIGN_IN_METHOD_UNSPECIFIED
+            if link.may_reset(person)
+            else method_of(person),
         )
 
     @open_to_all
@@ -167,7 +167,7 @@ def _invitation(connection: Connection, token: str) -> tuple[Invitation, Person]
             return link, person
     raise ServiceError(
         "NOT_FOUND",
-        "this link is used, expired or withdrawn; ask your farm's manager for a new one",
+        "this link is used, expired or withdrawn; ask a manager for a new one",
     )
 
 
