@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from datetime import datetime
 from functools import cached_property
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 from urllib.parse import parse_qsl, urlencode
 from zoneinfo import ZoneInfo
 
@@ -15,19 +15,22 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from barncount.client import Client
+from barncount.client.people import roles_by_farm
+from barncount.client.sessions import NO_KEY
 from barncount.common import fields, plurals
 from barncount.common.errors import BarncountError, ServiceError
 from barncount.common.text import age_of
-from barncount.domain.access import Role, includes
+from barncount.domain.access import SESSION_PREFIX, Role, Roles, farms_with
 from barncount.domain.names import clean_name, farm_name
 from barncount.domain.times import parse_time
 from barncount.v1.farms_pb2 import Farm
-from barncount.v1.keys_pb2 import Key
+from barncount.v1.sessions_pb2 import GetCallerResponse
 
 MAX_FORM_BYTES = 2**20
 _STATUSES = {
     "PERMISSION_DENIED": 403,
     "NOT_FOUND": 404,
+    "RESOURCE_EXHAUSTED": 429,
     "UNAVAILABLE": 503,
     "DEADLINE_EXCEEDED": 503,
     "INTERNAL": 500,
@@ -68,7 +71,6 @@ class Visit(ExitStack):
         self.request, self.body, self.query = request, body, request.query_params
         # A browser keeps a host's cookies for all of its ports together.
         self.cookie = f"barncount-{request.url.port or 443}"
-        self.key = request.cookies.get(self.cookie, "")
 
     @cached_property
     def form(self) -> dict[str, str]:
@@ -76,12 +78,20 @@ class Visit(ExitStack):
             name: value.strip() for name, value in parse_qsl(self.body.decode(errors="replace"))
         }
 
+    def connect(self, key: str) -> Client:
+        if not (key and key.isascii() and key.isprintable()):
+            raise ServiceError("UNAUTHENTICATED", "the key is unknown or revoked")
+        client: Client = self.enter_context(self.request.app.state.connect(key))
+        return client
+
     @cached_property
     def client(self) -> Client:
-        if not (self.key and self.key.isascii() and self.key.isprintable()):
-            raise ServiceError("UNAUTHENTICATED", "the key is unknown or revoked")
-        client: Client = self.enter_context(self.request.app.state.connect(self.key))
-        return client
+        token = self.request.cookies.get(self.cookie, "")
+        return self.connect(token if token.startswith(SESSION_PREFIX) else "")
+
+    @cached_property
+    def anonymous(self) -> Client:
+        return self.connect(NO_KEY)
 
     @cached_property
     def farm(self) -> Farm:
@@ -99,19 +109,23 @@ class Visit(ExitStack):
         return parse_time(text, self.zone) if (text := self.query.get(name)) else None
 
     @cached_property
-    def _own_key(self) -> Key:
-        return self.client.own_key()
+    def me(self) -> GetCallerResponse:
+        return self.client.sessions.caller()
+
+    @cached_property
+    def roles(self) -> Roles:
+        return roles_by_farm(self.me.roles)
 
     def may(self, role: Role, farm: str | None = None) -> bool:
         """Whether the visitor has the role on a farm such as `farms/north`, or else on any."""
-        key = self._own_key
-        is_own = farm is None or key.all_farms or farm in key.farms
-        return is_own and includes(cast(Role, fields.enum_word(key, "role")), role)
+        farms = farms_with(self.roles, role)
+        return farms is None or (bool(farms) if farm is None else farm in farms)
 
     def page(self, template: str, status: int = 200, **values: Any) -> Response:
-        """Templates are given `may`, and `may_keep` and `may_manage` for the page's farm."""
+        """Templates get `me`, `may`, and `may_keep` and `may_manage` for the page's farm."""
         farm = self.farm.name if "farm" in self.query else None
         values |= {
+            "me": self.me,
             "may": self.may,
             "may_keep": self.may("keep", farm),
             "may_manage": self.may("manage", farm),
@@ -146,15 +160,15 @@ def endpoint(
         try:
             if request.method == "POST" and not _is_from_our_page(request):
                 raise ServiceError("PERMISSION_DENIED", "the form was sent from another site")
-            if max_bytes > MAX_FORM_BYTES:  # Check the key before a large body is read.
-                await run_in_threadpool(_require_a_key, Visit(request, b""))
+            if max_bytes > MAX_FORM_BYTES:  # Check the session before a large body is read.
+                await run_in_threadpool(_require_a_session, Visit(request, b""))
             return await run_in_threadpool(answer, Visit(request, await _body(request, max_bytes)))
         except ClientDisconnect:
             return Response(status_code=400)
         except BarncountError as error:
             code = error.code if isinstance(error, ServiceError) else "INVALID_ARGUMENT"
             if code == "UNAUTHENTICATED":
-                return RedirectResponse("/sign-in", 303)
+                return _to_sign_in(request)
             status = _STATUSES.get(code, 400)
             text = (
                 "barncount can't be reached just now; try again soon"
@@ -166,9 +180,17 @@ def endpoint(
     return handle
 
 
-def _require_a_key(visit: Visit) -> None:
+def _require_a_session(visit: Visit) -> None:
     with visit:
-        visit.client.own_key()
+        visit.client.sessions.caller()
+
+
+def _to_sign_in(request: Request) -> Response:
+    """Afterwards, the visitor comes back to the page that they asked for."""
+    if request.method != "GET" or request.url.path == "/":
+        return RedirectResponse("/sign-in", 303)
+    asked = f"{request.url.path}?{request.url.query}".removesuffix("?")
+    return RedirectResponse(link("/sign-in", next=asked), 303)
 
 
 def _is_from_our_page(request: Request) -> bool:

@@ -24,6 +24,10 @@ METHODS = {
 # The role that each call needs, and a request for FARM. None names no farm.
 CALLS = {
     "ApplyFarm": ("manage", {"farm": {"name": FARM}}),
+    "ApplyFarms": ("manage", {"farms": [{"name": FARM}]}),
+    "RenamePen": ("manage", {"name": f"{PEN}-x"}),
+    "RenameCamera": ("manage", {"name": f"{CAMERA}-x"}),
+    "TryCamera": ("manage", {"farm": FARM}),
     "GetFarm": ("read", {"name": FARM}),
     "ListFarms": ("read", None),
     "DeletePen": ("manage", {"name": f"{PEN}-x"}),
