@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 from zoneinfo import ZoneInfo
 
+from barncount.common.plurals import number_of
 from barncount.domain.alerts import Bias, count_is_off
 from barncount.domain.estimate import Estimate, add_up
 from barncount.domain.farm import Pen
@@ -51,6 +52,26 @@ class HeadCount:
     doubtful_pens: int
     unseen_pens: int
     paused_pens: int
+
+    @property
+    def against_book(self) -> str:
+        """Such as "12 fewer than in the book". Empty where there is nothing to compare."""
+        if not self.difference:
+            return "" if self.difference is None else "as in the book"
+        more = "more" if self.difference > 0 else "fewer"
+        return f"{abs(self.difference):,} {more} than in the book"
+
+    @property
+    def notes(self) -> dict[str, str]:
+        """Such as {"unseen": "44 pens unseen"}."""
+        numbers = {
+            "off": self.off_pens,
+            "doubtful": self.doubtful_pens,
+            "unseen": self.unseen_pens,
+            "paused": self.paused_pens,
+            "without a book": self.pens_without_book,
+        }
+        return {word: f"{number_of(n, 'pen')} {word}" for word, n in numbers.items() if n}
 
 
 def standing_of(

@@ -22,6 +22,31 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Concern:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ConcernEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Concern.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    CONCERN_UNSPECIFIED: _Concern.ValueType  # 0
+    CONCERN_OFF: _Concern.ValueType  # 1
+    """The count differs from the book by more than a camera's usual error."""
+    CONCERN_DOUBTFUL: _Concern.ValueType  # 2
+    """The count is doubtful, whatever its difference."""
+    CONCERN_UNSEEN: _Concern.ValueType  # 3
+    """The pen has no count, or only an old one."""
+
+class Concern(_Concern, metaclass=_ConcernEnumTypeWrapper): ...
+
+CONCERN_UNSPECIFIED: Concern.ValueType  # 0
+CONCERN_OFF: Concern.ValueType  # 1
+"""The count differs from the book by more than a camera's usual error."""
+CONCERN_DOUBTFUL: Concern.ValueType  # 2
+"""The count is doubtful, whatever its difference."""
+CONCERN_UNSEEN: Concern.ValueType  # 3
+"""The pen has no count, or only an old one."""
+Global___Concern: _TypeAlias = Concern  # noqa: Y015
+
 class _Trust:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -146,6 +171,9 @@ class PenInventory(_message.Message):
     TRUST_FIELD_NUMBER: _builtins.int
     TRUST_REASONS_FIELD_NUMBER: _builtins.int
     PAUSED_UNTIL_FIELD_NUMBER: _builtins.int
+    DIFFERENCE_FIELD_NUMBER: _builtins.int
+    CONCERN_FIELD_NUMBER: _builtins.int
+    BARN_FIELD_NUMBER: _builtins.int
     pen: _builtins.str
     species: _common_pb2.Species.ValueType
     state: Global___PenInventory.State.ValueType
@@ -154,6 +182,12 @@ class PenInventory(_message.Message):
     expected_count: _builtins.int
     """By the herd book."""
     trust: Global___Trust.ValueType
+    difference: _builtins.int
+    """The count minus the book. Unset where the pen has no book, or is unseen or paused."""
+    concern: Global___Concern.ValueType
+    """Why it needs attention. Unspecified where it needs none."""
+    barn: _builtins.str
+    """Empty where it belongs to none."""
     @_builtins.property
     def estimate(self) -> Global___Estimate:
         """Unset where the state is unknown or paused."""
@@ -193,13 +227,21 @@ class PenInventory(_message.Message):
         trust: Global___Trust.ValueType = ...,
         trust_reasons: _abc.Iterable[Global___TrustReason] | None = ...,
         paused_until: _timestamp_pb2.Timestamp | None = ...,
+        difference: _builtins.int | None = ...,
+        concern: Global___Concern.ValueType = ...,
+        barn: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count", "age", b"age", "as_of", b"as_of", "bias", b"bias", "estimate", b"estimate", "expected_count", b"expected_count", "paused_until", b"paused_until"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_difference", b"_difference", "_expected_count", b"_expected_count", "age", b"age", "as_of", b"as_of", "bias", b"bias", "difference", b"difference", "estimate", b"estimate", "expected_count", b"expected_count", "paused_until", b"paused_until"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count", "age", b"age", "as_of", b"as_of", "bias", b"bias", "estimate", b"estimate", "expected_count", b"expected_count", "paused_until", b"paused_until", "pen", b"pen", "reason", b"reason", "species", b"species", "state", b"state", "trust", b"trust", "trust_reasons", b"trust_reasons"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_difference", b"_difference", "_expected_count", b"_expected_count", "age", b"age", "as_of", b"as_of", "barn", b"barn", "bias", b"bias", "concern", b"concern", "difference", b"difference", "estimate", b"estimate", "expected_count", b"expected_count", "paused_until", b"paused_until", "pen", b"pen", "reason", b"reason", "species", b"species", "state", b"state", "trust", b"trust", "trust_reasons", b"trust_reasons"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__difference: _TypeAlias = _typing.Literal["difference"]  # noqa: Y015
+    _WhichOneofArgType__difference: _TypeAlias = _typing.Literal["_difference", b"_difference"]  # noqa: Y015
     _WhichOneofReturnType__expected_count: _TypeAlias = _typing.Literal["expected_count"]  # noqa: Y015
     _WhichOneofArgType__expected_count: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__difference) -> _WhichOneofReturnType__difference | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__expected_count) -> _WhichOneofReturnType__expected_count | None: ...
 
 Global___PenInventory: _TypeAlias = PenInventory  # noqa: Y015
@@ -282,12 +324,15 @@ class FarmInventory(_message.Message):
     TIME_ZONE_FIELD_NUMBER: _builtins.int
     PENS_FIELD_NUMBER: _builtins.int
     TOTALS_FIELD_NUMBER: _builtins.int
+    HEAD_COUNTS_FIELD_NUMBER: _builtins.int
     farm: _builtins.str
     time_zone: _builtins.str
     @_builtins.property
     def pens(self) -> _containers.RepeatedCompositeFieldContainer[Global___PenInventory]: ...
     @_builtins.property
     def totals(self) -> _containers.RepeatedCompositeFieldContainer[Global___SpeciesTotal]: ...
+    @_builtins.property
+    def head_counts(self) -> _containers.RepeatedCompositeFieldContainer[Global___HeadCount]: ...
     def __init__(
         self,
         *,
@@ -295,14 +340,76 @@ class FarmInventory(_message.Message):
         time_zone: _builtins.str = ...,
         pens: _abc.Iterable[Global___PenInventory] | None = ...,
         totals: _abc.Iterable[Global___SpeciesTotal] | None = ...,
+        head_counts: _abc.Iterable[Global___HeadCount] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["farm", b"farm", "pens", b"pens", "time_zone", b"time_zone", "totals", b"totals"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["farm", b"farm", "head_counts", b"head_counts", "pens", b"pens", "time_zone", b"time_zone", "totals", b"totals"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FarmInventory: _TypeAlias = FarmInventory  # noqa: Y015
+
+@_typing.final
+class HeadCount(_message.Message):
+    """One species against the herd book. Unseen and paused pens are in none of its three figures."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SPECIES_FIELD_NUMBER: _builtins.int
+    ESTIMATE_FIELD_NUMBER: _builtins.int
+    EXPECTED_COUNT_FIELD_NUMBER: _builtins.int
+    DIFFERENCE_FIELD_NUMBER: _builtins.int
+    COUNTED_PENS_FIELD_NUMBER: _builtins.int
+    PENS_WITHOUT_BOOK_FIELD_NUMBER: _builtins.int
+    OFF_PENS_FIELD_NUMBER: _builtins.int
+    DOUBTFUL_PENS_FIELD_NUMBER: _builtins.int
+    UNSEEN_PENS_FIELD_NUMBER: _builtins.int
+    PAUSED_PENS_FIELD_NUMBER: _builtins.int
+    species: _common_pb2.Species.ValueType
+    expected_count: _builtins.int
+    """What the book has in the counted pens. Unset unless each of them has a book."""
+    difference: _builtins.int
+    """The count minus the book, in the counted pens that have a book."""
+    counted_pens: _builtins.int
+    pens_without_book: _builtins.int
+    """These three are among the counted pens."""
+    off_pens: _builtins.int
+    doubtful_pens: _builtins.int
+    unseen_pens: _builtins.int
+    paused_pens: _builtins.int
+    @_builtins.property
+    def estimate(self) -> Global___Estimate:
+        """Unset if no pen is counted."""
+
+    def __init__(
+        self,
+        *,
+        species: _common_pb2.Species.ValueType = ...,
+        estimate: Global___Estimate | None = ...,
+        expected_count: _builtins.int | None = ...,
+        difference: _builtins.int | None = ...,
+        counted_pens: _builtins.int = ...,
+        pens_without_book: _builtins.int = ...,
+        off_pens: _builtins.int = ...,
+        doubtful_pens: _builtins.int = ...,
+        unseen_pens: _builtins.int = ...,
+        paused_pens: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_difference", b"_difference", "_expected_count", b"_expected_count", "difference", b"difference", "estimate", b"estimate", "expected_count", b"expected_count"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_difference", b"_difference", "_expected_count", b"_expected_count", "counted_pens", b"counted_pens", "difference", b"difference", "doubtful_pens", b"doubtful_pens", "estimate", b"estimate", "expected_count", b"expected_count", "off_pens", b"off_pens", "paused_pens", b"paused_pens", "pens_without_book", b"pens_without_book", "species", b"species", "unseen_pens", b"unseen_pens"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__difference: _TypeAlias = _typing.Literal["difference"]  # noqa: Y015
+    _WhichOneofArgType__difference: _TypeAlias = _typing.Literal["_difference", b"_difference"]  # noqa: Y015
+    _WhichOneofReturnType__expected_count: _TypeAlias = _typing.Literal["expected_count"]  # noqa: Y015
+    _WhichOneofArgType__expected_count: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__difference) -> _WhichOneofReturnType__difference | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__expected_count) -> _WhichOneofReturnType__expected_count | None: ...
+
+Global___HeadCount: _TypeAlias = HeadCount  # noqa: Y015
 
 @_typing.final
 class SpeciesTotal(_message.Message):
@@ -317,7 +424,7 @@ class SpeciesTotal(_message.Message):
     species: _common_pb2.Species.ValueType
     @_builtins.property
     def estimate(self) -> Global___Estimate:
-        """The sum over the pens that have an estimate; unset if none has."""
+        """The sum over the pens that have an estimate, however old; unset if none has."""
 
     @_builtins.property
     def missing_pens(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -473,6 +580,86 @@ class ListFarmInventoriesResponse(_message.Message):
 Global___ListFarmInventoriesResponse: _TypeAlias = ListFarmInventoriesResponse  # noqa: Y015
 
 @_typing.final
+class GetOverviewRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FARM_FIELD_NUMBER: _builtins.int
+    farm: _builtins.str
+    """By default, all of the key's farms."""
+    def __init__(
+        self,
+        *,
+        farm: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["farm", b"farm"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetOverviewRequest: _TypeAlias = GetOverviewRequest  # noqa: Y015
+
+@_typing.final
+class GetOverviewResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HEAD_COUNTS_FIELD_NUMBER: _builtins.int
+    FARMS_FIELD_NUMBER: _builtins.int
+    ATTENTION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def head_counts(self) -> _containers.RepeatedCompositeFieldContainer[Global___HeadCount]:
+        """Of all the farms together."""
+
+    @_builtins.property
+    def farms(self) -> _containers.RepeatedCompositeFieldContainer[Global___FarmOverview]:
+        """The farm with the worst pen comes first."""
+
+    @_builtins.property
+    def attention(self) -> _containers.RepeatedCompositeFieldContainer[Global___PenInventory]:
+        """The pens that are off, doubtful or unseen, worst first."""
+
+    def __init__(
+        self,
+        *,
+        head_counts: _abc.Iterable[Global___HeadCount] | None = ...,
+        farms: _abc.Iterable[Global___FarmOverview] | None = ...,
+        attention: _abc.Iterable[Global___PenInventory] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attention", b"attention", "farms", b"farms", "head_counts", b"head_counts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetOverviewResponse: _TypeAlias = GetOverviewResponse  # noqa: Y015
+
+@_typing.final
+class FarmOverview(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FARM_FIELD_NUMBER: _builtins.int
+    TIME_ZONE_FIELD_NUMBER: _builtins.int
+    HEAD_COUNTS_FIELD_NUMBER: _builtins.int
+    farm: _builtins.str
+    time_zone: _builtins.str
+    @_builtins.property
+    def head_counts(self) -> _containers.RepeatedCompositeFieldContainer[Global___HeadCount]: ...
+    def __init__(
+        self,
+        *,
+        farm: _builtins.str = ...,
+        time_zone: _builtins.str = ...,
+        head_counts: _abc.Iterable[Global___HeadCount] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["farm", b"farm", "head_counts", b"head_counts", "time_zone", b"time_zone"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FarmOverview: _TypeAlias = FarmOverview  # noqa: Y015
+
+@_typing.final
 class WatchInventoryRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -526,9 +713,11 @@ class ListFrameCountsRequest(_message.Message):
     END_TIME_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    NEWEST_FIRST_FIELD_NUMBER: _builtins.int
     pen: _builtins.str
     page_size: _builtins.int
     page_token: _builtins.str
+    newest_first: _builtins.bool
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """Captured at or after this time, if set."""
@@ -545,10 +734,11 @@ class ListFrameCountsRequest(_message.Message):
         end_time: _timestamp_pb2.Timestamp | None = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        newest_first: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "page_size", b"page_size", "page_token", b"page_token", "pen", b"pen", "start_time", b"start_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "pen", b"pen", "start_time", b"start_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -710,16 +900,26 @@ class PeriodCount(_message.Message):
     MODELS_FIELD_NUMBER: _builtins.int
     EXPECTED_COUNT_FIELD_NUMBER: _builtins.int
     TRUST_FIELD_NUMBER: _builtins.int
+    DIFFERENCE_FIELD_NUMBER: _builtins.int
+    EXPECTED_AT_START_FIELD_NUMBER: _builtins.int
     expected_count: _builtins.int
     """The herd book's count at the period's end."""
     trust: Global___Trust.ValueType
     """The pen's trust at the period's end, or doubtful if it was so for an hour of the period."""
+    difference: _builtins.int
+    """The count minus the nearest number that the book had during the period. So a count of 12 on a
+    day when 4 of 12 were sold differs by 0.
+    """
+    expected_at_start: _builtins.int
+    """The herd book's count at the period's start."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def end_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
-    def estimate(self) -> Global___Estimate: ...
+    def estimate(self) -> Global___Estimate:
+        """Unset only in ListPenDays, on a day when the pen was never seen whole."""
+
     @_builtins.property
     def models(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -731,16 +931,164 @@ class PeriodCount(_message.Message):
         models: _abc.Iterable[_builtins.str] | None = ...,
         expected_count: _builtins.int | None = ...,
         trust: Global___Trust.ValueType = ...,
+        difference: _builtins.int | None = ...,
+        expected_at_start: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count", "end_time", b"end_time", "estimate", b"estimate", "expected_count", b"expected_count", "start_time", b"start_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_difference", b"_difference", "_expected_at_start", b"_expected_at_start", "_expected_count", b"_expected_count", "difference", b"difference", "end_time", b"end_time", "estimate", b"estimate", "expected_at_start", b"expected_at_start", "expected_count", b"expected_count", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count", "end_time", b"end_time", "estimate", b"estimate", "expected_count", b"expected_count", "models", b"models", "start_time", b"start_time", "trust", b"trust"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_difference", b"_difference", "_expected_at_start", b"_expected_at_start", "_expected_count", b"_expected_count", "difference", b"difference", "end_time", b"end_time", "estimate", b"estimate", "expected_at_start", b"expected_at_start", "expected_count", b"expected_count", "models", b"models", "start_time", b"start_time", "trust", b"trust"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__difference: _TypeAlias = _typing.Literal["difference"]  # noqa: Y015
+    _WhichOneofArgType__difference: _TypeAlias = _typing.Literal["_difference", b"_difference"]  # noqa: Y015
+    _WhichOneofReturnType__expected_at_start: _TypeAlias = _typing.Literal["expected_at_start"]  # noqa: Y015
+    _WhichOneofArgType__expected_at_start: _TypeAlias = _typing.Literal["_expected_at_start", b"_expected_at_start"]  # noqa: Y015
     _WhichOneofReturnType__expected_count: _TypeAlias = _typing.Literal["expected_count"]  # noqa: Y015
     _WhichOneofArgType__expected_count: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__difference) -> _WhichOneofReturnType__difference | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__expected_at_start) -> _WhichOneofReturnType__expected_at_start | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__expected_count) -> _WhichOneofReturnType__expected_count | None: ...
 
 Global___PeriodCount: _TypeAlias = PeriodCount  # noqa: Y015
+
+@_typing.final
+class ListPenDaysRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FARM_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    farm: _builtins.str
+    page_size: _builtins.int
+    """A page has whole days, so it may be longer than this."""
+    page_token: _builtins.str
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """The days that overlap this span, up to today. Either end may be unset."""
+
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        farm: _builtins.str = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "farm", b"farm", "page_size", b"page_size", "page_token", b"page_token", "start_time", b"start_time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListPenDaysRequest: _TypeAlias = ListPenDaysRequest  # noqa: Y015
+
+@_typing.final
+class ListPenDaysResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DAYS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    @_builtins.property
+    def days(self) -> _containers.RepeatedCompositeFieldContainer[Global___PenDay]: ...
+    def __init__(
+        self,
+        *,
+        days: _abc.Iterable[Global___PenDay] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["days", b"days", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListPenDaysResponse: _TypeAlias = ListPenDaysResponse  # noqa: Y015
+
+@_typing.final
+class PenDay(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PEN_FIELD_NUMBER: _builtins.int
+    SPECIES_FIELD_NUMBER: _builtins.int
+    BARN_FIELD_NUMBER: _builtins.int
+    DAY_FIELD_NUMBER: _builtins.int
+    pen: _builtins.str
+    species: _common_pb2.Species.ValueType
+    barn: _builtins.str
+    @_builtins.property
+    def day(self) -> Global___PeriodCount: ...
+    def __init__(
+        self,
+        *,
+        pen: _builtins.str = ...,
+        species: _common_pb2.Species.ValueType = ...,
+        barn: _builtins.str = ...,
+        day: Global___PeriodCount | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["day", b"day"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["barn", b"barn", "day", b"day", "pen", b"pen", "species", b"species"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PenDay: _TypeAlias = PenDay  # noqa: Y015
+
+@_typing.final
+class GetTypicalFramesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PEN_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
+    pen: _builtins.str
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """Those of a PeriodCount."""
+
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        pen: _builtins.str = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "pen", b"pen", "start_time", b"start_time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetTypicalFramesRequest: _TypeAlias = GetTypicalFramesRequest  # noqa: Y015
+
+@_typing.final
+class GetTypicalFramesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COUNTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def counts(self) -> _containers.RepeatedCompositeFieldContainer[Global___FrameCount]: ...
+    def __init__(
+        self,
+        *,
+        counts: _abc.Iterable[Global___FrameCount] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetTypicalFramesResponse: _TypeAlias = GetTypicalFramesResponse  # noqa: Y015
 
 @_typing.final
 class GetPictureRequest(_message.Message):

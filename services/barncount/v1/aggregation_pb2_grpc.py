@@ -50,6 +50,11 @@ class AggregationServiceStub:
                 request_serializer=barncount_dot_v1_dot_aggregation__pb2.ListFarmInventoriesRequest.SerializeToString,
                 response_deserializer=barncount_dot_v1_dot_aggregation__pb2.ListFarmInventoriesResponse.FromString,
                 _registered_method=True)
+        self.GetOverview = channel.unary_unary(
+                '/barncount.v1.AggregationService/GetOverview',
+                request_serializer=barncount_dot_v1_dot_aggregation__pb2.GetOverviewRequest.SerializeToString,
+                response_deserializer=barncount_dot_v1_dot_aggregation__pb2.GetOverviewResponse.FromString,
+                _registered_method=True)
         self.WatchInventory = channel.unary_stream(
                 '/barncount.v1.AggregationService/WatchInventory',
                 request_serializer=barncount_dot_v1_dot_aggregation__pb2.WatchInventoryRequest.SerializeToString,
@@ -64,6 +69,16 @@ class AggregationServiceStub:
                 '/barncount.v1.AggregationService/ListPeriodCounts',
                 request_serializer=barncount_dot_v1_dot_aggregation__pb2.ListPeriodCountsRequest.SerializeToString,
                 response_deserializer=barncount_dot_v1_dot_aggregation__pb2.ListPeriodCountsResponse.FromString,
+                _registered_method=True)
+        self.ListPenDays = channel.unary_unary(
+                '/barncount.v1.AggregationService/ListPenDays',
+                request_serializer=barncount_dot_v1_dot_aggregation__pb2.ListPenDaysRequest.SerializeToString,
+                response_deserializer=barncount_dot_v1_dot_aggregation__pb2.ListPenDaysResponse.FromString,
+                _registered_method=True)
+        self.GetTypicalFrames = channel.unary_unary(
+                '/barncount.v1.AggregationService/GetTypicalFrames',
+                request_serializer=barncount_dot_v1_dot_aggregation__pb2.GetTypicalFramesRequest.SerializeToString,
+                response_deserializer=barncount_dot_v1_dot_aggregation__pb2.GetTypicalFramesResponse.FromString,
                 _registered_method=True)
         self.GetPicture = channel.unary_unary(
                 '/barncount.v1.AggregationService/GetPicture',
@@ -97,6 +112,13 @@ class AggregationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetOverview(self, request, context):
+        """Head counts against the herd book, for each farm and in all, and the pens that need attention.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def WatchInventory(self, request, context):
         """A farm's pens now, and then those that change. It runs until it is cancelled.
         """
@@ -113,6 +135,21 @@ class AggregationServiceServicer:
 
     def ListPeriodCounts(self, request, context):
         """A pen's hours or days, oldest first. One in which it was never seen whole is left out.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListPenDays(self, request, context):
+        """Every pen of a farm on every day, oldest first, even where it was not seen. A removed pen is
+        there until the day of its removal.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetTypicalFrames(self, request, context):
+        """For each view of a pen, the frame that best shows the count of an hour or a day.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -143,6 +180,11 @@ def add_AggregationServiceServicer_to_server(servicer, server):
                     request_deserializer=barncount_dot_v1_dot_aggregation__pb2.ListFarmInventoriesRequest.FromString,
                     response_serializer=barncount_dot_v1_dot_aggregation__pb2.ListFarmInventoriesResponse.SerializeToString,
             ),
+            'GetOverview': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetOverview,
+                    request_deserializer=barncount_dot_v1_dot_aggregation__pb2.GetOverviewRequest.FromString,
+                    response_serializer=barncount_dot_v1_dot_aggregation__pb2.GetOverviewResponse.SerializeToString,
+            ),
             'WatchInventory': grpc.unary_stream_rpc_method_handler(
                     servicer.WatchInventory,
                     request_deserializer=barncount_dot_v1_dot_aggregation__pb2.WatchInventoryRequest.FromString,
@@ -157,6 +199,16 @@ def add_AggregationServiceServicer_to_server(servicer, server):
                     servicer.ListPeriodCounts,
                     request_deserializer=barncount_dot_v1_dot_aggregation__pb2.ListPeriodCountsRequest.FromString,
                     response_serializer=barncount_dot_v1_dot_aggregation__pb2.ListPeriodCountsResponse.SerializeToString,
+            ),
+            'ListPenDays': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListPenDays,
+                    request_deserializer=barncount_dot_v1_dot_aggregation__pb2.ListPenDaysRequest.FromString,
+                    response_serializer=barncount_dot_v1_dot_aggregation__pb2.ListPenDaysResponse.SerializeToString,
+            ),
+            'GetTypicalFrames': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetTypicalFrames,
+                    request_deserializer=barncount_dot_v1_dot_aggregation__pb2.GetTypicalFramesRequest.FromString,
+                    response_serializer=barncount_dot_v1_dot_aggregation__pb2.GetTypicalFramesResponse.SerializeToString,
             ),
             'GetPicture': grpc.unary_unary_rpc_method_handler(
                     servicer.GetPicture,
@@ -257,6 +309,33 @@ class AggregationService:
             _registered_method=True)
 
     @staticmethod
+    def GetOverview(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/barncount.v1.AggregationService/GetOverview',
+            barncount_dot_v1_dot_aggregation__pb2.GetOverviewRequest.SerializeToString,
+            barncount_dot_v1_dot_aggregation__pb2.GetOverviewResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def WatchInventory(request,
             target,
             options=(),
@@ -327,6 +406,60 @@ class AggregationService:
             '/barncount.v1.AggregationService/ListPeriodCounts',
             barncount_dot_v1_dot_aggregation__pb2.ListPeriodCountsRequest.SerializeToString,
             barncount_dot_v1_dot_aggregation__pb2.ListPeriodCountsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListPenDays(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/barncount.v1.AggregationService/ListPenDays',
+            barncount_dot_v1_dot_aggregation__pb2.ListPenDaysRequest.SerializeToString,
+            barncount_dot_v1_dot_aggregation__pb2.ListPenDaysResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetTypicalFrames(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/barncount.v1.AggregationService/GetTypicalFrames',
+            barncount_dot_v1_dot_aggregation__pb2.GetTypicalFramesRequest.SerializeToString,
+            barncount_dot_v1_dot_aggregation__pb2.GetTypicalFramesResponse.FromString,
             options,
             channel_credentials,
             insecure,

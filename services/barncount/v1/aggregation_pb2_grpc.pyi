@@ -39,12 +39,20 @@ class AggregationServiceStub:
     """A farm's pens and totals."""
     ListFarmInventories: _grpc.UnaryUnaryMultiCallable[_aggregation_pb2.ListFarmInventoriesRequest, _aggregation_pb2.ListFarmInventoriesResponse]
     """The same for each of the key's farms."""
+    GetOverview: _grpc.UnaryUnaryMultiCallable[_aggregation_pb2.GetOverviewRequest, _aggregation_pb2.GetOverviewResponse]
+    """Head counts against the herd book, for each farm and in all, and the pens that need attention."""
     WatchInventory: _grpc.UnaryStreamMultiCallable[_aggregation_pb2.WatchInventoryRequest, _aggregation_pb2.WatchInventoryResponse]
     """A farm's pens now, and then those that change. It runs until it is cancelled."""
     ListFrameCounts: _grpc.UnaryUnaryMultiCallable[_aggregation_pb2.ListFrameCountsRequest, _aggregation_pb2.ListFrameCountsResponse]
     """What each view of a pen counted in each frame, oldest first. A removed pen has its history too."""
     ListPeriodCounts: _grpc.UnaryUnaryMultiCallable[_aggregation_pb2.ListPeriodCountsRequest, _aggregation_pb2.ListPeriodCountsResponse]
     """A pen's hours or days, oldest first. One in which it was never seen whole is left out."""
+    ListPenDays: _grpc.UnaryUnaryMultiCallable[_aggregation_pb2.ListPenDaysRequest, _aggregation_pb2.ListPenDaysResponse]
+    """Every pen of a farm on every day, oldest first, even where it was not seen. A removed pen is
+    there until the day of its removal.
+    """
+    GetTypicalFrames: _grpc.UnaryUnaryMultiCallable[_aggregation_pb2.GetTypicalFramesRequest, _aggregation_pb2.GetTypicalFramesResponse]
+    """For each view of a pen, the frame that best shows the count of an hour or a day."""
     GetPicture: _grpc.UnaryUnaryMultiCallable[_aggregation_pb2.GetPictureRequest, _aggregation_pb2.GetPictureResponse]
     """A frame's picture. NOT_FOUND once it has expired."""
 
@@ -59,12 +67,20 @@ class AggregationServiceAsyncStub(AggregationServiceStub):
     """A farm's pens and totals."""
     ListFarmInventories: _aio.UnaryUnaryMultiCallable[_aggregation_pb2.ListFarmInventoriesRequest, _aggregation_pb2.ListFarmInventoriesResponse]  # type: ignore[assignment]
     """The same for each of the key's farms."""
+    GetOverview: _aio.UnaryUnaryMultiCallable[_aggregation_pb2.GetOverviewRequest, _aggregation_pb2.GetOverviewResponse]  # type: ignore[assignment]
+    """Head counts against the herd book, for each farm and in all, and the pens that need attention."""
     WatchInventory: _aio.UnaryStreamMultiCallable[_aggregation_pb2.WatchInventoryRequest, _aggregation_pb2.WatchInventoryResponse]  # type: ignore[assignment]
     """A farm's pens now, and then those that change. It runs until it is cancelled."""
     ListFrameCounts: _aio.UnaryUnaryMultiCallable[_aggregation_pb2.ListFrameCountsRequest, _aggregation_pb2.ListFrameCountsResponse]  # type: ignore[assignment]
     """What each view of a pen counted in each frame, oldest first. A removed pen has its history too."""
     ListPeriodCounts: _aio.UnaryUnaryMultiCallable[_aggregation_pb2.ListPeriodCountsRequest, _aggregation_pb2.ListPeriodCountsResponse]  # type: ignore[assignment]
     """A pen's hours or days, oldest first. One in which it was never seen whole is left out."""
+    ListPenDays: _aio.UnaryUnaryMultiCallable[_aggregation_pb2.ListPenDaysRequest, _aggregation_pb2.ListPenDaysResponse]  # type: ignore[assignment]
+    """Every pen of a farm on every day, oldest first, even where it was not seen. A removed pen is
+    there until the day of its removal.
+    """
+    GetTypicalFrames: _aio.UnaryUnaryMultiCallable[_aggregation_pb2.GetTypicalFramesRequest, _aggregation_pb2.GetTypicalFramesResponse]  # type: ignore[assignment]
+    """For each view of a pen, the frame that best shows the count of an hour or a day."""
     GetPicture: _aio.UnaryUnaryMultiCallable[_aggregation_pb2.GetPictureRequest, _aggregation_pb2.GetPictureResponse]  # type: ignore[assignment]
     """A frame's picture. NOT_FOUND once it has expired."""
 
@@ -96,6 +112,14 @@ class AggregationServiceServicer(metaclass=_abc_1.ABCMeta):
         """The same for each of the key's farms."""
 
     @_abc_1.abstractmethod
+    def GetOverview(
+        self,
+        request: _aggregation_pb2.GetOverviewRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_aggregation_pb2.GetOverviewResponse, _abc.Awaitable[_aggregation_pb2.GetOverviewResponse]]:
+        """Head counts against the herd book, for each farm and in all, and the pens that need attention."""
+
+    @_abc_1.abstractmethod
     def WatchInventory(
         self,
         request: _aggregation_pb2.WatchInventoryRequest,
@@ -118,6 +142,24 @@ class AggregationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_aggregation_pb2.ListPeriodCountsResponse, _abc.Awaitable[_aggregation_pb2.ListPeriodCountsResponse]]:
         """A pen's hours or days, oldest first. One in which it was never seen whole is left out."""
+
+    @_abc_1.abstractmethod
+    def ListPenDays(
+        self,
+        request: _aggregation_pb2.ListPenDaysRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_aggregation_pb2.ListPenDaysResponse, _abc.Awaitable[_aggregation_pb2.ListPenDaysResponse]]:
+        """Every pen of a farm on every day, oldest first, even where it was not seen. A removed pen is
+        there until the day of its removal.
+        """
+
+    @_abc_1.abstractmethod
+    def GetTypicalFrames(
+        self,
+        request: _aggregation_pb2.GetTypicalFramesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_aggregation_pb2.GetTypicalFramesResponse, _abc.Awaitable[_aggregation_pb2.GetTypicalFramesResponse]]:
+        """For each view of a pen, the frame that best shows the count of an hour or a day."""
 
     @_abc_1.abstractmethod
     def GetPicture(

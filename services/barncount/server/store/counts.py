@@ -1,38 +1,35 @@
-"""Reading a pen's counts."""
+"""Reading the counts of one pen, or of many with the same few queries."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self, TypeAlias, TypeVar
 
-from sqlalchemy import Connection, bindparam, func, select, tuple_
+from sqlalchemy import Connection, select, tuple_
 
-from barncount.domain.estimate import Count
 from barncount.domain.inventory import Inventory, ViewCount, take_inventory
 from barncount.domain.times import SECOND, Micros, find_zone
 from barncount.domain.views import ViewRevision
+from barncount.server.store.count_queries import (
+    WITH_RESULTS,
+    Passes,
+    Span,
+    counts_in,
+    models_in,
+    newest_by_view,
+)
 from barncount.server.store.lookup import PenRow
 from barncount.server.store.passes import SHOWN_COUNTS
 from barncount.server.store.schema.farms import cameras, views
 from barncount.server.store.schema.frames import counts, results
 
-_usable = (
-    SHOWN_COUNTS,
-    counts.c.animals.is_not(None),
-    counts.c.captured_at > bindparam("after"),
-    counts.c.captured_at <= bindparam("until"),
-)
-_of_pen = counts.c.pen_id == bindparam("pen")
-_newest = select(counts.c.captured_at).where(*_usable).order_by(counts.c.captured_at.desc())
-_NEWEST = _newest.where(_of_pen).limit(1)
-_NEWEST_OF_VIEW = _newest.where(counts.c.view_id == bindparam("view")).limit(1)
-_unrounded = func.coalesce(counts.c.fractional, counts.c.animals)
-_range = counts.c.low, counts.c.high
-_BETWEEN = select(
-    counts.c.view_id, counts.c.captured_at, _unrounded, *_range, counts.c.hidden
-).where(_of_pen, *_usable)
-_with_results = counts.join(
-    results, (results.c.frame_id == counts.c.frame_id) & (results.c.pass_id == counts.c.pass_id)
-)
-_MODELS = select(results.c.model).select_from(_with_results).where(_of_pen, *_usable).distinct()
+Answer = TypeVar("Answer")
+_Query: TypeAlias = Callable[[Connection, Sequence[Span], Passes], Sequence[Answer]]
+Reading: TypeAlias = tuple[int, Micros, Callable[["PenCounts"], Answer]]
+"""A pen's id, the time up to which its counts are left out, and what to work out from the rest."""
+_AT_ONCE = 1000  # Bounds the counts that are held in memory.
 
 
 @dataclass(frozen=True)
@@ -51,57 +48,115 @@ class FrameCount:
 
 
 class PenCounts:
-    """The `Counts` of domain.inventory, leaving out those at or before `after`.
-
-    `passes` has the parameters of store.passes, where they are not those that history shows.
-    """
+    """The `Counts` of domain.inventory, leaving out those at or before `after`."""
 
     def __init__(
         self, connection: Connection, pen_id: int, after: Micros = -1, **passes: int
     ) -> None:
         self._connection, self._pen, self._after, self._passes = connection, pen_id, after, passes
 
+    def after(self, moment: Micros) -> Self:
+        """The same, leaving out the counts up to that moment too."""
+        later = copy(self)
+        later._after = max(self._after, moment)
+        return later
+
     def newest(self, until: Micros, views: Sequence[ViewRevision] | None = None) -> Micros | None:
-        span = self._span(self._after, until)
-        if views is None:
-            times = [self._connection.scalar(_NEWEST, span)]
-        else:
-            times = [self._connection.scalar(_NEWEST_OF_VIEW, span | {"view": v.id}) for v in views]
-        return max((time for time in times if time is not None), default=None)
+        found = self._ask(newest_by_view, self._after, until)
+        ids = found if views is None else [view.id for view in views if view.id in found]
+        return max((found[view_id] for view_id in ids), default=None)
 
     def between(self, after: Micros, until: Micros) -> Sequence[ViewCount]:
-        rows = self._connection.execute(_BETWEEN, self._span(after, until))
-        return [(view, at, Count(n, low, high, hidden)) for view, at, n, low, high, hidden in rows]
+        return self._ask(counts_in, max(after, self._after), until)
 
     def models(self, until: Micros) -> list[str]:
-        return sorted(self._connection.scalars(_MODELS, self._span(self._after, until)))
+        return sorted(self._ask(models_in, self._after, until))
 
-    def _span(self, after: Micros, until: Micros) -> dict[str, int]:
-        return {"pen": self._pen, "after": max(after, self._after), "until": until} | self._passes
+    def _ask(self, query: _Query[Answer], after: Micros, until: Micros) -> Answer:
+        return query(self._connection, [Span(self._pen, after, until)], self._passes)[0]
+
+
+class _UnansweredError(Exception):
+    """Its arguments are a query and a span."""
+
+
+class _AnsweredCounts(PenCounts):
+    def __init__(self, answers: Mapping[Any, Answer], pen_id: int, after: Micros) -> None:
+        self._answers, self._pen, self._after = answers, pen_id, after
+
+    def _ask(self, query: _Query[Answer], after: Micros, until: Micros) -> Any:
+        question = query, Span(self._pen, after, until)
+        if question not in self._answers:
+            raise _UnansweredError(*question)
+        return self._answers[question]
+
+
+def read_together(
+    connection: Connection, readings: Sequence[Reading[Answer]], **passes: int
+) -> list[Answer]:
+    """The result of each, with about as many queries as the longest would make alone.
+
+    A reading is stopped at its first new question. All those questions are asked together, and
+    the readings start again. So a reading must have no side effects, and not read the clock.
+    """
+    results: dict[int, Answer] = {}
+    for first in range(0, len(readings), _AT_ONCE):
+        waiting = dict(enumerate(readings[first : first + _AT_ONCE], first))
+        answers: dict[tuple[_Query[Any], Span], Any] = {}
+        while waiting:
+            asked = defaultdict(list)
+            for place, (pen_id, after, work_out) in list(waiting.items()):
+                try:
+                    results[place] = work_out(_AnsweredCounts(answers, pen_id, after))
+                    del waiting[place]
+                except _UnansweredError as question:
+                    asked[question.args[0]].append(question.args[1])
+            for query, spans in asked.items():
+                for span, answer in zip(spans, query(connection, spans, passes), strict=True):
+                    answers[query, span] = answer
+    return [results[place] for place in range(len(readings))]
+
+
+def inventories_of(
+    connection: Connection,
+    pens: Sequence[PenRow],
+    revisions: Mapping[int, Sequence[ViewRevision]],
+    moment: Micros,
+) -> dict[int, Inventory]:
+    """What was counted before a pause says nothing of the animals after it."""
+
+    def inventory(pen: PenRow, since_pause: PenCounts) -> Inventory:
+        if pen.pause.covers(moment):
+            return Inventory("paused", pen.pause.describe(find_zone(pen.time_zone)))
+        return take_inventory(since_pause, revisions[pen.id], pen.window_seconds * SECOND, moment)
+
+    readings = [(pen.id, pen.pause.until - 1, partial(inventory, pen)) for pen in pens]
+    return dict(zip((pen.id for pen in pens), read_together(connection, readings), strict=True))
 
 
 def inventory_of(
     connection: Connection, pen: PenRow, revisions: Sequence[ViewRevision], moment: Micros
 ) -> Inventory:
-    """What was counted before a pause says nothing of the animals after it."""
-    if pen.pause.covers(moment):
-        return Inventory("paused", pen.pause.describe(find_zone(pen.time_zone)))
-    counts = PenCounts(connection, pen.id, pen.pause.until - 1)
-    return take_inventory(counts, revisions, pen.window_seconds * SECOND, moment)
+    return inventories_of(connection, [pen], {pen.id: revisions}, moment)[pen.id]
 
 
 def frame_counts(
-    connection: Connection, pen_id: int, after: tuple[Micros, int], before: Micros, limit: int
+    connection: Connection,
+    pen_id: int,
+    after: tuple[Micros, int],
+    before: tuple[Micros, int],
+    limit: int,
+    newest_first: bool = False,
 ) -> list[FrameCount]:
-    """In order of capture time and view, from just after that pair."""
+    """In order of capture time and view, between two such pairs."""
     order = (counts.c.captured_at, counts.c.view_id)
     query = (
         select(*order, counts.c.animals, results.c.status, results.c.reason, results.c.model)
-        .add_columns(cameras.c.name, views.c.floor, views.c.revision, *_range)
-        .select_from(_with_results.join(views, views.c.id == counts.c.view_id).join(cameras))
-        .where(counts.c.pen_id == pen_id, tuple_(*order) > after, counts.c.captured_at < before)
+        .add_columns(cameras.c.name, views.c.floor, views.c.revision, counts.c.low, counts.c.high)
+        .select_from(WITH_RESULTS.join(views, views.c.id == counts.c.view_id).join(cameras))
+        .where(counts.c.pen_id == pen_id, tuple_(*order) > after, tuple_(*order) < before)
         .where(SHOWN_COUNTS)
-        .order_by(*order)
+        .order_by(*(column.desc() if newest_first else column for column in order))
         .limit(limit)
     )
     return [FrameCount(*row) for row in connection.execute(query)]

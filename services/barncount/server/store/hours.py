@@ -1,19 +1,21 @@
 """Hourly rollups, and the marks that say which of them are behind their counts."""
 
-from collections.abc import Iterable, Sequence
+import zlib
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from barncount.domain.estimate import Estimate
-from barncount.domain.times import MINUTE, Micros, hour_start
+from barncount.domain.times import FOREVER, MINUTE, Micros, hour_start
 from barncount.server.store.database import upsert
-from barncount.server.store.schema.farms import pens
+from barncount.server.store.schema.farms import farms, pens
 from barncount.server.store.schema.frames import counts
 from barncount.server.store.schema.history import changes, hours
 
 QUARTER = 15 * MINUTE
+_TURN = zlib.crc32(b"rollups")
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,18 @@ def mark_changed(connection: Connection, changed: Iterable[tuple[int, Micros]]) 
         connection.execute(statement, rows)
 
 
-def changed_pens(connection: Connection) -> list[int]:
-    return list(connection.scalars(select(changes.c.pen_id).distinct()))
+def changed_pens(connection: Connection, before: Micros) -> dict[int, str]:
+    """Those with an earlier mark, each with its time zone."""
+    marked = select(changes.c.pen_id).where(changes.c.quarter < before)
+    query = select(pens.c.id, farms.c.time_zone).join(farms).where(pens.c.id.in_(marked))
+    return {row.id: row.time_zone for row in connection.execute(query)}
+
+
+def take_turn(connection: Connection) -> bool:
+    """False while another replica has the turn, which lasts until its write ends."""
+    if connection.dialect.name == "sqlite":
+        return True
+    return bool(connection.scalar(select(func.pg_try_advisory_xact_lock(_TURN))))
 
 
 def changed_quarters(
@@ -52,11 +64,11 @@ def changed_quarters(
     }
 
 
-def clear_marks(connection: Connection, pen_id: int, versions: dict[Micros, int]) -> None:
-    """A mark that a newer result has raised since stays."""
-    for quarter, version in versions.items():
-        mark = delete(changes).filter_by(pen_id=pen_id, quarter=quarter, version=version)
-        connection.execute(mark)
+def clear_marks(connection: Connection, pen_id: int, marks: Collection[tuple[Micros, int]]) -> None:
+    """Takes each one's quarter and version. A mark that a newer result has raised since stays."""
+    same = delete(changes).filter_by(pen_id=pen_id, quarter=bindparam("q"), version=bindparam("v"))
+    if marks:
+        connection.execute(same, [{"q": quarter, "v": version} for quarter, version in marks])
 
 
 def lock_pen(connection: Connection, pen_id: int) -> None:
@@ -64,14 +76,27 @@ def lock_pen(connection: Connection, pen_id: int) -> None:
     connection.execute(select(pens.c.id).filter_by(id=pen_id).with_for_update(key_share=True))
 
 
-def replace_hour(connection: Connection, pen_id: int, start: Micros, hour: Rollup | None) -> None:
-    connection.execute(delete(hours).filter_by(pen_id=pen_id, start=start))
-    if hour:
+def replace_hours(
+    connection: Connection, pen_id: int, by_start: Mapping[Micros, Rollup | None]
+) -> None:
+    connection.execute(delete(hours).filter_by(pen_id=pen_id).where(hours.c.start.in_(by_start)))
+    rows = []
+    for hour in filter(None, by_start.values()):
         figures = dict(vars(hour.estimate))
         figures["animals"] = figures.pop("count")
-        connection.execute(
-            insert(hours).values(pen_id=pen_id, start=start, models=hour.models, **figures)
-        )
+        rows.append({"pen_id": pen_id, "start": hour.start, "models": hour.models, **figures})
+    if rows:
+        connection.execute(insert(hours), rows)
+
+
+def first_counted(connection: Connection, farm_id: int, since: Micros) -> Micros:
+    """When a pen of the farm next has counts, to within an hour. FOREVER if none has."""
+    firsts = (
+        select(func.min(time)).where(pen == pens.c.id, time >= since).scalar_subquery()
+        for pen, time in ((hours.c.pen_id, hours.c.start), (changes.c.pen_id, changes.c.quarter))
+    )
+    query = select(*map(func.min, firsts)).select_from(pens).where(pens.c.farm_id == farm_id)
+    return min(FOREVER if time is None else time for time in connection.execute(query).one())
 
 
 def read_hours(

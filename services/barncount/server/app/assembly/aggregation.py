@@ -6,7 +6,7 @@ from barncount.common.background import Loop
 from barncount.server.app.assembly.parts import Assembly, Backends
 from barncount.server.queue import notifications
 from barncount.server.services.aggregation.gauges import measure_estate, measure_work
-from barncount.server.services.aggregation.rollups import refresh_all
+from barncount.server.services.aggregation.rollups import keep_up
 from barncount.server.services.aggregation.service import AggregationService
 from barncount.server.services.aggregation.watching import Watchers
 
@@ -22,7 +22,7 @@ def assemble(on: Backends) -> Assembly:
         [
             notifications.listener(on.redis, notifications.PENS_CHANGED, watchers.hear),
             # A reader refreshes the hours that it asks for; this only keeps that quick.
-            Loop("rollups", partial(refresh_all, on.database), rest=300),
+            Loop("rollups", partial(keep_up, on.database), rest=15),
             *(gauges if on.settings.metrics_port else []),
         ],
     )

@@ -4,13 +4,28 @@ import math
 import time
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
+
+from sqlalchemy import Connection
 
 from barncount.domain.estimate import estimate_day
 from barncount.domain.inventory import hour_window
-from barncount.domain.times import DAY, FOREVER, HOUR, Micros, day_span, find_zone, hour_start
+from barncount.domain.times import (
+    DAY,
+    FOREVER,
+    HOUR,
+    MINUTE,
+    Micros,
+    day_span,
+    find_zone,
+    hour_start,
+    now,
+)
+from barncount.domain.views import ViewRevision
 from barncount.server.store import hours
-from barncount.server.store.counts import PenCounts
+from barncount.server.store.counts import PenCounts, read_together
 from barncount.server.store.database import Database
 from barncount.server.store.hours import Rollup
 from barncount.server.store.lookup import PenRow, pens_where, view_revisions
@@ -18,8 +33,8 @@ from barncount.server.store.schema.farms import pens
 
 _HOURS_A_COMMIT = 24
 _COMMITS_A_CALL = 10  # A call that finds more to do answers with a shorter page.
-_LONGEST_DAY = 26
-_REST = 9  # Nobody waits for `refresh_all`, so it leaves frames nine tenths of the time.
+LONGEST_DAY = 26
+_GRACE = MINUTE  # For the last frames of an hour to be counted.
 
 
 class Periods(NamedTuple):
@@ -29,13 +44,24 @@ class Periods(NamedTuple):
     """Where to go on, if the hours from there are still to be brought up to date."""
 
 
-def refresh_all(database: Database) -> None:
+def keep_up(database: Database) -> bool:
+    """Roll up the hours that have ended, a day of each pen in turn. Returns whether more wait.
+
+    It stops where another replica is at work.
+    """
+    moment, is_behind = now() - _GRACE, False
     with database.read() as connection:
-        changed = hours.changed_pens(connection)
-    for pen_id in changed:
-        started = time.monotonic()
-        refresh(database, pen_id, 0, FOREVER)
-        time.sleep(_REST * (time.monotonic() - started))
+        changed = hours.changed_pens(connection, before=moment - HOUR)
+    for pen_id, zone in changed.items():
+        started, end = time.monotonic(), hour_start(moment, find_zone(zone))
+        with database.write() as connection:
+            if not hours.take_turn(connection):
+                return False
+            is_behind |= _refresh_some(connection, pen_id, 0, end) < end
+        time.sleep(
+            time.monotonic() - started
+        )  # Nobody waits for this, so frames get half the time.
+    return is_behind
 
 
 def refresh(
@@ -51,23 +77,30 @@ def refresh(
     while start < end and commits > 0:
         commits -= 1
         with database.write() as connection:
-            hours.lock_pen(connection, pen_id)
-            zone = find_zone(pens_where(connection, pens.c.id == pen_id)[0].time_zone)
-            revisions = view_revisions(connection, "pen", [pen_id])[pen_id]
-            marks: dict[Micros, dict[Micros, int]] = defaultdict(dict)
-            first = hours.changed_quarters(connection, pen_id, start, end, 4 * _HOURS_A_COMMIT + 1)
-            for quarter, version in first.items():
-                marks[hour_start(quarter, zone)][quarter] = version
-            due = list(marks)
-            for hour in due[:_HOURS_A_COMMIT]:
-                counts = PenCounts(connection, pen_id, after=hour - 1)
-                rollup = None
-                if window := hour_window(counts, revisions, hour):
-                    rollup = Rollup(hour, window.estimate, counts.models(window.end))
-                hours.replace_hour(connection, pen_id, hour, rollup)
-                hours.clear_marks(connection, pen_id, marks[hour])
-            start = due[_HOURS_A_COMMIT] if len(due) > _HOURS_A_COMMIT else end
+            start = _refresh_some(connection, pen_id, start, end)
     return start
+
+
+def _refresh_some(connection: Connection, pen_id: int, start: Micros, end: Micros) -> Micros:
+    hours.lock_pen(connection, pen_id)
+    zone = find_zone(pens_where(connection, pens.c.id == pen_id)[0].time_zone)
+    revisions = view_revisions(connection, "pen", [pen_id])[pen_id]
+    marks: dict[Micros, dict[Micros, int]] = defaultdict(dict)
+    first = hours.changed_quarters(connection, pen_id, start, end, 4 * _HOURS_A_COMMIT + 1)
+    for quarter, version in first.items():
+        marks[hour_start(quarter, zone)][quarter] = version
+    due, later = list(marks)[:_HOURS_A_COMMIT], list(marks)[_HOURS_A_COMMIT:]
+    readings = [(pen_id, hour - 1, partial(_roll_up, revisions, hour)) for hour in due]
+    rollups = dict(zip(due, read_together(connection, readings), strict=True))
+    hours.replace_hours(connection, pen_id, rollups)
+    hours.clear_marks(connection, pen_id, [mark for hour in due for mark in marks[hour].items()])
+    return later[0] if later else end
+
+
+def _roll_up(revisions: Sequence[ViewRevision], hour: Micros, counts: PenCounts) -> Rollup | None:
+    models = counts.models(hour + HOUR - 1)
+    window = hour_window(counts, revisions, hour)
+    return Rollup(hour, window.estimate, models) if window else None
 
 
 def list_hours(database: Database, pen: PenRow, start: Micros, end: Micros, limit: int) -> Periods:
@@ -86,7 +119,7 @@ def list_days(database: Database, pen: PenRow, start: Micros, end: Micros, limit
     start, end = day_span(start, zone)[0], day_span(min(end - 1, FOREVER - DAY), zone)[1]
     reached = day_span(refresh(database, pen.id, start, end, _COMMITS_A_CALL), zone)[0]
     with database.read() as connection:
-        found = hours.read_hours(connection, pen.id, start, reached, limit * _LONGEST_DAY)
+        found = hours.read_hours(connection, pen.id, start, reached, limit * LONGEST_DAY)
     days: list[tuple[Rollup, Micros]] = []
     first = 0
     while first < len(found) and len(days) < limit:

@@ -2,37 +2,25 @@
 
 from collections.abc import AsyncIterator
 from contextlib import aclosing
-from dataclasses import replace
 
-from barncount.client.wire import (
-    STATUSES,
-    estimate_message,
-    micros,
-    span_of,
-    timestamp,
-    trust_value,
-)
+from barncount.client.wire import micros, span_of
 from barncount.common.errors import ServiceError
 from barncount.domain.access import Grant
-from barncount.domain.book import balance_at
-from barncount.domain.names import camera_name
-from barncount.domain.pauses import PAUSED
-from barncount.domain.times import SECOND, now
-from barncount.domain.trust import level_of_period
 from barncount.server.rpc.paging import Name, Number, Page, token_after
 from barncount.server.rpc.routes import needs
-from barncount.server.services.aggregation.inventories import farm_inventory, pen_inventories
+from barncount.server.services.aggregation import inventories
+from barncount.server.services.aggregation.frames import frame_message, typical_frames
+from barncount.server.services.aggregation.periods import PenPast, list_pen_days
 from barncount.server.services.aggregation.pictures import Drawn, find_picture
 from barncount.server.services.aggregation.rollups import list_days, list_hours
 from barncount.server.services.aggregation.watching import Watchers
-from barncount.server.store.book import entries_of
-from barncount.server.store.counts import FrameCount, frame_counts
+from barncount.server.store.counts import frame_counts
 from barncount.server.store.database import Database
 from barncount.server.store.lookup import farms_after, find_farm, find_pen, not_found
 from barncount.server.store.objects import Objects
-from barncount.server.store.trust import level_changes
 from barncount.v1 import aggregation_pb2 as pb
 
+_EVERY_FARM = 2**31 - 1
 _PERIODS = {pb.PERIOD_HOUR: list_hours, pb.PERIOD_DAY: list_days}
 
 
@@ -51,7 +39,8 @@ class AggregationService:
             pen = find_pen(connection, farm, name)
             if pen.removed:
                 raise not_found(request.pen)
-            return pb.GetPenInventoryResponse(inventory=pen_inventories(connection, [pen])[0])
+            (inventory,) = inventories.pen_inventories(connection, [pen])
+        return pb.GetPenInventoryResponse(inventory=inventory)
 
     @needs("read")
     def get_farm_inventory(
@@ -59,7 +48,7 @@ class AggregationService:
     ) -> pb.GetFarmInventoryResponse:
         name = grant.farm(request.farm)
         with self._database.read() as connection:
-            inventory = farm_inventory(connection, find_farm(connection, name))
+            inventory = inventories.farm_inventory(connection, find_farm(connection, name))
         return pb.GetFarmInventoryResponse(inventory=inventory)
 
     @needs("read")
@@ -70,8 +59,17 @@ class AggregationService:
         with self._database.read() as connection:
             found = farms_after(connection, grant.farms, page.after, page.limit)
             farms, token = page.cut(found, lambda farm: farm.name)
-            inventories = [farm_inventory(connection, farm) for farm in farms]
-        return pb.ListFarmInventoriesResponse(inventories=inventories, next_page_token=token)
+            listed = inventories.farm_inventories(connection, farms)
+        return pb.ListFarmInventoriesResponse(inventories=listed, next_page_token=token)
+
+    @needs("read")
+    def get_overview(self, request: pb.GetOverviewRequest, grant: Grant) -> pb.GetOverviewResponse:
+        with self._database.read() as connection:
+            if request.farm:
+                farms = [find_farm(connection, grant.farm(request.farm))]
+            else:
+                farms = farms_after(connection, grant.farms, "", _EVERY_FARM)
+            return inventories.overview(connection, farms)
 
     @needs("read")
     async def watch_inventory(
@@ -86,26 +84,14 @@ class AggregationService:
         self, request: pb.ListFrameCountsRequest, grant: Grant
     ) -> pb.ListFrameCountsResponse:
         (farm, name), (start, end) = grant.child(request.pen, "pen"), span_of(request)
-        page = Page(request, tuple[Number, Number], (start, 0))
+        after, before, is_backwards = (start, 0), (end, 0), request.newest_first
+        page = Page(request, tuple[Number, Number], before if is_backwards else after)
+        between = (after, page.after) if is_backwards else (page.after, before)
         with self._database.read() as connection:
             pen = find_pen(connection, farm, name)
-            found = frame_counts(connection, pen.id, page.after, end, page.limit)
+            found = frame_counts(connection, pen.id, *between, page.limit, is_backwards)
         rows, token = page.cut(found, lambda row: (row.captured_at, row.view_id))
-        counts = [
-            pb.FrameCount(
-                camera=camera_name(farm, row.camera),
-                capture_time=timestamp(row.captured_at),
-                status=STATUSES[row.status],
-                reason=row.reason or "",
-                count=row.animals,
-                low=row.low,
-                high=row.high,
-                floor=row.floor,
-                model=row.model,
-                view_revision=row.revision,
-            )
-            for row in map(_as_seen_by_its_pen, rows)
-        ]
+        counts = [frame_message(farm, row) for row in rows]
         return pb.ListFrameCountsResponse(counts=counts, next_page_token=token)
 
     @needs("read")
@@ -118,7 +104,7 @@ class AggregationService:
         page = Page(request, Number, start)
         with self._database.read() as connection:
             pen = find_pen(connection, farm, name)
-            book, levels = entries_of(connection, pen.id), level_changes(connection, pen.id)
+            past = PenPast(connection, pen)
         found, stopped_at = _PERIODS[request.period](
             self._database, pen, page.after, end, page.limit
         )
@@ -126,15 +112,29 @@ class AggregationService:
         if stopped_at and not token:
             token = token_after(stopped_at)
         response = pb.ListPeriodCountsResponse(next_page_token=token)
-        for rollup, ends in periods:  # In place, as protobuf copies a message that it is given.
-            count = response.counts.add(
-                models=rollup.models, expected_count=balance_at(book, ends - 1)
-            )
-            count.trust = trust_value(level_of_period(levels, rollup.start, min(ends, now())))
-            count.start_time.seconds = rollup.start // SECOND
-            count.end_time.seconds = ends // SECOND
-            count.estimate.CopyFrom(estimate_message(rollup.estimate, pen.floor_area_m2))
+        for rollup, ends in periods:
+            past.describe(response.counts.add(), rollup.start, ends, rollup)
         return response
+
+    @needs("read")
+    def list_pen_days(self, request: pb.ListPenDaysRequest, grant: Grant) -> pb.ListPenDaysResponse:
+        name, (start, end) = grant.farm(request.farm), span_of(request)
+        page = Page(request, Number, start)
+        with self._database.read() as connection:
+            farm = find_farm(connection, name)
+        days, following = list_pen_days(self._database, farm, page.after, end, page.limit - 1)
+        token = token_after(following) if following else ""
+        return pb.ListPenDaysResponse(days=days, next_page_token=token)
+
+    @needs("read")
+    def get_typical_frames(
+        self, request: pb.GetTypicalFramesRequest, grant: Grant
+    ) -> pb.GetTypicalFramesResponse:
+        (farm, name), (start, end) = grant.child(request.pen, "pen"), span_of(request)
+        with self._database.read() as connection:
+            pen = find_pen(connection, farm, name)
+        found = typical_frames(self._database, pen, start, end)
+        return pb.GetTypicalFramesResponse(counts=[frame_message(farm, row) for row in found])
 
     @needs("read")
     def get_picture(self, request: pb.GetPictureRequest, grant: Grant) -> pb.GetPictureResponse:
@@ -144,9 +144,3 @@ class AggregationService:
         )
         image = find_picture(self._database, self._objects, camera, moment, drawn)
         return pb.GetPictureResponse(image=image)
-
-
-def _as_seen_by_its_pen(row: FrameCount) -> FrameCount:
-    """A frame is counted for a camera's other pens while one of them is paused."""
-    is_paused = row.status == "counted" and row.animals is None
-    return replace(row, status="unusable", reason=PAUSED) if is_paused else row
