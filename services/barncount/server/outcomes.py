@@ -10,6 +10,7 @@ from barncount.common.background import describe
 from barncount.common.errors import BarncountError, OutageError, UnreadableError
 from barncount.domain.frozen import FROZEN
 from barncount.domain.hidden import hidden_behind
+from barncount.domain.views import UNDRAWN, countable, zones_of
 from barncount.inference.marks import KINDS, Marks
 from barncount.inference.record import Record
 from barncount.inference.result import Result
@@ -71,7 +72,9 @@ class Method:
 def count_frame(
     job: Job, objects: Objects, method: Method, count: CountImage, scale: int | None
 ) -> Outcome:
-    views = [view for view in job.views if view.pen_id not in job.withheld]
+    if job.views and not countable(job.views):
+        return method.without_count("unusable", UNDRAWN)
+    views = [view for view in countable(job.views) if view.pen_id not in job.withheld]
     if job.withheld and not views:
         return method.without_count("unusable", min(job.withheld.values()))
     if job.frame.is_frozen(shows_animals=False):
@@ -83,7 +86,7 @@ def count_frame(
     )
     if image is None:
         raise MissingPictureError("its picture is missing from the object store")
-    zones = {view.id: Zone(str(view.id), view.zone) for view in job.views if view.zone}
+    zones = zones_of(job.views)
     result = count(image, list(zones.values()), scale)
     if result.marks is None:
         return method.without_count("unusable", result.reason)
