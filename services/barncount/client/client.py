@@ -194,6 +194,11 @@ class Client:
         for page in self._pages(self._aggregation.ListFarmInventories, request):
             yield from map(with_unknowns, page.inventories)
 
+    def overview(self, farm: str = "") -> aggregation.GetOverviewResponse:
+        """Head counts against the book, and the pens that need attention. By default, all farms."""
+        request = aggregation.GetOverviewRequest(farm=farm)
+        return with_unknowns(self._call(self._aggregation.GetOverview, request))
+
     def watch_inventory(
         self, farm: str, *, patience: float = 600
     ) -> Iterator[aggregation.WatchInventoryResponse]:
@@ -201,10 +206,19 @@ class Client:
         return (with_unknowns(each) for each in streams.watch(self.connection, farm, patience))
 
     def frame_counts(
-        self, pen: str, start: datetime | None = None, end: datetime | None = None
+        self,
+        pen: str,
+        start: datetime | None = None,
+        end: datetime | None = None,
+        *,
+        newest_first: bool = False,
     ) -> Iterator[aggregation.FrameCount]:
         request = aggregation.ListFrameCountsRequest(
-            pen=pen, start_time=stamp(start), end_time=stamp(end), page_size=_LARGE_PAGE
+            pen=pen,
+            start_time=stamp(start),
+            end_time=stamp(end),
+            page_size=_LARGE_PAGE,
+            newest_first=newest_first,
         )
         for page in self._pages(self._aggregation.ListFrameCounts, request):
             yield from map(with_unknowns, page.counts)
@@ -225,6 +239,26 @@ class Client:
         )
         for page in self._pages(self._aggregation.ListPeriodCounts, request):
             yield from map(with_unknowns, page.counts)
+
+    def pen_days(
+        self, farm: str, start: datetime | None = None, end: datetime | None = None
+    ) -> Iterator[aggregation.PenDay]:
+        """Every pen of the farm on every day, even where it was not seen."""
+        request = aggregation.ListPenDaysRequest(
+            farm=farm, start_time=stamp(start), end_time=stamp(end), page_size=_LARGE_PAGE
+        )
+        for page in self._pages(self._aggregation.ListPenDays, request):
+            yield from map(with_unknowns, page.days)
+
+    def typical_frames(
+        self, pen: str, start: datetime, end: datetime
+    ) -> list[aggregation.FrameCount]:
+        """For each view, the frame that best shows the count of that hour or day."""
+        request = aggregation.GetTypicalFramesRequest(
+            pen=pen, start_time=stamp(start), end_time=stamp(end)
+        )
+        found = self._call(self._aggregation.GetTypicalFrames, request)
+        return [with_unknowns(count) for count in found.counts]
 
     def picture(
         self,
