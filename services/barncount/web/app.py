@@ -26,7 +26,7 @@ from barncount.web import (
     people,
     photo,
     session,
-    setup,
+    setup_routes,
 )
 from barncount.web.stalls import ImpatientProtocol
 from barncount.web.visit import endpoint
@@ -49,8 +49,6 @@ _PAGES = {
     "/pen/correct/picture": correct.picture,
     "/picture": pen.picture,
     "/photo": photo.form,
-    "/setup": setup.farm,
-    "/zones": setup.zones,
     "/sign-in": session.form,
     "/sign-in/provider": session.go_to_provider,
     "/sign-in/done": session.back_from_provider,
@@ -83,10 +81,6 @@ _FORMS = {
     "/pen/improve/roll-back": improve.roll_back,
     "/pen/correct": correct.save,
     "/pen/correct/delete": correct.delete,
-    "/setup/farm": setup.save_farm,
-    "/setup/pen": setup.save_pen,
-    "/setup/camera": setup.add_camera,
-    "/zones": setup.save_zones,
 }
 
 
@@ -101,6 +95,7 @@ def make_app(connect: Callable[[str], Client], fault: Callable[[], str] = str) -
             *(Route(path, endpoint(view)) for path, view in _PAGES.items()),
             *(Route(path, endpoint(view), methods=["POST"]) for path, view in _FORMS.items()),
             Route("/photo", endpoint(photo.count, MAX_IMAGE_BYTES), methods=["POST"]),
+            *setup_routes.ROUTES,
             Route("/health", health),
             Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
         ]
