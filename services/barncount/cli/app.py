@@ -14,7 +14,7 @@ from barncount.cli.dataset import check, sample
 from barncount.cli.demo import demo
 from barncount.cli.evaluate import evaluate
 from barncount.cli.export import export as export_days
-from barncount.cli.farms import accept_view, apply, cameras
+from barncount.cli.farms import accept_view, apply, cameras, export_setup
 from barncount.cli.forward import forward
 from barncount.cli.history import history, picture
 from barncount.cli.inventory import inventory
@@ -42,6 +42,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Running the services": (demo, up, serve, worker, web, prepare, smoke),
     "Using the services": (
         apply,
+        export_setup,
         send,
         forward,
         inventory,
@@ -76,5 +77,6 @@ def main() -> None:
         app(prog_name="barncount")
     except (BarncountError, OSError) as error:
         message = describe(error) if isinstance(error, OutageError) else str(error)
-        print(f"barncount: {printable(message)}", file=sys.stderr)
+        for line in message.split("\n"):  # A spreadsheet's faults come one to a line.
+            print(f"barncount: {printable(line)}", file=sys.stderr)
         sys.exit(2)

@@ -15,6 +15,7 @@ from barncount.client.models import Models
 from barncount.client.people import People, role_number
 from barncount.client.recounts import Recounts
 from barncount.client.sessions import Sessions
+from barncount.client.setup import Setup
 from barncount.client.training import Training
 from barncount.client.unknowns import with_unknowns
 from barncount.client.wire import Zones, zone_messages
@@ -61,7 +62,7 @@ class Client:
         self.training, self.models = Training(self.connection), Models(self.connection)
         self.people, self.sessions = People(self.connection), Sessions(self.connection)
         self.audit = Audit(self.connection)
-        self.recounts = Recounts(self.connection)
+        self.recounts, self.setup = Recounts(self.connection), Setup(self.connection)
         self.book, self.alerts = Book(self.connection), Alerts(self.connection)
 
     def __enter__(self) -> Self:

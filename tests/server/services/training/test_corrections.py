@@ -37,6 +37,16 @@ def test_a_correction_outlasts_its_frames_picture(up, client):
         client.training.correction(camera, kept)
 
 
+def test_corrections_follow_a_renamed_camera_and_not_its_old_name(client):
+    camera, (time,) = filmed(client, [varied_picture(0)])
+    client.training.save_correction(camera, time, [BOX])
+    client.setup.rename_camera(camera, "cam-2")
+    views = {name: [{"pen": "pen", "floor": "all"}] for name in ("cam", "cam-2")}
+    new_farm(client, name=camera.removesuffix("/cameras/cam"), cameras=views)
+    found = [client.training.corrections(name)[0].frames for name in (camera, f"{camera}-2")]
+    assert list(map(len, found)) == [0, 1]
+
+
 def test_marks_outside_the_picture_or_without_area_are_refused(client):
     camera, (time,) = filmed(client, [varied_picture(0)])
     for box in [(10, 20, 30, 40), (0.3, 0.2, 0.1, 0.4), (0, 0, 0, 1), (0, 0, 1, float("nan"))]:

@@ -130,7 +130,9 @@ class FarmService:
         try:
             image = await loop.run_in_executor(self._trials, self._picture_at, request.url)
         except (CameraError, UnreadableError) as error:
-            raise ServiceError("FAILED_PRECONDITION", f"the camera gave no picture: {error}") from None
+            raise ServiceError(
+                "FAILED_PRECONDITION", f"the camera gave no picture: {error}"
+            ) from None
         return pb.TryCameraResponse(image=image)
 
     @needs("read")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from barncount.common.errors import ServiceError
 from barncount.domain import names
@@ -20,6 +20,8 @@ class Camera:
     name: str
     species: Species
     target: Target
+    filed_as: str
+    """Stays the same when the camera is renamed."""
 
     @property
     def resource(self) -> str:
@@ -30,12 +32,16 @@ def cameras_of_farm(connection: Connection, farm_id: int, **view: int) -> list[C
     """Those that view a pen now, by name. `view` narrows it to a `pen_id` or a `camera_id`."""
     query = (
         select(farms.c.name, cameras.c.name, views.c.species, cameras.c.id)
+        .add_columns(func.coalesce(cameras.c.filed_as, cameras.c.name))
         .select_from(views.join(cameras).join(farms))
         .where(farms.c.id == farm_id, views.c.until == FOREVER)
         .where(*(views.c[column] == value for column, value in view.items()))
     )
     rows = sorted(set(connection.execute(query).tuples()))
-    return [Camera(farm, name, kind, Target(farm_id, own)) for farm, name, kind, own in rows]
+    return [
+        Camera(farm, name, kind, Target(farm_id, own), filed_as)
+        for farm, name, kind, own, filed_as in rows
+    ]
 
 
 def cameras_in(connection: Connection, grant: Grant, scope: str) -> list[Camera]:

@@ -14,6 +14,7 @@ import msgspec
 from msgspec import Struct
 
 from barncount.common.errors import ServiceError
+from barncount.domain.names import camera_name
 from barncount.domain.promotion import MIN_FRAMES
 from barncount.domain.times import Micros
 from barncount.inference.seen import mark_of_image
@@ -106,7 +107,7 @@ def missing(index: dict[Micros, Entry], seen: set[str]) -> int:
 
 def _folder(camera: Camera) -> str:
     """By name, since a database from a backup may give the camera's id to another farm."""
-    name = hashlib.sha256(camera.resource.encode()).hexdigest()[:32]
+    name = hashlib.sha256(camera_name(camera.farm, camera.filed_as).encode()).hexdigest()[:32]
     return f"datasets/corrections/{name}-{camera.species}"
 
 
