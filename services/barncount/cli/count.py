@@ -43,7 +43,8 @@ def count(
     threads: ThreadsOption = None,
     output: FormatOption = "table",
     save: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Draw each count on its picture, in DIR.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Draw each count, and where chickens were, in DIR."),
     ] = None,
     heat_map: Annotated[
         bool, typer.Option("--heat-map", help="With --save, show where the network saw animals.")

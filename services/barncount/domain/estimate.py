@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple, TypeAlias, TypeVar
@@ -79,6 +79,15 @@ def estimate_pen(seen: Seen, span: Micros = 0) -> Estimate | None:
         return None
     count, low, high = _combine(sum, (_combine(max, map(_of_view, own)) for own in floors.values()))
     return Estimate(round(count), round(low), round(high), frames)
+
+
+def book_is_ruled_out(parts: Sequence[Estimate], booked: Collection[int], now: int) -> bool | None:
+    """As `alerts.count_is_off`, for a house of which the cameras see only a part."""
+    if max(p.high for p in parts) < min(booked) or min(p.low for p in parts) > max(booked):
+        return True
+    # Well inside, or an alert would open and resolve in turn at the range's edge.
+    is_back = all((p.low + p.count) / 2 <= now <= (p.count + p.high) / 2 for p in parts[1:])
+    return False if is_back else None
 
 
 def mean_in_view(seen: Seen) -> float:

@@ -40,10 +40,9 @@ def draw_count(
     activation: Floats | None = None,
 ) -> Pixels:
     """The picture at a size that reads well, with boxes or density, captioned zones and a title."""
-    scale = float(np.clip(max(picture.size), *_WIDTHS)) / max(picture.size)
-    size = (max(1, round(picture.size[0] * scale)), max(1, round(picture.size[1] * scale)))
-    canvas = picture.resized(size)
-    unit = max(size) // 480
+    canvas = readable(picture)
+    size = canvas.shape[1::-1]
+    scale, unit = max(size) / max(picture.size), max(size) // 480
     if activation is not None:
         canvas = _heat_map(canvas, activation)
     if marks:
@@ -51,9 +50,16 @@ def draw_count(
     for zone, text in zones:
         corners = np.multiply(zone.corners, size).round().astype(np.int32)
         cv2.polylines(canvas, [corners], True, _ZONE, unit, cv2.LINE_AA)
-        _label(canvas, text, corners.mean(axis=0), 9 * unit, _ZONE)
-    _label(canvas, caption, np.zeros(2), 11 * unit, (255, 255, 255))
+        draw_label(canvas, text, corners.mean(axis=0), 9 * unit, _ZONE)
+    draw_label(canvas, caption, np.zeros(2), 11 * unit, (255, 255, 255))
     return canvas
+
+
+def readable(picture: Picture) -> Pixels:
+    """Its pixels, at a size that reads well."""
+    scale = float(np.clip(max(picture.size), *_WIDTHS)) / max(picture.size)
+    width, height = (max(1, round(side * scale)) for side in picture.size)
+    return picture.resized((width, height))
 
 
 def _heat_map(canvas: Pixels, activation: Floats) -> Pixels:
@@ -62,7 +68,9 @@ def _heat_map(canvas: Pixels, activation: Floats) -> Pixels:
     return cv2.addWeighted(canvas, 0.5, colours, 0.5, 0)
 
 
-def _label(canvas: Pixels, text: str, middle: Floats, height: int, colour: Sequence[int]) -> None:
+def draw_label(
+    canvas: Pixels, text: str, middle: Floats, height: int, colour: Sequence[int]
+) -> None:
     """Text on a black plate, as near to `middle` as the canvas allows."""
     width = cv2.getTextSize((0, 0), text, (0, 0), _FONT, height)[2]
     plate = np.array([width + height, 1.6 * height])

@@ -14,6 +14,7 @@ from barncount.domain.species import Species
 from barncount.inference.counting import count_picture
 from barncount.inference.loading import load_ensemble
 from barncount.inference.result import Result
+from barncount.local.floor_maps import FloorMaps
 from barncount.local.inputs import Input, read_inputs
 from barncount.local.parallel import map_ahead
 from barncount.local.saving import Album
@@ -85,10 +86,15 @@ class Counter:
         album = None if save is None else Album(Path(save), species, self._zones, heat_map)
         items = read_inputs((os.fspath(path) for path in named), every)
         jobs = self._jobs(items, same_camera, album)
+        maps = album and FloorMaps(album, self._zones, same_camera)
         for (item, _), result in map_ahead(lambda job: job[1](), jobs, self._threads):
             if on_progress:
                 on_progress(item.progress)
+            if maps:
+                maps.add(item, result)
             yield result
+        if maps:
+            maps.save()
 
     def _jobs(
         self, items: Iterable[Input], same_camera: bool, album: Album | None

@@ -15,6 +15,7 @@ floor_hours = Table(
     # The pen's at that time, as broilers grow by the day.
     Column("mean_weight_kg", Double),
     required("grid", LargeBinary),
+    required("peaks", LargeBinary),
 )
 
 # The last frame that was sampled, for activity, and the last few minutes' maps, for crowding.

@@ -16,7 +16,7 @@ def upgrade() -> None:
         *(sa.Column(name, sa.Integer(), nullable=False) for name in ("frames", "rated", "pairs")),
         *(sa.Column(n, sa.Double(), nullable=False) for n in ("birds", "evenness", "activity")),
         sa.Column("mean_weight_kg", sa.Double()),
-        sa.Column("grid", sa.LargeBinary(), nullable=False),
+        *(sa.Column(name, sa.LargeBinary(), nullable=False) for name in ("grid", "peaks")),
     )
     op.create_table(
         "floor_minutes",

@@ -1,0 +1,1 @@
+"""Where a house's birds are, and how much they move. It runs with aggregation."""
