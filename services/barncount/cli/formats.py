@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from typing import TYPE_CHECKING, TypeAlias
 
+from barncount.common.plurals import number_of
 from barncount.common.text import csv_line, printable
 
 if TYPE_CHECKING:
@@ -85,9 +86,9 @@ def _describe(result: "Result") -> str:
 
 def _summary(tally: Counter[int], frames: int) -> str:
     if not tally:
-        return f"summary: none of {frames} frames could be counted"
+        return f"summary: none of {number_of(frames, 'frame')} could be counted"
     return (
-        f"summary: median of {tally.total()} counted frames out of {frames}; "
+        f"summary: median of {number_of(tally.total(), 'counted frame')} out of {frames}; "
         f"lowest {min(tally)}, highest {max(tally)}"
     )
 

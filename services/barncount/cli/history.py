@@ -24,6 +24,7 @@ _PERIOD_COLUMNS = (
     "high",
     "frames",
     "expected",
+    "difference",
     "extrapolated",
     "trust",
     "model",
@@ -93,4 +94,5 @@ def _period_row(count: "PeriodCount", zone: ZoneInfo) -> Row:
         "expected": optional(count, "expected_count"),
         "model": " ".join(count.models),
         "trust": enum_word(count, "trust"),
+        "difference": optional(count, "difference"),
     }

@@ -1,42 +1,54 @@
-"""A farm's daily inventory, as CSV for a spreadsheet."""
+"""Daily inventories, as CSV for a spreadsheet."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from barncount.client.client import Client
+from barncount.client.unknowns import proto_of
 from barncount.client.wire import SPECIES_NAMES
-from barncount.common.fields import enum_word, optional
+from barncount.common.fields import enum_word, last_part, optional
 from barncount.common.text import csv_line
+from barncount.domain.times import parse_time
+from barncount.v1.farms_pb2 import Farm
 
-_HEADING = "day,pen,species,count,low,high,book,difference,frames,model,resource,trust"
-_LONGEST_GAP = timedelta(days=92)  # Or one frame dated 1970 would add 20,000 blank rows.
+_HEADING = (
+    "day,pen,species,count,low,high,book,difference,frames,model,resource,trust,"
+    "farm,barn,book_at_start"
+)
 
 
 def daily_csv(
-    client: Client, farm: str, start: datetime | None, end: datetime | None, delimiter: str = ","
+    client: Client, farm: str | None, start: str | None, end: str | None, delimiter: str = ","
 ) -> bytes:
-    """With a byte order mark, so that Excel reads it as UTF-8. Every number is whole."""
-    rows = sorted(_rows(client, farm, start, end), key=lambda row: str(row[0]))
+    """Without a farm, all of the key's. `start` and `end` are as typed, in each farm's own time.
+
+    It has a byte order mark, so that Excel reads it as UTF-8. Every number is whole.
+    """
+    farms = [client.get_farm(farm)] if farm else client.list_farms()
+    rows = [row for each in farms for row in _rows(client, each, start, end)]
+    rows.sort(key=lambda row: str(row[0]))
     lines = [_HEADING.replace(",", delimiter), *(csv_line(row, delimiter) for row in rows)]
     return "".join(f"{line}\r\n" for line in lines).encode("utf-8-sig")
 
 
-def _rows(
-    client: Client, name: str, start: datetime | None, end: datetime | None
-) -> Iterator[list[object]]:
-    farm = client.get_farm(name)
-    for pen in farm.pens:
-        resource, following = f"{farm.name}/pens/{pen.id}", None
-        names = pen.id, SPECIES_NAMES[pen.species]
-        for day in client.period_counts(resource, "day", start, end):
-            date, seen = day.start_time.ToDatetime(ZoneInfo(farm.time_zone)).date(), day.estimate
-            # An unseen day is blank, not missing or 0.
-            while following and following < date <= following + _LONGEST_GAP:
-                yield [following, *names, *[None] * 5, 0, None, resource, None]
-                following += timedelta(days=1)
-            following = date + timedelta(days=1)
-            booked = optional(day, "expected_count")
-            difference = None if booked is None else seen.count - booked
-            figures = seen.count, seen.low, seen.high, booked, difference, seen.frames
-            yield [date, *names, *figures, " ".join(day.models), resource, enum_word(day, "trust")]
+def _rows(client: Client, farm: Farm, start: str | None, end: str | None) -> Iterator[list[object]]:
+    """An unseen day is blank, not missing or 0."""
+    zone = ZoneInfo(farm.time_zone)
+    span = [parse_time(text, zone) if text else None for text in (start, end)]
+    for row in map(proto_of, client.pen_days(farm.name, *span)):
+        day, seen = row.day, optional(row.day, "estimate")
+        yield [
+            day.start_time.ToDatetime(zone).date(),
+            last_part(row.pen),
+            SPECIES_NAMES[row.species],
+            *((seen.count, seen.low, seen.high) if seen else (None,) * 3),
+            optional(day, "expected_count"),
+            optional(day, "difference"),
+            day.estimate.frames,
+            " ".join(day.models),
+            row.pen,
+            seen and enum_word(day, "trust"),
+            last_part(farm.name),
+            row.barn,
+            optional(day, "expected_at_start"),
+        ]

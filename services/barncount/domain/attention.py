@@ -59,7 +59,7 @@ class HeadCount:
         if not self.difference:
             return "" if self.difference is None else "as in the book"
         more = "more" if self.difference > 0 else "fewer"
-        return f"{abs(self.difference):,} {more} than in the book"
+        return f"{abs(self.difference)} {more} than in the book"
 
     @property
     def notes(self) -> dict[str, str]:
@@ -116,7 +116,7 @@ def difference_in_period(count: int, booked: Iterable[int | None]) -> int | None
 
 def _is_off(estimate: Estimate, booked: int, bias: Bias | None) -> bool:
     if estimate.extrapolated:
-        return not estimate.low <= booked <= estimate.high
+        return estimate.rules_out(booked)
     return count_is_off([estimate.count], [booked], booked, bias) is True
 
 

@@ -174,11 +174,12 @@ class PenInventory(_message.Message):
     DIFFERENCE_FIELD_NUMBER: _builtins.int
     CONCERN_FIELD_NUMBER: _builtins.int
     BARN_FIELD_NUMBER: _builtins.int
+    MISSING_FLOORS_FIELD_NUMBER: _builtins.int
     pen: _builtins.str
     species: _common_pb2.Species.ValueType
     state: Global___PenInventory.State.ValueType
     reason: _builtins.str
-    """Why it is not fresh."""
+    """Why it is not fresh, or what a fresh estimate lacks."""
     expected_count: _builtins.int
     """By the herd book."""
     trust: Global___Trust.ValueType
@@ -212,6 +213,10 @@ class PenInventory(_message.Message):
     def paused_until(self) -> _timestamp_pb2.Timestamp:
         """When a pause ends. Unset where it lasts until animals are booked in."""
 
+    @_builtins.property
+    def missing_floors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The floors of a chicken house that its estimate had to do without."""
+
     def __init__(
         self,
         *,
@@ -230,10 +235,11 @@ class PenInventory(_message.Message):
         difference: _builtins.int | None = ...,
         concern: Global___Concern.ValueType = ...,
         barn: _builtins.str = ...,
+        missing_floors: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_difference", b"_difference", "_expected_count", b"_expected_count", "age", b"age", "as_of", b"as_of", "bias", b"bias", "difference", b"difference", "estimate", b"estimate", "expected_count", b"expected_count", "paused_until", b"paused_until"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_difference", b"_difference", "_expected_count", b"_expected_count", "age", b"age", "as_of", b"as_of", "barn", b"barn", "bias", b"bias", "concern", b"concern", "difference", b"difference", "estimate", b"estimate", "expected_count", b"expected_count", "paused_until", b"paused_until", "pen", b"pen", "reason", b"reason", "species", b"species", "state", b"state", "trust", b"trust", "trust_reasons", b"trust_reasons"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_difference", b"_difference", "_expected_count", b"_expected_count", "age", b"age", "as_of", b"as_of", "barn", b"barn", "bias", b"bias", "concern", b"concern", "difference", b"difference", "estimate", b"estimate", "expected_count", b"expected_count", "missing_floors", b"missing_floors", "paused_until", b"paused_until", "pen", b"pen", "reason", b"reason", "species", b"species", "state", b"state", "trust", b"trust", "trust_reasons", b"trust_reasons"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__difference: _TypeAlias = _typing.Literal["difference"]  # noqa: Y015
     _WhichOneofArgType__difference: _TypeAlias = _typing.Literal["_difference", b"_difference"]  # noqa: Y015
@@ -781,6 +787,7 @@ class FrameCount(_message.Message):
     VIEW_REVISION_FIELD_NUMBER: _builtins.int
     LOW_FIELD_NUMBER: _builtins.int
     HIGH_FIELD_NUMBER: _builtins.int
+    EXPECTED_COUNT_FIELD_NUMBER: _builtins.int
     camera: _builtins.str
     status: _common_pb2.FrameStatus.ValueType
     reason: _builtins.str
@@ -794,6 +801,8 @@ class FrameCount(_message.Message):
     low: _builtins.int
     """A 90% range for the animals in this view. Unset in frames that an earlier release counted."""
     high: _builtins.int
+    expected_count: _builtins.int
+    """What the herd book had for the whole pen at the capture time."""
     @_builtins.property
     def capture_time(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
@@ -809,19 +818,24 @@ class FrameCount(_message.Message):
         view_revision: _builtins.int = ...,
         low: _builtins.int | None = ...,
         high: _builtins.int | None = ...,
+        expected_count: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_high", b"_high", "_low", b"_low", "capture_time", b"capture_time", "count", b"count", "high", b"high", "low", b"low"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_expected_count", b"_expected_count", "_high", b"_high", "_low", b"_low", "capture_time", b"capture_time", "count", b"count", "expected_count", b"expected_count", "high", b"high", "low", b"low"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_high", b"_high", "_low", b"_low", "camera", b"camera", "capture_time", b"capture_time", "count", b"count", "floor", b"floor", "high", b"high", "low", b"low", "model", b"model", "reason", b"reason", "status", b"status", "view_revision", b"view_revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_expected_count", b"_expected_count", "_high", b"_high", "_low", b"_low", "camera", b"camera", "capture_time", b"capture_time", "count", b"count", "expected_count", b"expected_count", "floor", b"floor", "high", b"high", "low", b"low", "model", b"model", "reason", b"reason", "status", b"status", "view_revision", b"view_revision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__count: _TypeAlias = _typing.Literal["count"]  # noqa: Y015
     _WhichOneofArgType__count: _TypeAlias = _typing.Literal["_count", b"_count"]  # noqa: Y015
+    _WhichOneofReturnType__expected_count: _TypeAlias = _typing.Literal["expected_count"]  # noqa: Y015
+    _WhichOneofArgType__expected_count: _TypeAlias = _typing.Literal["_expected_count", b"_expected_count"]  # noqa: Y015
     _WhichOneofReturnType__high: _TypeAlias = _typing.Literal["high"]  # noqa: Y015
     _WhichOneofArgType__high: _TypeAlias = _typing.Literal["_high", b"_high"]  # noqa: Y015
     _WhichOneofReturnType__low: _TypeAlias = _typing.Literal["low"]  # noqa: Y015
     _WhichOneofArgType__low: _TypeAlias = _typing.Literal["_low", b"_low"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__count) -> _WhichOneofReturnType__count | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__expected_count) -> _WhichOneofReturnType__expected_count | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__high) -> _WhichOneofReturnType__high | None: ...
     @_typing.overload

@@ -127,7 +127,8 @@ class AggregationServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListFrameCounts(self, request, context):
-        """What each view of a pen counted in each frame, oldest first. A removed pen has its history too.
+        """What each view of a pen counted in each frame, by default oldest first. A removed pen has
+        its history too.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

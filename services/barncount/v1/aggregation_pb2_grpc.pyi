@@ -44,7 +44,9 @@ class AggregationServiceStub:
     WatchInventory: _grpc.UnaryStreamMultiCallable[_aggregation_pb2.WatchInventoryRequest, _aggregation_pb2.WatchInventoryResponse]
     """A farm's pens now, and then those that change. It runs until it is cancelled."""
     ListFrameCounts: _grpc.UnaryUnaryMultiCallable[_aggregation_pb2.ListFrameCountsRequest, _aggregation_pb2.ListFrameCountsResponse]
-    """What each view of a pen counted in each frame, oldest first. A removed pen has its history too."""
+    """What each view of a pen counted in each frame, by default oldest first. A removed pen has
+    its history too.
+    """
     ListPeriodCounts: _grpc.UnaryUnaryMultiCallable[_aggregation_pb2.ListPeriodCountsRequest, _aggregation_pb2.ListPeriodCountsResponse]
     """A pen's hours or days, oldest first. One in which it was never seen whole is left out."""
     ListPenDays: _grpc.UnaryUnaryMultiCallable[_aggregation_pb2.ListPenDaysRequest, _aggregation_pb2.ListPenDaysResponse]
@@ -72,7 +74,9 @@ class AggregationServiceAsyncStub(AggregationServiceStub):
     WatchInventory: _aio.UnaryStreamMultiCallable[_aggregation_pb2.WatchInventoryRequest, _aggregation_pb2.WatchInventoryResponse]  # type: ignore[assignment]
     """A farm's pens now, and then those that change. It runs until it is cancelled."""
     ListFrameCounts: _aio.UnaryUnaryMultiCallable[_aggregation_pb2.ListFrameCountsRequest, _aggregation_pb2.ListFrameCountsResponse]  # type: ignore[assignment]
-    """What each view of a pen counted in each frame, oldest first. A removed pen has its history too."""
+    """What each view of a pen counted in each frame, by default oldest first. A removed pen has
+    its history too.
+    """
     ListPeriodCounts: _aio.UnaryUnaryMultiCallable[_aggregation_pb2.ListPeriodCountsRequest, _aggregation_pb2.ListPeriodCountsResponse]  # type: ignore[assignment]
     """A pen's hours or days, oldest first. One in which it was never seen whole is left out."""
     ListPenDays: _aio.UnaryUnaryMultiCallable[_aggregation_pb2.ListPenDaysRequest, _aggregation_pb2.ListPenDaysResponse]  # type: ignore[assignment]
@@ -133,7 +137,9 @@ class AggregationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _aggregation_pb2.ListFrameCountsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_aggregation_pb2.ListFrameCountsResponse, _abc.Awaitable[_aggregation_pb2.ListFrameCountsResponse]]:
-        """What each view of a pen counted in each frame, oldest first. A removed pen has its history too."""
+        """What each view of a pen counted in each frame, by default oldest first. A removed pen has
+        its history too.
+        """
 
     @_abc_1.abstractmethod
     def ListPeriodCounts(

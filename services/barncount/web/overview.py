@@ -1,30 +1,38 @@
 """All farms, and one farm, with what needs attention first."""
 
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from urllib.parse import quote
 
 from starlette.responses import Response
 
+from barncount.client.attention import read_head_count, read_standing
 from barncount.client.export import daily_csv
 from barncount.common.errors import ServiceError
 from barncount.common.fields import last_part
-from barncount.v1.aggregation_pb2 import TRUST_DOUBTFUL, PenInventory
-from barncount.v1.alerts_pb2 import Alert
+from barncount.domain.attention import head_counts, worst_first
+from barncount.v1.aggregation_pb2 import PenInventory
 from barncount.v1.farms_pb2 import CameraState
 from barncount.web.visit import Visit
 
+_PENS_SHOWN = 10
+
 
 def farms(visit: Visit) -> Response:
-    alerts: dict[str, list[Alert]] = defaultdict(list)
-    for alert in visit.client.alerts.of():
-        alerts[alert.name.rpartition("/alerts/")[0]].append(alert)
-    found = list(visit.client.farm_inventories())
-    if len(found) == 1 and "all" not in visit.query:
-        return visit.go_to("/farm", farm=last_part(found[0].farm))
-    found.sort(key=lambda each: (not alerts[each.farm], all(map(_is_fine, each.pens))))
-    return visit.page("farms", farms=found, alerts=alerts)
+    overview = visit.client.overview()
+    if len(overview.farms) == 1 and "all" not in visit.query:
+        return visit.go_to("/farm", farm=last_part(overview.farms[0].farm))
+    alerts = Counter(alert.name.rpartition("/alerts/")[0] for alert in visit.client.alerts.of())
+    found, pens = sorted(overview.farms, key=lambda each: not alerts[each.farm]), overview.attention
+    return visit.page(
+        "farms",
+        totals=[read_head_count(count) for count in overview.head_counts],
+        concerning=len(pens),
+        attention=pens if "attention" in visit.query else pens[:_PENS_SHOWN],
+        farms={each.farm: [read_head_count(c) for c in each.head_counts] for each in found},
+        alerts=alerts,
+    )
 
 
 def farm(visit: Visit) -> Response:
@@ -35,6 +43,9 @@ def farm(visit: Visit) -> Response:
     offers = []
     with suppress(ServiceError):  # The counts are shown even while the training service is down.
         offers = [model for model in client.models.of(name) if model.offered_instead_of]
+    barns = defaultdict(list)
+    for pen in sorted(inventory.pens, key=lambda pen: (pen.pen not in subjects, _rank(pen))):
+        barns[pen.barn].append(pen)
     return visit.page(
         "farm",
         offers=offers,
@@ -45,8 +56,8 @@ def farm(visit: Visit) -> Response:
             c for c in cameras if c.state != CameraState.STATE_ONLINE and c.camera not in subjects
         ],
         wrong_clocks=[camera for camera in cameras if camera.clock_error_seconds],
-        pens=sorted(inventory.pens, key=lambda pen: (pen.pen not in subjects, _is_fine(pen))),
-        totals=inventory.totals,
+        barns=[(barn, own, head_counts(map(read_standing, own))) for barn, own in barns.items()],
+        totals=[read_head_count(count) for count in inventory.head_counts],
     )
 
 
@@ -65,11 +76,12 @@ def accept_view(visit: Visit) -> Response:
 
 
 def export(visit: Visit) -> Response:
+    farm = visit.farm.name if "farm" in visit.query else None
     delimiter = ";" if "semicolons" in visit.query else ","
     content = daily_csv(
-        visit.client, visit.farm.name, visit.moment("from"), visit.moment("to"), delimiter
+        visit.client, farm, visit.query.get("from"), visit.query.get("to"), delimiter
     )
-    name = quote(f"barncount-{visit.query['farm']}.csv", safe="")
+    name = quote(f"barncount-{visit.query.get('farm', 'farms')}.csv", safe="")
     return Response(
         content,
         media_type="text/csv",
@@ -77,6 +89,6 @@ def export(visit: Visit) -> Response:
     )
 
 
-def _is_fine(pen: PenInventory) -> bool:
-    is_current = pen.state in (PenInventory.STATE_FRESH, PenInventory.STATE_PAUSED)
-    return is_current and pen.trust != TRUST_DOUBTFUL
+def _rank(pen: PenInventory) -> tuple[float, ...]:
+    """The pens that are fine keep their places, however their counts waver."""
+    return (0, *worst_first(read_standing(pen))) if pen.concern else (1,)

@@ -1,40 +1,50 @@
 """One pen: its history, and the pictures behind it."""
 
-from collections import defaultdict
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import islice
+from itertools import islice, pairwise
 
 from starlette.responses import Response
 
 from barncount.common.errors import ServiceError
 from barncount.common.fields import last_part, optional
-from barncount.v1.aggregation_pb2 import TRUST_DOUBTFUL, FrameCount, PenInventory, TrustReason
+from barncount.v1.aggregation_pb2 import TRUST_DOUBTFUL, FrameCount, PeriodCount, TrustReason
 from barncount.vision.picture import Picture, encode_jpeg
 from barncount.web import book
 from barncount.web.plot import Plot, Point
 from barncount.web.visit import Visit
 
 _SPANS = {"frame": timedelta(minutes=30), "hour": timedelta(days=3), "day": timedelta(days=90)}
-_MAX_FRAMES, _FRAMES_SHOWN, _PICTURE_SIDE = 5000, 120, 1600
+_MAX_FRAMES, _FRAMES_SHOWN, _DAYS_SHOWN, _PICTURE_SIDE = 1000, 120, 14, 1600
 
 
 def pen(visit: Visit) -> Response:
-    inventory = visit.client.pen_inventory(name := visit.child("pen"))
+    client, name = visit.client, visit.child("pen")
+    inventory = client.pen_inventory(name)
     latest = inventory.as_of.ToDatetime(UTC) if inventory.HasField("as_of") else datetime.now(UTC)
-    hours = _periods(visit, name, "hour", latest)
+    hours = list(client.period_counts(name, "hour", latest - _SPANS["hour"]))
+    days = list(client.period_counts(name, "day", latest - _SPANS["day"]))
     by = visit.query.get("by") or ("hour" if len(hours) > 3 else "frame")
     if by not in _SPANS:
         raise ServiceError("INVALID_ARGUMENT", "history is by frame, hour or day")
+
+    views = [v for camera in visit.farm.cameras for v in camera.views if v.pen == last_part(name)]
+    recent = _newest_frames(visit, name, latest - _SPANS["frame"], None)
     if by == "frame":
-        points = _frames(visit, inventory, latest)
+        # After hours in the dark, the last counts are not among the newest frames.
+        shown = _counted(recent) or _counted(_frames_up_to(visit, name, latest))
+        floors = {view.floor for view in views} | {frame.floor for frame in shown}
+        is_part = inventory.estimate.extrapolated or len(floors) > 1
+        points = _frame_points(visit, shown[:_FRAMES_SHOWN], is_part)
     else:
-        points = hours if by == "hour" else _periods(visit, name, by, latest)
+        points = [_period_point(visit, each) for each in (hours if by == "hour" else days)]
+
     start, end = visit.moment("from"), visit.moment("to")
-    around = (start, end) if start else (latest - _SPANS["frame"], None)
-    frames = list(islice(visit.client.frame_counts(name, *around), _MAX_FRAMES))
-    pictures = _typical(frames) if start else list({f.camera: f for f in frames}.values())
-    own = (c for c in visit.farm.cameras if any(v.pen == last_part(name) for v in c.views))
-    subjects = {name, *(f"{visit.farm.name}/cameras/{camera.id}" for camera in own)}
+    if start and end and by != "frame":
+        pictures = client.typical_frames(name, start, end)
+    else:
+        frames = _frames_up_to(visit, name, start) if start else recent
+        pictures = list({(f.camera, f.floor): f for f in reversed(frames)}.values())
     return visit.page(
         "pen",
         pen=inventory,
@@ -44,9 +54,10 @@ def pen(visit: Visit) -> Response:
         by=by,
         plot=Plot.of(points) if points else None,
         chosen=start,
-        pictures=pictures,
-        days=_periods(visit, name, "day", latest)[:-15:-1],
-        alerts=[a for a in visit.client.alerts.of(visit.farm.name) if a.subject in subjects],
+        pictures=sorted(pictures, key=lambda frame: (frame.camera, frame.floor)),
+        is_one_view=len(views) == 1 and not inventory.estimate.extrapolated,
+        days=days[::-1][:_DAYS_SHOWN],
+        alerts=[alert for alert in client.alerts.of(visit.farm.name) if name in alert.pens],
         **book.card(visit, name),
     )
 
@@ -64,48 +75,47 @@ def picture(visit: Visit) -> Response:
     return Response(image, media_type="image/jpeg")
 
 
-def _periods(visit: Visit, name: str, by: str, latest: datetime) -> list[Point]:
-    found = visit.client.period_counts(name, "day" if by == "day" else "hour", latest - _SPANS[by])
-    return [
-        Point(
-            each.start_time.ToDatetime(visit.zone),
-            each.end_time.ToDatetime(visit.zone),
-            each.estimate.count,
-            each.estimate.low,
-            each.estimate.high,
-            optional(each, "expected_count"),
-            each.trust == TRUST_DOUBTFUL,
-        )
-        for each in found
-    ]
+def _newest_frames(
+    visit: Visit, pen: str, start: datetime, end: datetime | None
+) -> list[FrameCount]:
+    return list(islice(visit.client.frame_counts(pen, start, end, newest_first=True), _MAX_FRAMES))
 
 
-def _frames(visit: Visit, inventory: PenInventory, latest: datetime) -> list[Point]:
-    found = list(
-        islice(visit.client.frame_counts(inventory.pen, latest - _SPANS["frame"]), _MAX_FRAMES)
+def _frames_up_to(visit: Visit, pen: str, last: datetime) -> list[FrameCount]:
+    return _newest_frames(visit, pen, last - _SPANS["frame"], last + timedelta(microseconds=1))
+
+
+def _counted(frames: Sequence[FrameCount]) -> list[FrameCount]:
+    return [frame for frame in frames if frame.HasField("count")]
+
+
+def _period_point(visit: Visit, period: PeriodCount) -> Point:
+    return Point(
+        period.start_time.ToDatetime(visit.zone),
+        period.end_time.ToDatetime(visit.zone),
+        period.estimate.count,
+        period.estimate.low,
+        period.estimate.high,
+        optional(period, "expected_count"),
+        period.trust == TRUST_DOUBTFUL,
     )
-    counts = {
-        f.capture_time.ToDatetime(UTC): (f.count, f.low or 0, f.high or 0)
-        if f.HasField("low")
-        else (f.count,) * 3
-        for f in found[-_FRAMES_SHOWN:]
-        if f.HasField("count")
-    }
-    # A frame of one floor counts only part of the pen, so it can't be compared with the book.
-    booked = None if any(frame.floor for frame in found) else optional(inventory, "expected_count")
-    times = list(counts)
+
+
+def _frame_points(visit: Visit, frames: Sequence[FrameCount], is_part: bool) -> list[Point]:
+    """`frames` has the newest first. A part of the pen can't be compared with the book."""
+    times = sorted({frame.capture_time.ToDatetime(UTC) for frame in frames})
     last_gap = times[-1] - times[-2] if len(times) > 1 else timedelta(seconds=1)
-    ends, zone = [*times[1:], *(time + last_gap for time in times[-1:])], visit.zone
-    return [
-        Point(start.astimezone(zone), end.astimezone(zone), count, low, high, booked)
-        for (start, (count, low, high)), end in zip(counts.items(), ends, strict=True)
-    ]
-
-
-def _typical(frames: list[FrameCount]) -> list[FrameCount]:
-    """For each camera, a frame with its median count."""
-    by_camera = defaultdict(list)
-    for frame in frames:
-        if frame.HasField("count"):
-            by_camera[frame.camera].append(frame)
-    return [sorted(own, key=lambda frame: frame.count)[len(own) // 2] for own in by_camera.values()]
+    ends, points = dict(pairwise(times)), []
+    for frame in reversed(frames):
+        start, camera = frame.capture_time.ToDatetime(UTC), last_part(frame.camera)
+        points.append(
+            Point(
+                start.astimezone(visit.zone),
+                ends.get(start, start + last_gap).astimezone(visit.zone),
+                frame.count,
+                *((frame.low, frame.high) if frame.HasField("low") else (frame.count, frame.count)),
+                booked=None if is_part else optional(frame, "expected_count"),
+                series=f"{camera}, floor {frame.floor}" if frame.floor else camera,
+            )
+        )
+    return points

@@ -15,11 +15,13 @@ class Point:
     high: int
     booked: int | None
     doubtful: bool = False
+    series: str = "camera"
 
 
 @dataclass(frozen=True)
 class Plot:
     points: Sequence[Point]
+    series: Sequence[str]
     levels: range
     first: float
     last: float
@@ -31,7 +33,8 @@ class Plot:
         power = 10 ** max(0, math.floor(math.log10((high - low) / 5)))
         step = next(power * factor for factor in (1, 2, 5, 10) if power * factor * 5 >= high - low)
         levels = range(low // step * step, high + step, step)
-        return cls(points, levels, points[0].start.timestamp(), points[-1].end.timestamp())
+        series = sorted({point.series for point in points})
+        return cls(points, series, levels, points[0].start.timestamp(), points[-1].end.timestamp())
 
     def x(self, moment: datetime) -> float:
         return round(100 * (moment.timestamp() - self.first) / (self.last - self.first), 2)

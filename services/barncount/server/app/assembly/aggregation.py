@@ -9,16 +9,18 @@ from barncount.server.services.aggregation.gauges import measure_estate, measure
 from barncount.server.services.aggregation.rollups import keep_up
 from barncount.server.services.aggregation.service import AggregationService
 from barncount.server.services.aggregation.watching import Watchers
+from barncount.server.services.houses.service import HouseService
 
 
 def assemble(on: Backends) -> Assembly:
     watchers = Watchers(on.database)
+    houses = HouseService(on.database, on.objects)
     gauges = [
         Loop("work gauges", partial(measure_work, on.database), rest=10),
         Loop("estate gauges", partial(measure_estate, on.database, on.registry), rest=60),
     ]
     return Assembly(
-        [AggregationService(on.database, on.objects, watchers)],
+        [AggregationService(on.database, on.objects, watchers), houses],
         [
             notifications.listener(on.redis, notifications.PENS_CHANGED, watchers.hear),
             # A reader refreshes the hours that it asks for; this only keeps that quick.

@@ -1,8 +1,10 @@
 """A pen's counts frame by frame, and the frames that stand for an hour or a day."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from barncount.client.wire import STATUSES, timestamp
+from barncount.domain.book import Entry, balance_at
 from barncount.domain.estimate import estimate_day, estimate_pen
 from barncount.domain.inventory import hour_window
 from barncount.domain.names import camera_name
@@ -15,7 +17,7 @@ from barncount.server.store.lookup import PenRow, view_revisions
 from barncount.v1 import aggregation_pb2 as pb
 
 
-def frame_message(farm: str, row: FrameCount) -> pb.FrameCount:
+def frame_message(farm: str, book: Sequence[Entry], row: FrameCount) -> pb.FrameCount:
     # A frame is counted for a camera's other pens while one of them is paused.
     if row.status == "counted" and row.animals is None:
         row = replace(row, status="unusable", reason=PAUSED)
@@ -30,6 +32,7 @@ def frame_message(farm: str, row: FrameCount) -> pb.FrameCount:
         floor=row.floor,
         model=row.model,
         view_revision=row.revision,
+        expected_count=balance_at(book, row.captured_at),
     )
 
 

@@ -89,6 +89,7 @@ def _message(found: PenNow, moment: Micros) -> pb.PenInventory:
         difference=standing.difference,
         concern=concern_value(standing.concern),
         barn=pen.barn,
+        missing_floors=inventory.missing,
     )
     if inventory.estimate and inventory.as_of:
         message.estimate.CopyFrom(estimate_message(inventory.estimate, pen.floor_area_m2))

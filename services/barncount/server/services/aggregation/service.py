@@ -14,6 +14,7 @@ from barncount.server.services.aggregation.periods import PenPast, list_pen_days
 from barncount.server.services.aggregation.pictures import Drawn, find_picture
 from barncount.server.services.aggregation.rollups import list_days, list_hours
 from barncount.server.services.aggregation.watching import Watchers
+from barncount.server.store.book import entries_of
 from barncount.server.store.counts import frame_counts
 from barncount.server.store.database import Database
 from barncount.server.store.lookup import farms_after, find_farm, find_pen, not_found
@@ -90,8 +91,9 @@ class AggregationService:
         with self._database.read() as connection:
             pen = find_pen(connection, farm, name)
             found = frame_counts(connection, pen.id, *between, page.limit, is_backwards)
+            book = entries_of(connection, pen.id)
         rows, token = page.cut(found, lambda row: (row.captured_at, row.view_id))
-        counts = [frame_message(farm, row) for row in rows]
+        counts = [frame_message(farm, book, row) for row in rows]
         return pb.ListFrameCountsResponse(counts=counts, next_page_token=token)
 
     @needs("read")
@@ -133,8 +135,9 @@ class AggregationService:
         (farm, name), (start, end) = grant.child(request.pen, "pen"), span_of(request)
         with self._database.read() as connection:
             pen = find_pen(connection, farm, name)
+            book = entries_of(connection, pen.id)
         found = typical_frames(self._database, pen, start, end)
-        return pb.GetTypicalFramesResponse(counts=[frame_message(farm, row) for row in found])
+        return pb.GetTypicalFramesResponse(counts=[frame_message(farm, book, row) for row in found])
 
     @needs("read")
     def get_picture(self, request: pb.GetPictureRequest, grant: Grant) -> pb.GetPictureResponse:
