@@ -3,6 +3,7 @@
 from starlette.responses import Response
 
 from barncount.client.people import roles_by_farm
+from barncount.client.wire import is_loopback
 from barncount.common.errors import ServiceError
 from barncount.domain.access import ALL_FARMS, PERSONAL_ROLES, Role
 from barncount.web.visit import Visit
@@ -48,7 +49,9 @@ def new_link(visit: Visit) -> Response:
 def link(visit: Visit) -> Response:
     token = visit.query.get("token", "")
     found = visit.client.sessions.invitation(token)
-    return visit.page("link", invitation=found, roles=roles_by_farm(found.roles), token=token)
+    is_local = is_loopback(visit.request.url.hostname or "")
+    roles = roles_by_farm(found.roles)
+    return visit.page("link", invitation=found, roles=roles, token=token, is_local=is_local)
 
 
 def save_roles(visit: Visit) -> Response:

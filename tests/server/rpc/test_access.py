@@ -1,4 +1,4 @@
-"""Every call in the protos, with no key, the wrong role and another farm's key."""
+"""Every call in the protos, with no key, the wrong role and another farm's key or role."""
 
 import importlib
 import time
@@ -10,9 +10,11 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from tests.conftest import ROOT
 from tests.installations import ago, new_farm, picture, refused
+from tests.people import join
 
 FARM, OTHER = "farms/guarded", "farms/neighbour"
 PEN, CAMERA = f"{FARM}/pens/pen", f"{FARM}/cameras/cam"
+READER = {"farms": {FARM: "ROLE_READ"}}
 METHODS = {
     method.name: method
     for proto in sorted(ROOT.glob("protos/barncount/v1/*.proto"))
@@ -51,8 +53,8 @@ CALLS = {
     "ExportFrames": ("read", {"camera": f"{CAMERA}-x"}),
     "GetCorrection": ("read", {"camera": CAMERA}),
     "ListCorrections": ("read", {"scope": PEN}),
-    "SaveCorrection": ("manage", {"correction": {"camera": CAMERA}}),
-    "DeleteCorrection": ("manage", {"camera": CAMERA}),
+    "SaveCorrection": ("keep", {"correction": {"camera": CAMERA}}),
+    "DeleteCorrection": ("keep", {"camera": CAMERA}),
     "UploadDataset": ("manage", {"dataset": {"name": f"{FARM}/datasets/x"}}),
     "DeleteDataset": ("manage", {"name": f"{FARM}/datasets/x"}),
     "StartRun": ("manage", {"spec": {"dataset": f"{FARM}/datasets/x"}}),
@@ -69,18 +71,43 @@ CALLS = {
     },
     "GetOwnKey": ("read", None),
     "ReportGateway": ("ingest", {"farm": FARM}),
-    "RecordEntry": ("manage", {"entry": {"pen": PEN}}),
+    "RecordEntry": ("keep", {"entry": {"pen": PEN}}),
     "ListEntries": ("read", {"pen": PEN}),
-    "DeleteEntry": ("manage", {"name": f"{FARM}/entries/999999"}),
-    **dict.fromkeys(("PausePen", "ResumePen"), ("manage", {"pen": f"{PEN}-x"})),
+    "DeleteEntry": ("keep", {"name": f"{FARM}/entries/999999"}),
+    **dict.fromkeys(("PausePen", "ResumePen"), ("keep", {"pen": f"{PEN}-x"})),
     "AcceptView": ("manage", {"camera": f"{CAMERA}-x"}),
     "ListAlerts": ("read", {"farm": FARM}),
-    "AcknowledgeAlert": ("manage", {"name": f"{FARM}/alerts/999999"}),
+    "AcknowledgeAlert": ("keep", {"name": f"{FARM}/alerts/999999"}),
     "CreateWebhook": ("manage", {"farm": FARM}),
     "ListWebhooks": ("manage", {"farm": FARM}),
     "DeleteWebhook": ("manage", {"name": f"{FARM}/webhooks/999999"}),
     **dict.fromkeys(("GetJob", "GetFile", "PutFile", "ReportProgress", "FinishJob"), ("job", {})),
+    **dict.fromkeys(("GetOverview", "ListPenDays", "ListAuditEvents"), ("read", {"farm": FARM})),
+    **dict.fromkeys(
+        ("GetTypicalFrames", "ListHousePeriods", "GetFloorMap"), ("read", {"pen": PEN})
+    ),
+    "CreateDestination": ("manage", {"destination": {"farm": FARM}}),
+    "ListDestinations": ("manage", {"farm": FARM}),
+    "UpdateDestination": ("manage", {"destination": {"name": f"{FARM}/destinations/999999"}}),
+    "TestDestination": ("manage", {"name": f"{FARM}/destinations/999999"}),
+    "DeleteDestination": ("manage", {"name": f"{FARM}/destinations/999999"}),
+    "InvitePerson": ("manage", {"address": "a@example.com", "roles": READER}),
+    "SetRole": ("manage", {"address": "a@example.com", "roles": READER}),
+    "RemovePerson": ("manage", {"address": "b@example.com", "farms": [FARM]}),
+    "ListPeople": ("manage", None),
+    "GetCaller": ("read", None),
 }
+# These act on the caller's own session. The tests of people cover them.
+OWN_SESSION = {"SignInWithKey", "ChangePassword", "SignOut"}
+OPEN_TO_ALL = {"GetSignInOptions", "SignIn", "StartProviderSignIn", "FinishProviderSignIn"}
+OPEN_TO_ALL |= {"GetInvitation", "AcceptInvitation"}
+INCLUDED = {
+    "ingest": {"ingest"},
+    "read": {"read"},
+    "keep": {"read", "keep"},
+    "manage": {"ingest", "read", "keep", "manage"},
+}
+ALLOWED, DENIED = ("OK", "NOT_FOUND", "INVALID_ARGUMENT"), ("PERMISSION_DENIED",)
 
 
 @pytest.fixture(scope="module")
@@ -88,9 +115,7 @@ def keys(up):
     with up.client() as admin:
         for farm in (FARM, OTHER):
             new_farm(admin, name=farm)
-        made = {
-            role: admin.create_key(role, [FARM]).secret for role in ("ingest", "read", "manage")
-        }
+        made = {role: admin.create_key(role, [FARM]).secret for role in INCLUDED}
         revoked = admin.create_key("manage", [FARM], label="guarded")
         admin.revoke_key(revoked.key.name)
         CALLS["RevokeKey"][1]["name"] = revoked.key.name
@@ -98,6 +123,14 @@ def keys(up):
             "other": admin.create_key("manage", [OTHER]).secret,
             "revoked": revoked.secret,
         }
+
+
+@pytest.fixture(scope="module")
+def people(up, keys):
+    """Sessions of people who manage the other farm, by their role on this one."""
+    with up.client() as admin:
+        roles = ("read", "keep", "manage")
+        return {role: join(admin, {OTHER: "manage", FARM: role})[1] for role in roles}
 
 
 def call(up, name, key):
@@ -109,7 +142,7 @@ def call(up, name, key):
     with grpc.insecure_channel(up.address) as channel:
         path = f"/{method.containing_service.full_name}/{name}"
         stub = channel.stream_stream(path, request.SerializeToString, response.FromString)
-        message = json_format.ParseDict(CALLS[name][1] or {}, request())
+        message = json_format.ParseDict((name in CALLS and CALLS[name][1]) or {}, request())
         metadata = [("authorization", f"Bearer {key}")] if key else []
         try:
             first = next(stub(iter([message]), metadata=metadata, timeout=60))
@@ -119,24 +152,34 @@ def call(up, name, key):
     return code.name, str(first)
 
 
-@pytest.mark.parametrize("name", METHODS)
-def test_each_call_needs_a_key_with_its_role_and_farm(up, keys, name):
+@pytest.mark.parametrize("name", sorted(METHODS.keys() - OWN_SESSION - OPEN_TO_ALL))
+def test_each_call_needs_a_key_with_its_role_and_farm(up, keys, people, name):
     role, request = CALLS[name]
     for key in (None, "bck_guessed", keys["revoked"]):
         assert call(up, name, key)[0] == "UNAUTHENTICATED"
-    for held in ("ingest", "read", "manage"):
-        allowed = held in (role, "manage") and role != "job"
-        expected = ("OK", "NOT_FOUND", "INVALID_ARGUMENT") if allowed else ("PERMISSION_DENIED",)
-        assert call(up, name, keys[held])[0] in expected
+    for held, included in INCLUDED.items():
+        assert call(up, name, keys[held])[0] in (ALLOWED if role in included else DENIED)
     status, reply = call(up, name, keys["other"])
     if request is not None:
         assert status == "PERMISSION_DENIED"
     else:
         assert "guarded" not in reply
-        assert ("neighbour" in reply) == name.startswith(("List", "GetOwn"))
+        assert ("neighbour" in reply) == name.startswith(("List", "GetOwn", "GetCaller"))
 
 
-def test_only_the_health_check_needs_no_key(up):
+@pytest.mark.parametrize("name", sorted(METHODS.keys() - OWN_SESSION - OPEN_TO_ALL))
+def test_a_persons_role_on_one_farm_gives_nothing_on_another(up, people, name):
+    role, request = CALLS[name]
+    for held, token in people.items():
+        status, reply = call(up, name, token)
+        if request is None:
+            assert ("guarded" in reply) == (role in INCLUDED[held])
+        else:
+            assert status in (ALLOWED if role in INCLUDED[held] else DENIED)
+
+
+def test_only_signing_in_and_the_health_check_need_no_key(up):
+    assert {name for name in METHODS if call(up, name, None)[0] != "UNAUTHENTICATED"} == OPEN_TO_ALL
     with grpc.insecure_channel(up.address) as channel:
         request = health_pb2.HealthCheckRequest(service="barncount.v1.PigService")
         reply = health_pb2_grpc.HealthStub(channel).Check(request)
