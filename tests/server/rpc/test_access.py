@@ -35,7 +35,7 @@ CALLS = {
     "DeletePen": ("manage", {"name": f"{PEN}-x"}),
     "DeleteCamera": ("manage", {"name": f"{CAMERA}-x"}),
     "ListCameraStates": ("read", {"farm": FARM}),
-    "CreateKey": ("manage", {"key": {"role": "ROLE_READ", "farms": [FARM]}}),
+    "CreateKey": ("manage", {"key": {"role": "ROLE_INGEST", "farms": [FARM]}}),
     "ListKeys": ("manage", None),
     "RevokeKey": ("manage", {"name": "made by the test"}),
     "SendFrame": ("ingest", {"frame": {"camera": CAMERA}}),
@@ -86,17 +86,21 @@ CALLS = {
     **dict.fromkeys(
         ("GetTypicalFrames", "ListHousePeriods", "GetFloorMap"), ("read", {"pen": PEN})
     ),
-    "CreateDestination": ("manage", {"destination": {"farm": FARM}}),
+    "CreateDestination": ("manage", {"destination": {"farms": [FARM]}}),
     "ListDestinations": ("manage", {"farm": FARM}),
-    "UpdateDestination": ("manage", {"destination": {"name": f"{FARM}/destinations/999999"}}),
-    "TestDestination": ("manage", {"name": f"{FARM}/destinations/999999"}),
-    "DeleteDestination": ("manage", {"name": f"{FARM}/destinations/999999"}),
+    "UpdateDestination": ("manage", {"destination": {"name": "destinations/999999"}}),
+    **dict.fromkeys(
+        ("TestDestination", "DeleteDestination"), ("manage", {"name": "destinations/999999"})
+    ),
+    "ImportEntries": ("keep", {}),
     "InvitePerson": ("manage", {"address": "a@example.com", "roles": READER}),
     "SetRole": ("manage", {"address": "a@example.com", "roles": READER}),
     "RemovePerson": ("manage", {"address": "b@example.com", "farms": [FARM]}),
     "ListPeople": ("manage", None),
     "GetCaller": ("read", None),
 }
+# These refuse another farm in other ways, which their own tests cover.
+NO_FARM_IN_REQUEST = {"UpdateDestination", "TestDestination", "DeleteDestination", "ImportEntries"}
 # These act on the caller's own session. The tests of people cover them.
 OWN_SESSION = {"SignInWithKey", "ChangePassword", "SignOut"}
 OPEN_TO_ALL = {"GetSignInOptions", "SignIn", "StartProviderSignIn", "FinishProviderSignIn"}
@@ -107,7 +111,8 @@ INCLUDED = {
     "keep": {"read", "keep"},
     "manage": {"ingest", "read", "keep", "manage"},
 }
-ALLOWED, DENIED = ("OK", "NOT_FOUND", "INVALID_ARGUMENT"), ("PERMISSION_DENIED",)
+ALLOWED = ("OK", "NOT_FOUND", "INVALID_ARGUMENT", "FAILED_PRECONDITION")
+DENIED = ("PERMISSION_DENIED",)
 
 
 @pytest.fixture(scope="module")
@@ -159,6 +164,8 @@ def test_each_call_needs_a_key_with_its_role_and_farm(up, keys, people, name):
         assert call(up, name, key)[0] == "UNAUTHENTICATED"
     for held, included in INCLUDED.items():
         assert call(up, name, keys[held])[0] in (ALLOWED if role in included else DENIED)
+    if name in NO_FARM_IN_REQUEST:
+        return
     status, reply = call(up, name, keys["other"])
     if request is not None:
         assert status == "PERMISSION_DENIED"
@@ -167,7 +174,9 @@ def test_each_call_needs_a_key_with_its_role_and_farm(up, keys, people, name):
         assert ("neighbour" in reply) == name.startswith(("List", "GetOwn", "GetCaller"))
 
 
-@pytest.mark.parametrize("name", sorted(METHODS.keys() - OWN_SESSION - OPEN_TO_ALL))
+@pytest.mark.parametrize(
+    "name", sorted(METHODS.keys() - OWN_SESSION - OPEN_TO_ALL - NO_FARM_IN_REQUEST)
+)
 def test_a_persons_role_on_one_farm_gives_nothing_on_another(up, people, name):
     role, request = CALLS[name]
     for held, token in people.items():
