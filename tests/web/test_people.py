@@ -183,6 +183,14 @@ def test_a_password_is_changed_forgotten_and_reset(up, phone, client):
     follow(page, "Account")
     expect(page.locator("main")).to_contain_text(address)
 
+    page.context.clear_cookies()
+    type_in(page, "Current password", PASSWORD)
+    choose_password(page, "this one is never saved")
+    expect(page.locator(".notice")).to_contain_text("that was not saved")
+    page.wait_for_load_state()
+    sign_in(page, address)
+    expect(page.get_by_role("heading", name="Your account")).to_be_visible()
+
 
 def test_the_cookie_is_never_a_key_and_a_sign_in_stays_on_this_site(up, client):
     key = client.create_key("read", [new_farm(client)]).secret

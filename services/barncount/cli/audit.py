@@ -8,7 +8,7 @@ import typer
 
 from barncount.cli.connection import connect
 from barncount.cli.options import FormatOption
-from barncount.cli.rows import local_time, print_rows
+from barncount.cli.rows import print_rows
 
 
 def audit(
@@ -20,7 +20,7 @@ def audit(
     with connect() as client:
         rows = (
             {
-                "time": local_time(event.time, ZoneInfo(event.time_zone)),
+                "time": event.time.ToDatetime(ZoneInfo(event.time_zone)).isoformat("T", "seconds"),
                 "farm": event.farm or None,
                 "who": event.who,
                 "change": event.text,

@@ -19,8 +19,12 @@ _KEY_REFUSALS = {
 
 
 def form(visit: Visit) -> Response:
-    provider = visit.anonymous.sessions.provider()
-    return render("sign-in", provider=provider, next=_own_path(visit.query.get("next", "")))
+    return render(
+        "sign-in",
+        provider=visit.anonymous.sessions.provider(),
+        next=_own_path(visit.query.get("next", "")),
+        is_unsaved="unsaved" in visit.query,
+    )
 
 
 def sign_in(visit: Visit) -> Response:
@@ -118,7 +122,7 @@ def _typed_twice(visit: Visit) -> str:
 
 def _own_path(path: str) -> str:
     """A link to the sign-in page must not lead on to another site."""
-    return path if re.fullmatch(r"/[a-z][!-~]*", path) else "/"
+    return path if re.fullmatch(r"/([a-z?][!-~]*)?", path) else "/"
 
 
 def _is_secure(visit: Visit) -> bool:

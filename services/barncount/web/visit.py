@@ -1,5 +1,6 @@
 """One request: who is asking, what they sent, and the ways to answer."""
 
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from datetime import datetime
@@ -186,11 +187,12 @@ def _require_a_session(visit: Visit) -> None:
 
 
 def _to_sign_in(request: Request) -> Response:
-    """Afterwards, the visitor comes back to the page that they asked for."""
-    if request.method != "GET" or request.url.path == "/":
-        return RedirectResponse("/sign-in", 303)
-    asked = f"{request.url.path}?{request.url.query}".removesuffix("?")
-    return RedirectResponse(link("/sign-in", next=asked), 303)
+    """Afterwards, the visitor comes back to the page that they asked for, or sent a form from."""
+    if request.method == "POST":
+        page = re.sub("^https?://[^/]*", "", request.headers.get("referer", "/"))
+        return RedirectResponse(link("/sign-in", next=page, unsaved=1), 303)
+    page = f"{request.url.path}?{request.url.query}".removesuffix("?")
+    return RedirectResponse("/sign-in" if page == "/" else link("/sign-in", next=page), 303)
 
 
 def _is_from_our_page(request: Request) -> bool:

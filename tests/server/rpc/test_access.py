@@ -1,6 +1,7 @@
 """Every call in the protos, with no key, the wrong role and another farm's key or role."""
 
 import importlib
+import threading
 import time
 
 import grpc
@@ -193,6 +194,16 @@ def test_only_signing_in_and_the_health_check_need_no_key(up):
         request = health_pb2.HealthCheckRequest(service="barncount.v1.PigService")
         reply = health_pb2_grpc.HealthStub(channel).Check(request)
     assert reply.status == health_pb2.HealthCheckResponse.SERVING
+
+
+def test_a_stranger_who_sends_nothing_loses_their_turn(up, client):
+    done = threading.Event()
+    with grpc.insecure_channel(up.address) as channel:
+        sign_in = channel.stream_unary("/barncount.v1.SessionService/SignIn")
+        silent = [sign_in.future(iter(done.wait, True)) for _ in range(4)]
+        assert {each.details() for each in silent} == {"the request was too slow to arrive"}
+        done.set()
+    assert client.sessions.provider() == ""
 
 
 def test_a_key_cannot_reach_beyond_itself(up, keys):
