@@ -186,7 +186,7 @@ def test_a_password_is_changed_forgotten_and_reset(up, phone, client):
     page.context.clear_cookies()
     type_in(page, "Current password", PASSWORD)
     choose_password(page, "this one is never saved")
-    expect(page.locator(".notice")).to_contain_text("that was not saved")
+    expect(page.locator("main")).to_contain_text("that was not saved")
     page.wait_for_load_state()
     sign_in(page, address)
     expect(page.get_by_role("heading", name="Your account")).to_be_visible()
