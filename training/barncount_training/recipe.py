@@ -25,6 +25,8 @@ class Source(Struct, frozen=True, forbid_unknown_fields=True):
     """`partial` leaves animals unlabelled. `background` holds none of this species, and nor does
     `surroundings`, whose own animals look too alike to be taught as background. `unlabelled` gets
     its labels from the recipe's teacher."""
+    boxes: str | None = None
+    """A JSON file that labels some pictures of the folder `labels`, as recipes/flocks.json does."""
     share: Annotated[float, Meta(ge=0)] = 1
     """How often it is drawn, relative to the others. At 0 it only supplies cut-outs."""
     set_aside: Annotated[float, Meta(gt=0, le=0.5)] | None = None

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from barncount.common.errors import DatasetError, UnreadableError
 from barncount.domain.species import Species
 from barncount.vision.picture import Picture
+from barncount_training.datasets.boxes_file import read_boxes
 from barncount_training.datasets.dataset import UNSPLIT, Reading, read_dataset
 from barncount_training.datasets.example import Example
 from barncount_training.recipe import Recipe, Source
@@ -87,6 +88,12 @@ def _read_part(
         examples = [_without_animals(file) for file in files_matching(path)]
         parts = split(examples, source.set_aside) if source.set_aside else (examples, [])
         return Part(source, *parts, [])
+    if source.boxes:
+        examples = read_boxes(Path(source.boxes), path)
+        # A crowd's animals are not labelled, so a picture with one can't check a count.
+        countable = [e for e in examples if e.ignored is None]
+        aside = split(countable, source.set_aside or set_aside)[1]
+        return Part(source, [e for e in examples if e not in aside], aside, [])
     has_animals = source.role in ("complete", "partial")
     reading = replace(reading, classes=source.classes or (reading.classes if has_animals else ()))
     dataset = read_dataset(path, species if has_animals else None, reading)

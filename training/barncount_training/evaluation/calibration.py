@@ -14,7 +14,7 @@ from barncount_training.evaluation.predictions import Prediction
 
 Sources: TypeAlias = Sequence[Sequence[Prediction]]
 
-_PRIOR_BIRDS = 300
+_PRIOR_BIRDS, _PRIOR_PICTURES = 300, 10
 _TOLERANCE = 0.01
 _THRESHOLDS = np.arange(5, 91) / 100
 _SUMS_FROM, _USUAL_SUM_FROM = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3), 0.15
@@ -28,8 +28,9 @@ def calibrate(sources: Sources, record: Record) -> Settings:
         # A picture in which it saw no birds, or only false ones, says nothing about a factor.
         flocks = [p for source in sources for p in source if p.birds and len(p.example.boxes) > 1]
         labelled, seen = sum(len(p.example.boxes) for p in flocks), sum(p.birds for p in flocks)
-        # Drawn towards 1, as a few pictures say little about a bias.
-        gain = (labelled + _PRIOR_BIRDS) / (seen + _PRIOR_BIRDS)
+        # Drawn towards 1, as a few pictures say little about a bias, however many birds they hold.
+        prior = max(_PRIOR_BIRDS, _PRIOR_PICTURES * labelled / max(len(flocks), 1))
+        gain = (labelled + prior) / (seen + prior)
         return replace(record.settings, gain=round(gain, 3))
     # The fewer the pictures, the more a setting stays where it was.
     pull = (_PULL_OF_A_PARENT if record.parent else _PULL_OF_A_GUESS) / sum(map(len, sources))

@@ -11,8 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim.swa_utils import update_bn
 
 from barncount.inference.cells import STRIDE
+from barncount_training.augment.sampler import make_sampler
 from barncount_training.datasets.corpus import Part
 from barncount_training.datasets.exemplars import find_exemplars
 from barncount_training.designs import DfccDesign
@@ -22,6 +24,7 @@ from barncount_training.papers.dfccnet_loss import dfcc_loss
 from barncount_training.recipe import Recipe
 
 _CHANNELS = {8: 512, 16: 1024}
+_CROPS_FOR_STATISTICS = 32
 
 
 class DfccNet(Network):
@@ -51,6 +54,8 @@ class DfccNet(Network):
         super().train(mode)
         if self.design.pretrained:  # The kernels were made under ImageNet's statistics.
             self.stages.eval()
+            # A small batch's own statistics would hide how crowded it is.
+            self.head[0].eval()
         return self
 
     def pretrained_parameters(self) -> set[nn.Parameter]:
@@ -58,9 +63,15 @@ class DfccNet(Network):
 
     @torch.no_grad()
     def prepare(self, corpus: list[Part], recipe: Recipe) -> None:
+        if self.design.exemplars:
+            self._make_kernels(corpus)
+        sampler, rng = make_sampler(corpus, recipe), np.random.default_rng(recipe.seed)
+        crops = np.stack([sampler.scene(rng).pixels for _ in range(_CROPS_FOR_STATISTICS)])
+        maps = torch.cat([self.eval()._maps(few) for few in torch.from_numpy(crops).split(4)])
+        update_bn([maps], self.head[0])
+
+    def _make_kernels(self, corpus: list[Part]) -> None:
         """The paper's second trunk only makes the kernels, so this one does before it learns."""
-        if not self.design.exemplars:
-            return
         birds = find_exemplars(corpus, self.design.exemplars, self.design.kernel * STRIDE)
         features = self.eval().features(torch.from_numpy(np.stack(birds)))
         for stride, correlation in zip(self.design.strides, self.correlations, strict=True):
@@ -77,6 +88,10 @@ class DfccNet(Network):
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
         """Birds in each pixel."""
+        # The head works in birds for each bird's area, which is near 1.
+        return [functional.softplus(self.head(self._maps(pixels)).float()) / self._bird_area]
+
+    def _maps(self, pixels: Tensor) -> Tensor:
         features = self.features(pixels)
         maps = [
             functional.interpolate(
@@ -84,8 +99,7 @@ class DfccNet(Network):
             )
             for stride, correlation in zip(self.design.strides, self.correlations, strict=True)
         ]
-        # The head works in birds for each bird's area, which is near 1.
-        return [functional.softplus(self.head(torch.cat(maps, 1)).float()) / self._bird_area]
+        return torch.cat(maps, 1)
 
     def decode(self, raw: list[Tensor]) -> Tensor:
         mean = functional.avg_pool2d(raw[0], STRIDE).permute(0, 2, 3, 1)

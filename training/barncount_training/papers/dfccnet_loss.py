@@ -6,7 +6,6 @@ from torch import Tensor
 from barncount.inference.cells import STRIDE
 from barncount.vision.boxes import centres, neighbour_distances
 from barncount_training.designs import DfccDesign
-from barncount_training.losses.density import masses
 from barncount_training.losses.labels import Labels
 
 
@@ -25,7 +24,8 @@ def windowed_target(boxes: Tensor, window: float, rows: int, columns: int) -> Te
         exponents = -0.5 * (4 * offsets / window) ** 2
         return exponents.masked_fill(offsets.abs() > window / 2, -1e4).softmax(1)
 
-    return (masses(boxes) * profile(1, rows)).T @ profile(0, columns)
+    # A bird that the crop cuts weighs only its share, so that crops add up to their picture.
+    return (boxes[:, 4:] * profile(1, rows)).T @ profile(0, columns)
 
 
 def dfcc_loss(density: Tensor, labels: Labels, design: DfccDesign) -> Tensor:
