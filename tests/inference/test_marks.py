@@ -117,3 +117,10 @@ def test_unsure_animals_are_drawn_in_another_colour_also_once_stored(marks):
         inner = half[:, 5:-5]
         assert (inner == colour).all(axis=2).any()
         assert not (inner == other).all(axis=2).any()
+
+
+@pytest.mark.parametrize("side", [24, 40, 72])
+def test_a_birds_box_is_as_large_as_the_bird(side):
+    bell = np.exp(-0.5 * ((np.arange(40) - 19.5) / (side / 8 / 5)) ** 2)
+    (box,) = Density(np.outer(bell, bell) / bell.sum() ** 2).boxes((320, 320))
+    assert box[2:] - box[:2] == pytest.approx([side, side], rel=0.2)

@@ -50,7 +50,7 @@ class Teacher:
         picture = Picture.open(path)
         passes = self.ensemble.passes(picture.resized, picture.true_size)
         marks = self.ensemble.kind.decode(passes, picture.size, None)
-        boxes = marks.boxes(picture.size, self.ensemble.lead.settings.animal_size)
+        boxes = marks.boxes(picture.size)
         return Example(path, picture.size, boxes.astype(np.float32))
 
     def _lesson(self, path: Path) -> Example:

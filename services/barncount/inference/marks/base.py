@@ -74,8 +74,8 @@ class Marks(ABC):
         """For each animal, the (x, y) pixels that make its Labelme shape."""
 
     @abstractmethod
-    def boxes(self, picture: Size, animal_size: float | None) -> Floats:
-        """A box in pixels for each animal. `animal_size` is the counting model's setting."""
+    def boxes(self, picture: Size) -> Floats:
+        """A box in pixels for each animal."""
 
     @abstractmethod
     def draw(self, canvas: Pixels, zoom: float, on_heat_map: bool) -> Pixels:

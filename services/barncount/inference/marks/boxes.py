@@ -92,7 +92,7 @@ class Boxes(Marks):
     def shapes(self, picture: Size) -> Floats:
         return self.values[:, :4].reshape(-1, 2, 2)
 
-    def boxes(self, picture: Size, animal_size: float | None) -> Floats:
+    def boxes(self, picture: Size) -> Floats:
         return self.values[:, :4]
 
     def draw(self, canvas: Pixels, zoom: float, on_heat_map: bool) -> Pixels:

@@ -14,7 +14,7 @@ from barncount.vision.peaks import peak_masses, place_birds, towards_whole_birds
 
 _MIN_COVER, _UNSURE_COVER, _SURE_COVER = 0.05, 0.3, 0.5
 _MIN_BIRDS, _UNSURE_BIRDS = 0.35, 0.25
-_GUESSED_SIZE = 24
+_SIDES = (2, 12)  # Of a box, in cells.
 _COLOUR = (255, 30, 140)
 
 
@@ -72,10 +72,16 @@ class Density(Marks):
     def shapes(self, picture: Size) -> Floats:
         return (place_birds(self.values) * picture)[:, None]
 
-    def boxes(self, picture: Size, animal_size: float | None) -> Floats:
-        """All of one size, since the picture was scaled to bring its typical bird to that."""
-        points = place_birds(self.values.astype(float))
-        half = (animal_size or _GUESSED_SIZE) / (2 * STRIDE * np.array(self.values.shape[::-1]))
+    def boxes(self, picture: Size) -> Floats:
+        """Each bird is a bell whose deviation is a fifth of its size, so a large one is flatter."""
+        density, grid = self.values.astype(float), np.array(self.values.shape[::-1])
+        points = place_birds(density)
+        columns, rows = (points * grid).astype(int).T
+        squares, birds = (cv2.GaussianBlur(each, (0, 0), 3) for each in (density**2, density))
+        deviations = np.sqrt(
+            birds[rows, columns] / (4 * np.pi * squares[rows, columns].clip(1e-12))
+        )
+        half = (5 * deviations).clip(*_SIDES)[:, None] / (2 * grid)
         boxes: Floats = np.hstack([points - half, points + half]) * np.tile(picture, 2)
         return boxes
 

@@ -15,7 +15,7 @@ from barncount.server.services.training.cameras import Camera
 from barncount.server.services.training.corrections import Box, Corrections, missing, revision_of
 from barncount.server.services.training.doubts import choose_frames
 from barncount.server.store.frames import Frame, frame_at_or_before
-from barncount.server.store.results import Outcome, find_outcome
+from barncount.server.store.results import find_outcome
 from barncount.v1 import training_pb2 as pb
 from barncount.vision.arrays import Size
 from barncount.vision.picture import Picture
@@ -83,22 +83,11 @@ class Correcting:
     def _draft(self, camera: Camera, moment: Micros, size: Size) -> list[Box]:
         with self.corrections.database.read() as connection:
             outcome = find_outcome(connection, _frame(connection, camera, moment))
-            if not (outcome and outcome.marks):
-                return []
-            marks, side = unpack(outcome.marks), self._animal_size(connection, camera, outcome)
-        if marks.species != camera.species:
+        marks = unpack(outcome.marks) if outcome and outcome.marks else None
+        if marks is None or marks.species != camera.species:
             return []
-        boxes = (marks.boxes(size, side) / np.tile(size, 2)).clip(0, 1).round(5)
+        boxes = (marks.boxes(size) / np.tile(size, 2)).clip(0, 1).round(5)
         return [(x1, y1, x2, y2) for x1, y1, x2, y2 in boxes.tolist()]
-
-    def _animal_size(
-        self, connection: Connection, camera: Camera, outcome: Outcome
-    ) -> float | None:
-        """The size in its input to which the model that counted brings the animals."""
-        label = outcome.model.partition("+")[0]
-        return self.registry.find(
-            connection, camera.target.farm_id, label
-        ).record.settings.animal_size
 
 
 def _frame(connection: Connection, camera: Camera, moment: Micros) -> Frame:
