@@ -76,7 +76,7 @@ def test_an_inventory_says_what_is_stale_and_what_is_unknown(hill):
     expected = {"pen": "pen-1", "count": 6, "low": 4, "high": 8, "frames": 4, "state": "stale"}
     assert pigs.items() >= (expected | {"as_of": "2025-07-01T12:00:08+02:00"}).items()
     assert (birds["count"], birds["as_of"], birds["state"]) == (None, None, "unknown")
-    assert "Total pigs: 6 (4 to 8); stale in pen-1" in hill("inventory", "farms/hill").stdout
+    assert "Total pigs: unknown; 1 pen unseen" in hill("inventory", "farms/hill").stdout
 
 
 def test_an_inventory_as_csv_holds_no_formula(hill):
