@@ -108,7 +108,8 @@ def test_only_the_farm_with_a_hand_count_is_offered_the_new_starters(upgraded, b
     advice = f"barncount models promote farms/north {starter(client, 'pig')}"
     assert advice in barncount("models", "list", "farms/north").stdout
     web = httpx.URL(upgraded.up.client_env["BARNCOUNT_WEB"])
-    cookies = {f"barncount-{web.port}": upgraded.secrets["reader"]}
+    with upgraded.up.client(upgraded.secrets["reader"]) as reader:
+        cookies = {f"barncount-{web.port}": reader.sessions.sign_in_with_key().token}
     assert advice in httpx.get(web.join("/farm?farm=north"), cookies=cookies, timeout=90).text
 
 

@@ -85,11 +85,11 @@ def counted_farm(client):
 def test_only_a_known_key_signs_in(page, client):
     page.goto("/")
     page.get_by_label("Key").fill("bck_guessed")
-    press(page, "Sign in")
+    press(page, "Use the key")
     expect(page.get_by_role("alert")).to_contain_text("unknown")
     check_layout(page, "sign-in")
     page.get_by_label("Key").fill(client.create_key("read", [new_farm(client)]).secret)
-    press(page, "Sign in")
+    press(page, "Use the key")
     expect(page.locator(".card h2")).to_have_text("pen")
 
 
@@ -261,13 +261,13 @@ def signed_in(web, client, role):
 
 def test_a_session_lasts_from_signing_in_until_the_key_is_revoked(web, client):
     query = pen_query(farm := new_farm(client))
-    assert web.get("/farm", params=query).headers["location"] == "/sign-in"
+    assert web.get("/farm", params=query).headers["location"].startswith("/sign-in?")
     key = client.create_key("manage", [farm])
     cookie = web.post("/sign-in", data={"key": key.secret}).headers["set-cookie"]
     assert {"HttpOnly", "SameSite=lax"} <= set(cookie.split("; "))
     assert "default-src 'self'" in web.get("/farm", params=query).headers["content-security-policy"]
     client.revoke_key(key.key.name)
-    assert web.get("/farm", params=query).headers["location"] == "/sign-in"
+    assert web.get("/farm", params=query).headers["location"].startswith("/sign-in?")
 
 
 def test_another_farm_is_refused(web, client):
@@ -275,7 +275,7 @@ def test_another_farm_is_refused(web, client):
     send_all(client, f"{other}/cameras/cam", [(moment := ago(), picture())])
     counted(client, f"{other}/pens/pen", 1)
     theirs = pen_query(other) | {"camera": "cam", "time": moment.isoformat()}
-    assert web.get("/picture", params=theirs).headers["location"] == "/sign-in"
+    assert web.get("/picture", params=theirs).headers["location"].startswith("/sign-in?")
     signed_in(web, client, "manage")
     for path in ("/farm", "/pen", "/picture", "/export", "/setup", "/zones"):
         assert web.get(path, params=theirs).status_code == 403, path

@@ -29,7 +29,7 @@ GRPC_VERSION: str
 class TrainingServiceStub:
     """A farm's corrected pictures, datasets and training runs. The last two are named
     farms/north/datasets/spring and farms/north/runs/7.
-    Listing, getting and watching need the role read, and the rest manage.
+    Listing, getting and watching need the role read, corrections keep, and the rest manage.
     """
 
     @_typing.overload
@@ -80,7 +80,7 @@ class TrainingServiceStub:
 class TrainingServiceAsyncStub(TrainingServiceStub):
     """A farm's corrected pictures, datasets and training runs. The last two are named
     farms/north/datasets/spring and farms/north/runs/7.
-    Listing, getting and watching need the role read, and the rest manage.
+    Listing, getting and watching need the role read, corrections keep, and the rest manage.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -127,7 +127,7 @@ class TrainingServiceAsyncStub(TrainingServiceStub):
 class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
     """A farm's corrected pictures, datasets and training runs. The last two are named
     farms/north/datasets/spring and farms/north/runs/7.
-    Listing, getting and watching need the role read, and the rest manage.
+    Listing, getting and watching need the role read, corrections keep, and the rest manage.
     """
 
     @_abc_1.abstractmethod

@@ -8,6 +8,7 @@ from barncount.server.services.training.corrections import Entry, missing
 from barncount.v1.common_pb2 import TASK_STATE_FAILED
 from tests import scenes
 from tests.installations import ago, counted, new_farm, refused, send_all, varied_picture
+from tests.people import join
 
 BOX = (0.1, 0.2, 0.3, 0.4)
 
@@ -90,3 +91,18 @@ def test_a_run_with_too_few_pictures_is_refused_before_it_trains(client, tmp_pat
 def test_pictures_that_the_serving_model_learnt_from_cannot_judge_it(saved, seen, wanted):
     index = {moment: Entry(1, str(moment)) for moment in range(saved)}
     assert missing(index, set(map(str, range(seen)))) == wanted
+
+
+def test_a_keepers_corrections_are_in_the_audit_log(up, client):
+    camera, (time,) = filmed(client, [varied_picture(0)])
+    farm = camera.removesuffix("/cameras/cam")
+    address, token = join(client, {farm: "keep"})
+    with up.client(token) as keeper:
+        for _ in range(2):
+            keeper.training.save_correction(camera, time, [BOX])
+        keeper.training.delete_correction(camera, time)
+    assert [(event.who, event.text) for event in client.audit.events(farm)][:3] == [
+        (address, "Deleted a corrected picture of camera cam"),
+        (address, "Corrected a picture of camera cam to 1 pig"),
+        (address, "Chose a password through a link"),
+    ]

@@ -12,13 +12,17 @@ from typing import TypeAlias
 
 import msgspec
 from msgspec import Struct
+from sqlalchemy import Connection
 
 from barncount.common.errors import ServiceError
+from barncount.common.plurals import number_of
+from barncount.domain.access import Grant
 from barncount.domain.names import camera_name
 from barncount.domain.promotion import MIN_FRAMES
 from barncount.domain.times import Micros
 from barncount.inference.seen import mark_of_image
 from barncount.server.services.training.cameras import Camera
+from barncount.server.store.audit import note
 from barncount.server.store.database import Database, lock
 from barncount.server.store.objects import Objects, require_marked
 
@@ -52,12 +56,18 @@ class Corrections:
         return self.objects.get(f"{_folder(camera)}/{moment}/picture")
 
     def save(
-        self, camera: Camera, moment: Micros, image: bytes, marks: list[Box], revision: str
+        self,
+        grant: Grant,
+        camera: Camera,
+        moment: Micros,
+        image: bytes,
+        marks: list[Box],
+        revision: str,
     ) -> None:
         """`revision` is that of the marks which these replace. Saving twice changes nothing."""
         _check(marks)
         self.objects.require_room()
-        with self._changing(camera) as index:
+        with self._changing(camera) as (connection, index):
             earlier = self.marks(camera, moment)
             if revision_of(earlier) != revision and earlier != marks:
                 raise ServiceError(
@@ -73,23 +83,29 @@ class Corrections:
                 self.objects.put(f"{_folder(camera)}/{moment}/picture", image)
             self.objects.put(f"{_folder(camera)}/{moment}/marks.json", msgspec.json.encode(marks))
             self._write_index(camera, index | {moment: Entry(len(marks), mark_of_image(image))})
+            if earlier != marks:
+                animals = number_of(len(marks), camera.species)
+                text = f"Corrected a picture of camera {camera.name} to {animals}"
+                note(connection, grant, camera.target.farm_id, text)
 
-    def delete(self, camera: Camera, moment: Micros) -> None:
-        with self._changing(camera) as index:
+    def delete(self, grant: Grant, camera: Camera, moment: Micros) -> None:
+        with self._changing(camera) as (connection, index):
             was_listed = index.pop(moment, None)
             if was_listed:
                 self._write_index(camera, index)
+                text = f"Deleted a corrected picture of camera {camera.name}"
+                note(connection, grant, camera.target.farm_id, text)
             self.objects.delete_folder(f"{_folder(camera)}/{moment}")
         if not was_listed:
             raise ServiceError("NOT_FOUND", "that frame has no correction")
 
     @contextmanager
-    def _changing(self, camera: Camera) -> Iterator[dict[Micros, Entry]]:
+    def _changing(self, camera: Camera) -> Iterator[tuple[Connection, dict[Micros, Entry]]]:
         with self.database.write() as connection:
             lock(connection, _folder(camera))
             if not (index := self.index(camera)):
                 require_marked(self.objects)  # Or a missing mount would pass for no corrections.
-            yield index
+            yield connection, index
 
     def _write_index(self, camera: Camera, index: dict[Micros, Entry]) -> None:
         self.objects.put(f"{_folder(camera)}/index.json", msgspec.json.encode(index))

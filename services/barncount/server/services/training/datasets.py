@@ -12,8 +12,10 @@ from sqlalchemy import Connection, Row, delete, exists, func, insert, select
 from barncount.client.wire import SPECIES_NAMES, timestamp
 from barncount.common.archive import ZipLimits, check_zip
 from barncount.common.errors import ServiceError
+from barncount.domain.access import Grant
 from barncount.domain.names import child_name
 from barncount.domain.times import now
+from barncount.server.store.audit import note
 from barncount.server.store.database import Database, lock
 from barncount.server.store.lookup import FarmRow, find_farm, not_found
 from barncount.server.store.objects import Objects
@@ -55,7 +57,7 @@ class Datasets:
             skip_rejected=asked.skip_rejected,
         )
 
-    def store(self, farm: str, name: str, dataset: Dataset, archive: Path) -> Dataset:
+    def store(self, grant: Grant, farm: str, name: str, dataset: Dataset, archive: Path) -> Dataset:
         check_zip(archive, self.limits)
         with archive.open("rb") as file:
             digest = hashlib.file_digest(file, lambda: hashlib.sha256(dataset.SerializeToString()))
@@ -68,6 +70,7 @@ class Datasets:
             if not (earlier := _row(connection, owner, name)):
                 row = {"message": MessageToDict(dataset), "digest": digest.hexdigest(), "key": key}
                 connection.execute(insert(datasets).values(farm_id=owner.id, name=name, **row))
+                note(connection, grant, owner.id, f"Uploaded the dataset {name}")
                 return dataset
         self.objects.delete([key])
         if earlier.digest != digest.hexdigest():
@@ -82,7 +85,7 @@ class Datasets:
             query = query.where(datasets.c.name > name).order_by(datasets.c.name).limit(limit)
             return [ParseDict(message, Dataset()) for message in connection.scalars(query)]
 
-    def delete(self, farm: str, name: str) -> None:
+    def delete(self, grant: Grant, farm: str, name: str) -> None:
         with self.database.write() as connection:
             owner = find_farm(connection, farm)
             lock(connection, f"runs of {owner.id}")
@@ -92,6 +95,7 @@ class Datasets:
             ):
                 raise ServiceError("FAILED_PRECONDITION", f"a run is using {dataset.name}")
             connection.execute(delete(datasets).filter_by(key=key))
+            note(connection, grant, owner.id, f"Deleted the dataset {name}")
         self.objects.delete([key])
 
 

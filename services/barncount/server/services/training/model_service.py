@@ -20,6 +20,7 @@ from barncount.server.rpc.paging import Number, Page
 from barncount.server.rpc.routes import needs
 from barncount.server.rpc.streaming import pieces_of
 from barncount.server.store import promotions
+from barncount.server.store.audit import note
 from barncount.server.store.database import Database
 from barncount.server.store.lookup import FarmRow, camera_names, find_farm
 from barncount.server.store.models import Version, share, versions_where, visible_to
@@ -70,6 +71,8 @@ class ModelService:
         self._engines.prove(version)
         with self._database.write() as connection:
             promotions.promote(connection, [target], version)
+            text = f"Promoted the model {version.record.label} to {request.target}"
+            note(connection, grant, target.farm_id, text)
             if target == Target():
                 share(connection, version)
         return pb.PromoteModelResponse(model=version.record.label)
@@ -112,6 +115,7 @@ class ModelService:
         target = _target(connection, grant, name)
         if not (changed := promotions.roll_back(connection, target)):
             raise ServiceError("FAILED_PRECONDITION", f"{name} has no promotion to roll back")
+        note(connection, grant, target.farm_id, f"Rolled back the model of {name}")
         farm = "" if target == Target() else grant.scope(name, "camera")[0]
         in_force = self._registry.in_force(connection, [target.farm_id])
         cameras = camera_names(connection, target.farm_id)

@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from barncount.client.wire import SPECIES_NAMES
 from barncount.common.errors import ModelError, ServiceError
 from barncount.domain import names, promotion
+from barncount.domain.access import Grant
 from barncount.domain.species import Species
 from barncount.inference.record import Record
 from barncount.inference.repository import CARD, CONFIG, FILES, GRAPH, RECORD, WEIGHTS
@@ -20,6 +21,7 @@ from barncount.server.registry.registry import ModelRegistry, relabelled
 from barncount.server.services.training.cameras import cameras_of_farm
 from barncount.server.services.training.datasets import dataset_of
 from barncount.server.store import models, promotions
+from barncount.server.store.audit import note
 from barncount.server.store.database import Database
 from barncount.server.store.models import Version
 from barncount.server.store.promotions import Target
@@ -113,6 +115,8 @@ def _promote(
     if not proven:
         return [], f"{label} passed, but its frames name none of the farm's cameras; promote it"
     promotions.promote(connection, [targets[name] for name in proven], version)
+    grant = Grant("job", frozenset([run.farm]), who=f"training run {run.id}")
+    note(connection, grant, run.farm_id, f"Promoted the model {label} to {', '.join(proven)}")
     return [names.camera_name(run.farm, name) for name in proven], f"{label} is promoted"
 
 

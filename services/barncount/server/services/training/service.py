@@ -23,6 +23,7 @@ from barncount.server.services.training.corrections import Corrections, revision
 from barncount.server.services.training.datasets import Datasets, dataset_of, find_dataset
 from barncount.server.services.training.doubts import frames_to_label
 from barncount.server.services.training.own_frames import OwnFrames, teacher_of
+from barncount.server.store.audit import note
 from barncount.server.store.database import Database
 from barncount.server.store.lookup import FarmRow, find_camera, find_farm
 from barncount.server.store.models import versions_by_id
@@ -77,7 +78,7 @@ class TrainingService:
             moment = self._correcting.next_frame(camera, list(map(micros, request.skipped)))
         return self._correcting.open(camera, moment)
 
-    @needs("manage")
+    @needs("keep")
     def save_correction(
         self, request: pb.SaveCorrectionRequest, grant: Grant
     ) -> pb.SaveCorrectionResponse:
@@ -85,14 +86,15 @@ class TrainingService:
         camera, moment = self._camera(asked.camera, grant), micros(asked.capture_time)
         marks = [(mark.x1, mark.y1, mark.x2, mark.y2) for mark in asked.marks]
         image = self._correcting.image(camera, moment)
-        self._corrections.save(camera, moment, image, marks, asked.revision)
+        self._corrections.save(grant, camera, moment, image, marks, asked.revision)
         return pb.SaveCorrectionResponse(revision=revision_of(marks))
 
-    @needs("manage")
+    @needs("keep")
     def delete_correction(
         self, request: pb.DeleteCorrectionRequest, grant: Grant
     ) -> pb.DeleteCorrectionResponse:
-        self._corrections.delete(self._camera(request.camera, grant), micros(request.capture_time))
+        camera = self._camera(request.camera, grant)
+        self._corrections.delete(grant, camera, micros(request.capture_time))
         return pb.DeleteCorrectionResponse()
 
     @needs("read")
@@ -111,7 +113,9 @@ class TrainingService:
         farm, name = grant.child(first.dataset.name, "dataset")
         dataset = await asyncio.to_thread(self._datasets.admit, farm, name, first.dataset)
         async with spooled(first, requests, self._datasets.max_bytes) as archive:
-            stored = await asyncio.to_thread(self._datasets.store, farm, name, dataset, archive)
+            stored = await asyncio.to_thread(
+                self._datasets.store, grant, farm, name, dataset, archive
+            )
         yield pb.UploadDatasetResponse(dataset=stored)
 
     @needs("read")
@@ -127,7 +131,7 @@ class TrainingService:
     def delete_dataset(
         self, request: pb.DeleteDatasetRequest, grant: Grant
     ) -> pb.DeleteDatasetResponse:
-        self._datasets.delete(*grant.child(request.name, "dataset"))
+        self._datasets.delete(grant, *grant.child(request.name, "dataset"))
         return pb.DeleteDatasetResponse()
 
     @needs("manage")
@@ -150,6 +154,7 @@ class TrainingService:
                 parent = self._parent(connection, farm, spec, SPECIES_NAMES[dataset.species])
                 fresh: dict[str, Any] = {"progress": 0, "leased_until": 0, "promoted_to": []}
                 run = RUNS.create(connection, *asked, dataset_key=key, parent_id=parent, **fresh)
+                note(connection, grant, farm.id, f"Started training run {run.id}")
             message = _message(connection, run)
         self._on_change()
         return pb.StartRunResponse(run=message)
@@ -180,6 +185,7 @@ class TrainingService:
             run = RUNS.find(connection, *grant.numbered(request.name, "run"), for_update=True)
             if RUNS.may_cancel(run):
                 release(connection, run, "cancelled", "")
+                note(connection, grant, run.farm_id, f"Cancelled training run {run.id}")
         self._on_change()
         return pb.CancelRunResponse(run=self._read(request.name, grant))
 
@@ -190,6 +196,7 @@ class TrainingService:
             if RUNS.may_resume(connection, run):
                 dataset_of(connection, run)
                 release(connection, run, "queued", "")
+                note(connection, grant, run.farm_id, f"Resumed training run {run.id}")
         self._on_change()
         return pb.ResumeRunResponse(run=self._read(request.name, grant))
 
