@@ -7,7 +7,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []  # Names. The training Jobs' namespace needs them too.
 
-# Its keys are database-url, redis-url and encryption-key.
+# Its keys are database-url, redis-url and encryption-key. For e-mail, add mail-url.
 existingSecret: ""
 
 # How many connections PostgreSQL, or PgBouncer, accepts from barncount. The chart fails if its
@@ -31,6 +31,7 @@ podAnnotations: {}
 
 # More BARNCOUNT_* settings, without the prefix, such as PICTURE_DAYS: "14". Cameras and webhooks
 # in private ranges are refused, unless ALLOWED_NETWORKS names their range, such as "10.8.0.0/16".
+# Set WEB_URL to the page's public address, so that messages can link to it.
 settings: {}
 
 # `connections` is the most that each pod opens to PostgreSQL.

@@ -22,6 +22,9 @@
             {{- if has $name (list "ingestion" "alerts") }}
             {{- include "barncount.fromSecret" (list "BARNCOUNT_ENCRYPTION_KEY" (include "barncount.secret" $) "encryption-key") | nindent 12 }}
             {{- end }}
+            {{- if eq $name "alerts" }}
+            - {name: BARNCOUNT_MAIL_URL, valueFrom: {secretKeyRef: {name: {{ include "barncount.secret" $ | quote }}, key: mail-url, optional: true}}}
+            {{- end }}
             {{- include "barncount.settings" (append $self $own) | indent 12 }}
           ports:
             - {name: main, containerPort: 50051}

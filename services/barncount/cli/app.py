@@ -19,6 +19,7 @@ from barncount.cli.forward import forward
 from barncount.cli.history import history, picture
 from barncount.cli.inventory import inventory
 from barncount.cli.keys import keys
+from barncount.cli.messages import messages
 from barncount.cli.models import models
 from barncount.cli.people import people
 from barncount.cli.recounts import recount, recounts
@@ -65,6 +66,7 @@ for command in (sample, export, check, upload, list_datasets, delete):
     dataset.command(command.__name__.removesuffix("_datasets"))(command)
 app.add_typer(dataset, name="dataset", rich_help_panel="Files and models")
 _GROUPS = {"book": book.book, "alerts": alerts.alerts, "webhooks": alerts.webhooks}
+_GROUPS |= {"messages": messages}
 _GROUPS |= {"recounts": recounts, "runs": runs, "models": models, "keys": keys, "people": people}
 for name, group in _GROUPS.items():
     app.add_typer(group, name=name, rich_help_panel="Using the services")

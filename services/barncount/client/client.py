@@ -11,6 +11,7 @@ from barncount.client.alerts import Alerts
 from barncount.client.audit import Audit
 from barncount.client.book import Book
 from barncount.client.connection import Connection, stamp
+from barncount.client.destinations import Destinations
 from barncount.client.models import Models
 from barncount.client.people import People, role_number
 from barncount.client.recounts import Recounts
@@ -63,6 +64,7 @@ class Client:
         self.people, self.sessions = People(self.connection), Sessions(self.connection)
         self.audit = Audit(self.connection)
         self.recounts, self.setup = Recounts(self.connection), Setup(self.connection)
+        self.destinations = Destinations(self.connection)
         self.book, self.alerts = Book(self.connection), Alerts(self.connection)
 
     def __enter__(self) -> Self:

@@ -52,6 +52,7 @@ class Settings(BaseSettings):
     oidc_client_secret: SecretStr | None = None
     oidc_name: str = "single sign-on"
 
+    mail_url: SecretStr | None = None
     allowed_networks: Networks = []
     denied_networks: Networks = []
     picture_days: float = Field(30, gt=0, le=36_500)
