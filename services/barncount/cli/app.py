@@ -17,6 +17,7 @@ from barncount.cli.export import export as export_days
 from barncount.cli.farms import accept_view, apply, cameras, export_setup
 from barncount.cli.forward import forward
 from barncount.cli.history import history, picture
+from barncount.cli.houses import house
 from barncount.cli.inventory import inventory
 from barncount.cli.keys import keys
 from barncount.cli.messages import messages
@@ -68,6 +69,7 @@ app.add_typer(dataset, name="dataset", rich_help_panel="Files and models")
 _GROUPS = {"book": book.book, "alerts": alerts.alerts, "webhooks": alerts.webhooks}
 _GROUPS |= {"messages": messages}
 _GROUPS |= {"recounts": recounts, "runs": runs, "models": models, "keys": keys, "people": people}
+_GROUPS |= {"house": house}
 for name, group in _GROUPS.items():
     app.add_typer(group, name=name, rich_help_panel="Using the services")
 

@@ -12,6 +12,7 @@ from barncount.client.audit import Audit
 from barncount.client.book import Book
 from barncount.client.connection import Connection, stamp
 from barncount.client.destinations import Destinations
+from barncount.client.houses import Houses
 from barncount.client.models import Models
 from barncount.client.people import People, role_number
 from barncount.client.recounts import Recounts
@@ -65,6 +66,7 @@ class Client:
         self.audit = Audit(self.connection)
         self.recounts, self.setup = Recounts(self.connection), Setup(self.connection)
         self.destinations = Destinations(self.connection)
+        self.houses = Houses(self.connection)
         self.book, self.alerts = Book(self.connection), Alerts(self.connection)
 
     def __enter__(self) -> Self:

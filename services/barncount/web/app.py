@@ -20,6 +20,7 @@ from barncount.web import (
     audit,
     book,
     correct,
+    house,
     improve,
     messages,
     overview,
@@ -49,6 +50,10 @@ _PAGES = {
     "/pen/correct": correct.page,
     "/pen/correct/picture": correct.picture,
     "/picture": pen.picture,
+    "/house": house.house,
+    "/house/map": house.floor_map,
+    "/house/export": house.export,
+    "/measure": house.measuring,
     "/photo": photo.form,
     "/messages": messages.page,
     "/setup": setup.farm,
@@ -89,6 +94,8 @@ _FORMS = {
     "/pen/improve/roll-back": improve.roll_back,
     "/pen/correct": correct.save,
     "/pen/correct/delete": correct.delete,
+    "/measure": house.measure,
+    "/measure/remove": house.forget,
 }
 
 
