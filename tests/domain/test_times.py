@@ -29,7 +29,14 @@ def test_a_time_without_an_offset_is_the_farms(text):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("2026-10-25T02:30", "twice"), ("2026-03-29T02:30", "skipped"), ("01/02/2026", "not a time")],
+    [
+        ("2026-10-25T02:30", "twice"),
+        ("2026-03-29T02:30", "skipped"),
+        ("01/02/2026", "not a time"),
+        ("0026-03-01T08:00", "the year 26 "),
+        ("0001-01-01", "the year 1 "),
+        ("9999-12-31T23:59-12:00", "the year 9999 "),
+    ],
 )
 def test_an_ambiguous_time_is_refused(text, cause):
     with pytest.raises(ServiceError, match=cause):

@@ -3,7 +3,7 @@
 import re
 import time
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Self, TypeAlias
 from zoneinfo import ZoneInfo
 
@@ -50,8 +50,13 @@ def parse_time(text: str, zone: ZoneInfo) -> datetime:
         moment = datetime.fromisoformat(text.strip().upper())
     except ValueError:
         raise ServiceError(
-            "INVALID_ARGUMENT", f"{text!r} is not a time; write it like 2026-03-01T14:30"
+            "INVALID_ARGUMENT", f"{text[:80]!r} is not a time; write it like 2026-03-01T14:30"
         ) from None
+    if not _EPOCH.year <= moment.year < 2200:
+        raise ServiceError(
+            "INVALID_ARGUMENT",
+            f"the year {moment.year} is not between 1970 and 2199; write it in full, like 2026",
+        )
     if moment.tzinfo is None:
         moment, again = (moment.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
         if gap := from_datetime(again) - from_datetime(moment):
@@ -61,6 +66,13 @@ def parse_time(text: str, zone: ZoneInfo) -> datetime:
                 f"clocks change; write {moment.isoformat()} or {again.isoformat()}",
             )
     return moment.astimezone(UTC)
+
+
+def parse_time_or_day(text: str, zone: ZoneInfo) -> datetime | date:
+    try:
+        return date.fromisoformat(text.strip())
+    except ValueError:
+        return parse_time(text, zone)
 
 
 def hour_start(moment: Micros, zone: ZoneInfo) -> Micros:

@@ -63,20 +63,35 @@ class Entry(_message.Message):
     TIME_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
     BALANCE_FIELD_NUMBER: _builtins.int
+    DATE_FIELD_NUMBER: _builtins.int
+    RECORDED_BY_FIELD_NUMBER: _builtins.int
+    RECORD_TIME_FIELD_NUMBER: _builtins.int
+    SOURCE_ID_FIELD_NUMBER: _builtins.int
+    IS_REPEAT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Output only: farms/north/entries/7"""
     pen: _builtins.str
     kind: Global___Entry.Kind.ValueType
     animals: _builtins.int
     other_pen: _builtins.str
-    """For a move, the other pen."""
+    """For a move, the other pen. It may be on another farm."""
     note: _builtins.str
     balance: _builtins.int
     """Output only: the book's count after it."""
+    date: _builtins.str
+    """As 2026-03-01, where only the day is known. Send it instead of `time`."""
+    recorded_by: _builtins.str
+    """Output only: who made the entry, and when."""
+    source_id: _builtins.str
+    """Output only: the id that its row had in a spreadsheet."""
+    is_repeat: _builtins.bool
+    """Output only, from RecordEntry: an earlier request with the same id made this entry."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """Now by default."""
 
+    @_builtins.property
+    def record_time(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
         self,
         *,
@@ -88,10 +103,15 @@ class Entry(_message.Message):
         time: _timestamp_pb2.Timestamp | None = ...,
         note: _builtins.str = ...,
         balance: _builtins.int | None = ...,
+        date: _builtins.str = ...,
+        recorded_by: _builtins.str = ...,
+        record_time: _timestamp_pb2.Timestamp | None = ...,
+        source_id: _builtins.str = ...,
+        is_repeat: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_balance", b"_balance", "balance", b"balance", "time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_balance", b"_balance", "balance", b"balance", "record_time", b"record_time", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_balance", b"_balance", "animals", b"animals", "balance", b"balance", "kind", b"kind", "name", b"name", "note", b"note", "other_pen", b"other_pen", "pen", b"pen", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_balance", b"_balance", "animals", b"animals", "balance", b"balance", "date", b"date", "is_repeat", b"is_repeat", "kind", b"kind", "name", b"name", "note", b"note", "other_pen", b"other_pen", "pen", b"pen", "record_time", b"record_time", "recorded_by", b"recorded_by", "source_id", b"source_id", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__balance: _TypeAlias = _typing.Literal["balance"]  # noqa: Y015
     _WhichOneofArgType__balance: _TypeAlias = _typing.Literal["_balance", b"_balance"]  # noqa: Y015
@@ -106,7 +126,7 @@ class RecordEntryRequest(_message.Message):
     ENTRY_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
-    """A request that repeats one of the pen's ids gets that entry."""
+    """A request that repeats one of the pen's ids gets that entry, or ALREADY_EXISTS if it differs."""
     @_builtins.property
     def entry(self) -> Global___Entry: ...
     def __init__(
@@ -144,25 +164,225 @@ class RecordEntryResponse(_message.Message):
 Global___RecordEntryResponse: _TypeAlias = RecordEntryResponse  # noqa: Y015
 
 @_typing.final
+class ImportEntriesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Row(_message.Message):
+        """Its cells, as the user wrote them. docs/book.md describes them."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        NUMBER_FIELD_NUMBER: _builtins.int
+        DATE_FIELD_NUMBER: _builtins.int
+        FARM_FIELD_NUMBER: _builtins.int
+        PEN_FIELD_NUMBER: _builtins.int
+        KIND_FIELD_NUMBER: _builtins.int
+        ANIMALS_FIELD_NUMBER: _builtins.int
+        TO_FARM_FIELD_NUMBER: _builtins.int
+        TO_PEN_FIELD_NUMBER: _builtins.int
+        NOTE_FIELD_NUMBER: _builtins.int
+        ID_FIELD_NUMBER: _builtins.int
+        number: _builtins.int
+        """For naming it in a fault."""
+        date: _builtins.str
+        """With the time of day, if that is known."""
+        farm: _builtins.str
+        pen: _builtins.str
+        kind: _builtins.str
+        animals: _builtins.str
+        to_farm: _builtins.str
+        to_pen: _builtins.str
+        note: _builtins.str
+        id: _builtins.str
+        def __init__(
+            self,
+            *,
+            number: _builtins.int = ...,
+            date: _builtins.str = ...,
+            farm: _builtins.str = ...,
+            pen: _builtins.str = ...,
+            kind: _builtins.str = ...,
+            animals: _builtins.str = ...,
+            to_farm: _builtins.str = ...,
+            to_pen: _builtins.str = ...,
+            note: _builtins.str = ...,
+            id: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["animals", b"animals", "date", b"date", "farm", b"farm", "id", b"id", "kind", b"kind", "note", b"note", "number", b"number", "pen", b"pen", "to_farm", b"to_farm", "to_pen", b"to_pen"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    ROWS_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    DATE_ORDER_FIELD_NUMBER: _builtins.int
+    EXPECTED_COUNT_FIELD_NUMBER: _builtins.int
+    VALIDATE_ONLY_FIELD_NUMBER: _builtins.int
+    file: _builtins.str
+    """The file's name, for the record of changes."""
+    date_order: _builtins.str
+    """"dmy" or "mdy", for dates like 03/04/2027. Empty, the other dates must show it."""
+    expected_count: _builtins.str
+    """For rows dated before a pen's expected_count was set: whether that was the pen's number
+    "before" them or "after" them. Empty, it is a fault unless the rows lead to that number.
+    """
+    validate_only: _builtins.bool
+    @_builtins.property
+    def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportEntriesRequest.Row]:
+        """Up to 50,000."""
+
+    def __init__(
+        self,
+        *,
+        rows: _abc.Iterable[Global___ImportEntriesRequest.Row] | None = ...,
+        file: _builtins.str = ...,
+        date_order: _builtins.str = ...,
+        expected_count: _builtins.str = ...,
+        validate_only: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["date_order", b"date_order", "expected_count", b"expected_count", "file", b"file", "rows", b"rows", "validate_only", b"validate_only"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportEntriesRequest: _TypeAlias = ImportEntriesRequest  # noqa: Y015
+
+@_typing.final
+class ImportEntriesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Fault(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        ROW_FIELD_NUMBER: _builtins.int
+        MESSAGE_FIELD_NUMBER: _builtins.int
+        SETTLED_BY_FIELD_NUMBER: _builtins.int
+        row: _builtins.int
+        message: _builtins.str
+        settled_by: _builtins.str
+        """The field of the request that would settle it, if there is one."""
+        def __init__(
+            self,
+            *,
+            row: _builtins.int = ...,
+            message: _builtins.str = ...,
+            settled_by: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["message", b"message", "row", b"row", "settled_by", b"settled_by"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class PenChange(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        PEN_FIELD_NUMBER: _builtins.int
+        ENTRIES_FIELD_NUMBER: _builtins.int
+        BEFORE_FIELD_NUMBER: _builtins.int
+        AFTER_FIELD_NUMBER: _builtins.int
+        pen: _builtins.str
+        entries: _builtins.int
+        before: _builtins.int
+        """The book's latest number. Unset where it has none."""
+        after: _builtins.int
+        def __init__(
+            self,
+            *,
+            pen: _builtins.str = ...,
+            entries: _builtins.int = ...,
+            before: _builtins.int | None = ...,
+            after: _builtins.int | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["_after", b"_after", "_before", b"_before", "after", b"after", "before", b"before"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["_after", b"_after", "_before", b"_before", "after", b"after", "before", b"before", "entries", b"entries", "pen", b"pen"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        _WhichOneofReturnType__after: _TypeAlias = _typing.Literal["after"]  # noqa: Y015
+        _WhichOneofArgType__after: _TypeAlias = _typing.Literal["_after", b"_after"]  # noqa: Y015
+        _WhichOneofReturnType__before: _TypeAlias = _typing.Literal["before"]  # noqa: Y015
+        _WhichOneofArgType__before: _TypeAlias = _typing.Literal["_before", b"_before"]  # noqa: Y015
+        @_typing.overload
+        def WhichOneof(self, oneof_group: _WhichOneofArgType__after) -> _WhichOneofReturnType__after | None: ...
+        @_typing.overload
+        def WhichOneof(self, oneof_group: _WhichOneofArgType__before) -> _WhichOneofReturnType__before | None: ...
+
+    FAULTS_FIELD_NUMBER: _builtins.int
+    NEW_ROWS_FIELD_NUMBER: _builtins.int
+    KNOWN_ROWS_FIELD_NUMBER: _builtins.int
+    ZERO_ROWS_FIELD_NUMBER: _builtins.int
+    PENS_FIELD_NUMBER: _builtins.int
+    FIRST_DATE_FIELD_NUMBER: _builtins.int
+    LAST_DATE_FIELD_NUMBER: _builtins.int
+    NEWEST_FIRST_FIELD_NUMBER: _builtins.int
+    ADDED_ENTRY_FIELD_NUMBER: _builtins.int
+    new_rows: _builtins.int
+    """How many rows are new, are in the book already, and are left out for having 0 animals."""
+    known_rows: _builtins.int
+    zero_rows: _builtins.int
+    first_date: _builtins.str
+    """Of the new rows, as 2026-03-01."""
+    last_date: _builtins.str
+    newest_first: _builtins.bool
+    """The dates fall from row to row, so each day's rows were read from the bottom up."""
+    added_entry: _builtins.str
+    """One of the entries that it added, for DeleteEntry with whole_import."""
+    @_builtins.property
+    def faults(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportEntriesResponse.Fault]:
+        """If there is any, nothing was recorded and no other field is set."""
+
+    @_builtins.property
+    def pens(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportEntriesResponse.PenChange]: ...
+    def __init__(
+        self,
+        *,
+        faults: _abc.Iterable[Global___ImportEntriesResponse.Fault] | None = ...,
+        new_rows: _builtins.int = ...,
+        known_rows: _builtins.int = ...,
+        zero_rows: _builtins.int = ...,
+        pens: _abc.Iterable[Global___ImportEntriesResponse.PenChange] | None = ...,
+        first_date: _builtins.str = ...,
+        last_date: _builtins.str = ...,
+        newest_first: _builtins.bool = ...,
+        added_entry: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added_entry", b"added_entry", "faults", b"faults", "first_date", b"first_date", "known_rows", b"known_rows", "last_date", b"last_date", "new_rows", b"new_rows", "newest_first", b"newest_first", "pens", b"pens", "zero_rows", b"zero_rows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportEntriesResponse: _TypeAlias = ImportEntriesResponse  # noqa: Y015
+
+@_typing.final
 class ListEntriesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PEN_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    FARM_FIELD_NUMBER: _builtins.int
     pen: _builtins.str
+    """Give a pen or a farm, or neither for all of the key's farms."""
     page_size: _builtins.int
     page_token: _builtins.str
+    farm: _builtins.str
     def __init__(
         self,
         *,
         pen: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        farm: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "pen", b"pen"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["farm", b"farm", "page_size", b"page_size", "page_token", b"page_token", "pen", b"pen"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -196,15 +416,19 @@ class DeleteEntryRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     NAME_FIELD_NUMBER: _builtins.int
+    WHOLE_IMPORT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
+    whole_import: _builtins.bool
+    """Also delete the other entries that were imported with it."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
+        whole_import: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "whole_import", b"whole_import"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

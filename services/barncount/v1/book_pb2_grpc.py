@@ -40,6 +40,11 @@ class BookServiceStub:
                 request_serializer=barncount_dot_v1_dot_book__pb2.RecordEntryRequest.SerializeToString,
                 response_deserializer=barncount_dot_v1_dot_book__pb2.RecordEntryResponse.FromString,
                 _registered_method=True)
+        self.ImportEntries = channel.unary_unary(
+                '/barncount.v1.BookService/ImportEntries',
+                request_serializer=barncount_dot_v1_dot_book__pb2.ImportEntriesRequest.SerializeToString,
+                response_deserializer=barncount_dot_v1_dot_book__pb2.ImportEntriesResponse.FromString,
+                _registered_method=True)
         self.ListEntries = channel.unary_unary(
                 '/barncount.v1.BookService/ListEntries',
                 request_serializer=barncount_dot_v1_dot_book__pb2.ListEntriesRequest.SerializeToString,
@@ -67,7 +72,16 @@ class BookServiceServicer:
     """
 
     def RecordEntry(self, request, context):
-        """Role: manage. FAILED_PRECONDITION where it would leave a pen below 0.
+        """Role: keep, on both farms of a move. FAILED_PRECONDITION where it would leave a pen below 0,
+        where a pen has no count to start from, or where a later expected_count would overrule it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ImportEntries(self, request, context):
+        """Record a spreadsheet's rows, all or none. A row that is in the book already is left out, so
+        the call can be repeated. Role: keep.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -81,7 +95,7 @@ class BookServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DeleteEntry(self, request, context):
-        """Take back a mistake. A move goes from both of its pens. Role: manage.
+        """Take back a mistake. A move goes from both of its pens. Role: keep.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -89,14 +103,14 @@ class BookServiceServicer:
 
     def PausePen(self, request, context):
         """Stop counting a pen and raising its alerts, as for washing. Pausing it again changes when the
-        pause ends. Role: manage.
+        pause ends. Role: keep.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ResumePen(self, request, context):
-        """End a pen's pause now, if it has one. Role: manage.
+        """End a pen's pause now, if it has one. Role: keep.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -109,6 +123,11 @@ def add_BookServiceServicer_to_server(servicer, server):
                     servicer.RecordEntry,
                     request_deserializer=barncount_dot_v1_dot_book__pb2.RecordEntryRequest.FromString,
                     response_serializer=barncount_dot_v1_dot_book__pb2.RecordEntryResponse.SerializeToString,
+            ),
+            'ImportEntries': grpc.unary_unary_rpc_method_handler(
+                    servicer.ImportEntries,
+                    request_deserializer=barncount_dot_v1_dot_book__pb2.ImportEntriesRequest.FromString,
+                    response_serializer=barncount_dot_v1_dot_book__pb2.ImportEntriesResponse.SerializeToString,
             ),
             'ListEntries': grpc.unary_unary_rpc_method_handler(
                     servicer.ListEntries,
@@ -159,6 +178,33 @@ class BookService:
             '/barncount.v1.BookService/RecordEntry',
             barncount_dot_v1_dot_book__pb2.RecordEntryRequest.SerializeToString,
             barncount_dot_v1_dot_book__pb2.RecordEntryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportEntries(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/barncount.v1.BookService/ImportEntries',
+            barncount_dot_v1_dot_book__pb2.ImportEntriesRequest.SerializeToString,
+            barncount_dot_v1_dot_book__pb2.ImportEntriesResponse.FromString,
             options,
             channel_credentials,
             insecure,

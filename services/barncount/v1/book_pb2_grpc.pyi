@@ -34,17 +34,23 @@ class BookServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> BookServiceAsyncStub: ...
     RecordEntry: _grpc.UnaryUnaryMultiCallable[_book_pb2.RecordEntryRequest, _book_pb2.RecordEntryResponse]
-    """Role: manage. FAILED_PRECONDITION where it would leave a pen below 0."""
+    """Role: keep, on both farms of a move. FAILED_PRECONDITION where it would leave a pen below 0,
+    where a pen has no count to start from, or where a later expected_count would overrule it.
+    """
+    ImportEntries: _grpc.UnaryUnaryMultiCallable[_book_pb2.ImportEntriesRequest, _book_pb2.ImportEntriesResponse]
+    """Record a spreadsheet's rows, all or none. A row that is in the book already is left out, so
+    the call can be repeated. Role: keep.
+    """
     ListEntries: _grpc.UnaryUnaryMultiCallable[_book_pb2.ListEntriesRequest, _book_pb2.ListEntriesResponse]
     """Newest first. Role: read."""
     DeleteEntry: _grpc.UnaryUnaryMultiCallable[_book_pb2.DeleteEntryRequest, _book_pb2.DeleteEntryResponse]
-    """Take back a mistake. A move goes from both of its pens. Role: manage."""
+    """Take back a mistake. A move goes from both of its pens. Role: keep."""
     PausePen: _grpc.UnaryUnaryMultiCallable[_book_pb2.PausePenRequest, _book_pb2.PausePenResponse]
     """Stop counting a pen and raising its alerts, as for washing. Pausing it again changes when the
-    pause ends. Role: manage.
+    pause ends. Role: keep.
     """
     ResumePen: _grpc.UnaryUnaryMultiCallable[_book_pb2.ResumePenRequest, _book_pb2.ResumePenResponse]
-    """End a pen's pause now, if it has one. Role: manage."""
+    """End a pen's pause now, if it has one. Role: keep."""
 
 @_typing.type_check_only
 class BookServiceAsyncStub(BookServiceStub):
@@ -52,17 +58,23 @@ class BookServiceAsyncStub(BookServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     RecordEntry: _aio.UnaryUnaryMultiCallable[_book_pb2.RecordEntryRequest, _book_pb2.RecordEntryResponse]  # type: ignore[assignment]
-    """Role: manage. FAILED_PRECONDITION where it would leave a pen below 0."""
+    """Role: keep, on both farms of a move. FAILED_PRECONDITION where it would leave a pen below 0,
+    where a pen has no count to start from, or where a later expected_count would overrule it.
+    """
+    ImportEntries: _aio.UnaryUnaryMultiCallable[_book_pb2.ImportEntriesRequest, _book_pb2.ImportEntriesResponse]  # type: ignore[assignment]
+    """Record a spreadsheet's rows, all or none. A row that is in the book already is left out, so
+    the call can be repeated. Role: keep.
+    """
     ListEntries: _aio.UnaryUnaryMultiCallable[_book_pb2.ListEntriesRequest, _book_pb2.ListEntriesResponse]  # type: ignore[assignment]
     """Newest first. Role: read."""
     DeleteEntry: _aio.UnaryUnaryMultiCallable[_book_pb2.DeleteEntryRequest, _book_pb2.DeleteEntryResponse]  # type: ignore[assignment]
-    """Take back a mistake. A move goes from both of its pens. Role: manage."""
+    """Take back a mistake. A move goes from both of its pens. Role: keep."""
     PausePen: _aio.UnaryUnaryMultiCallable[_book_pb2.PausePenRequest, _book_pb2.PausePenResponse]  # type: ignore[assignment]
     """Stop counting a pen and raising its alerts, as for washing. Pausing it again changes when the
-    pause ends. Role: manage.
+    pause ends. Role: keep.
     """
     ResumePen: _aio.UnaryUnaryMultiCallable[_book_pb2.ResumePenRequest, _book_pb2.ResumePenResponse]  # type: ignore[assignment]
-    """End a pen's pause now, if it has one. Role: manage."""
+    """End a pen's pause now, if it has one. Role: keep."""
 
 class BookServiceServicer(metaclass=_abc_1.ABCMeta):
     """Each pen's herd book, which its expected count follows."""
@@ -73,7 +85,19 @@ class BookServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _book_pb2.RecordEntryRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_book_pb2.RecordEntryResponse, _abc.Awaitable[_book_pb2.RecordEntryResponse]]:
-        """Role: manage. FAILED_PRECONDITION where it would leave a pen below 0."""
+        """Role: keep, on both farms of a move. FAILED_PRECONDITION where it would leave a pen below 0,
+        where a pen has no count to start from, or where a later expected_count would overrule it.
+        """
+
+    @_abc_1.abstractmethod
+    def ImportEntries(
+        self,
+        request: _book_pb2.ImportEntriesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_book_pb2.ImportEntriesResponse, _abc.Awaitable[_book_pb2.ImportEntriesResponse]]:
+        """Record a spreadsheet's rows, all or none. A row that is in the book already is left out, so
+        the call can be repeated. Role: keep.
+        """
 
     @_abc_1.abstractmethod
     def ListEntries(
@@ -89,7 +113,7 @@ class BookServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _book_pb2.DeleteEntryRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_book_pb2.DeleteEntryResponse, _abc.Awaitable[_book_pb2.DeleteEntryResponse]]:
-        """Take back a mistake. A move goes from both of its pens. Role: manage."""
+        """Take back a mistake. A move goes from both of its pens. Role: keep."""
 
     @_abc_1.abstractmethod
     def PausePen(
@@ -98,7 +122,7 @@ class BookServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_book_pb2.PausePenResponse, _abc.Awaitable[_book_pb2.PausePenResponse]]:
         """Stop counting a pen and raising its alerts, as for washing. Pausing it again changes when the
-        pause ends. Role: manage.
+        pause ends. Role: keep.
         """
 
     @_abc_1.abstractmethod
@@ -107,6 +131,6 @@ class BookServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _book_pb2.ResumePenRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_book_pb2.ResumePenResponse, _abc.Awaitable[_book_pb2.ResumePenResponse]]:
-        """End a pen's pause now, if it has one. Role: manage."""
+        """End a pen's pause now, if it has one. Role: keep."""
 
 def add_BookServiceServicer_to_server(servicer: BookServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1,54 +1,176 @@
-"""A pen's herd book and pauses."""
+"""The herd book, its import, and pauses."""
 
+import hashlib
 import uuid
-from itertools import islice
+from datetime import date, datetime
+from functools import cache
 from typing import Any, cast
+from urllib.parse import quote
 
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
 from barncount.client.book import KINDS, EntryKind
+from barncount.client.book_sheet import COLUMNS, entry_rows, farm_of, other_pen
 from barncount.common.errors import ServiceError
-from barncount.domain.times import parse_time
-from barncount.web.forms import whole_number
-from barncount.web.visit import Visit
+from barncount.common.fields import enum_word, last_part
+from barncount.common.spreadsheet import MAX_SHEET_BYTES
+from barncount.common.text import csv_line
+from barncount.domain.book_additions import Stated
+from barncount.domain.dates import DateOrder
+from barncount.domain.times import parse_time, parse_time_or_day
+from barncount.web.forms import multipart, whole_number
+from barncount.web.visit import Visit, endpoint
 
-_ENTRIES_SHOWN = 30
+_ON_THE_CARD, _ON_A_PAGE = 10, 100
+_CHOICES = {
+    "date_order": 'choose under "Dates", above',
+    "expected_count": 'choose under "Expected counts", above',
+}
 
 
 def card(visit: Visit, pen: str) -> dict[str, Any]:
     """What book-card.html shows."""
-    entries = list(islice(visit.client.book.of(pen), _ENTRIES_SHOWN))
-    return {"entries": entries, "request_id": uuid.uuid4().hex}
+    return {
+        "book": _entries(visit, pen, _ON_THE_CARD),
+        "request_id": uuid.uuid4().hex,
+        "was_repeat": "repeat" in visit.query,
+    }
+
+
+def whole_book(visit: Visit) -> Response:
+    book = _entries(visit, _scope(visit), _ON_A_PAGE, visit.query.get("older", ""))
+    return visit.page("book", book=book, here=_place(visit), is_first="older" not in visit.query)
+
+
+def download(visit: Visit) -> Response:
+    rows = entry_rows(visit.client.book.of(_scope(visit)), visit.client.zone_of)
+    lines = (csv_line(COLUMNS), *(csv_line(row.values()) for row in rows))
+    name = quote("-".join(["book", *_place(visit).values()]), safe="")
+    return Response(
+        "".join(f"{line}\r\n" for line in lines).encode("utf-8-sig"),
+        media_type="text/csv",
+        headers={"content-disposition": f"attachment; filename*=UTF-8''{name}.csv"},
+    )
+
+
+def pens_elsewhere(visit: Visit) -> Response:
+    """By farm, the other farms' pens that a move could go to."""
+    found = {
+        last_part(farm.name): [
+            (f"{farm.name}/pens/{pen.id}", pen.id)
+            for pen in visit.client.get_farm(farm.name).pens
+            if enum_word(pen, "species") == visit.query.get("species")
+        ]
+        for farm in visit.client.list_farms()
+        if farm.name != visit.farm.name and visit.may("keep", farm.name)
+    }
+    return JSONResponse([(farm, pens) for farm, pens in found.items() if pens])
 
 
 def record_entry(visit: Visit) -> Response:
     form = visit.form
     if form.get("kind") not in KINDS or (animals := whole_number(form, "animals")) is None:
         raise ServiceError("INVALID_ARGUMENT", "say what happened, and to how many animals")
-    is_move = form["kind"] == "move" and "to" in form
-    visit.client.book.record(
-        visit.child("pen"),
-        cast(EntryKind, form["kind"]),
-        animals,
-        to=f"{visit.farm.name}/pens/{form['to']}" if is_move else "",
-        time=parse_time(form["time"], visit.zone) if "time" in form else None,
-        note=form.get("note", ""),
-        request_id=form.get("request_id", ""),
+    kind, time, note = cast(EntryKind, form["kind"]), _when(visit), form.get("note", "")
+    to = form.get("to", "") if kind == "move" else ""
+    # After a lost answer, the same entry is not made twice, and a different one is made.
+    content = [form.get("request_id") or uuid.uuid4().hex, kind, animals, to, time, note]
+    request_id = hashlib.sha256(repr(content).encode()).hexdigest()
+    entry = visit.client.book.record(
+        visit.child("pen"), kind, animals, to=to, time=time, note=note, request_id=request_id
     )
-    return visit.go_to("/pen", farm=visit.query["farm"], pen=visit.query["pen"])
+    return visit.go_to("/pen", **_place(visit), **({"repeat": 1} if entry.is_repeat else {}))
 
 
 def delete_entry(visit: Visit) -> Response:
-    visit.client.book.delete(f"{visit.farm.name}/entries/{visit.query.get('entry')}")
-    return visit.go_to("/pen", farm=visit.query["farm"], pen=visit.query.get("pen", ""))
+    visit.client.book.delete(visit.query.get("entry", ""), whole_import="import" in visit.query)
+    if "card" in visit.query:
+        return visit.go_to("/pen", **_place(visit))
+    return visit.go_to("/book", **_place(visit))
+
+
+def import_form(visit: Visit) -> Response:
+    farms = [last_part(f.name) for f in visit.client.list_farms() if visit.may("keep", f.name)]
+    return visit.page("book-import", farms=farms)
+
+
+def import_file(visit: Visit) -> Response:
+    form, files = multipart(visit)
+    if len(files) != 1:
+        raise ServiceError("INVALID_ARGUMENT", "choose one file")
+    file, content = files[0]
+    try:
+        imported = visit.client.book.import_file(
+            file,
+            content,
+            farm=form.get("for", ""),
+            date_order=cast(DateOrder | None, form.get("date_order")),
+            expected_count=cast(Stated | None, form.get("expected_count")),
+            validate_only="save" not in form,
+            advice=_CHOICES,
+        )
+    except ServiceError as error:
+        if error.code != "INVALID_ARGUMENT":
+            raise
+        faults = [line.removeprefix(file).lstrip(",: ") for line in str(error).split("\n")]
+        return visit.page("book-faults", file=file, faults=faults)
+    return visit.page("book-imported", file=file, imported=imported, farm_of=farm_of)
 
 
 def pause(visit: Visit) -> Response:
     until = parse_time(visit.form["until"], visit.zone) if "until" in visit.form else None
     visit.client.book.pause(visit.child("pen"), until)
-    return visit.go_to("/pen", farm=visit.query["farm"], pen=visit.query["pen"])
+    return visit.go_to("/pen", **_place(visit))
 
 
 def resume(visit: Visit) -> Response:
     visit.client.book.resume(visit.child("pen"))
-    return visit.go_to("/pen", farm=visit.query["farm"], pen=visit.query["pen"])
+    return visit.go_to("/pen", **_place(visit))
+
+
+def _place(visit: Visit) -> dict[str, str]:
+    return {name: visit.query[name] for name in ("farm", "pen") if name in visit.query}
+
+
+def _scope(visit: Visit) -> str:
+    if "pen" in visit.query:
+        return visit.child("pen")
+    return visit.farm.name if "farm" in visit.query else ""
+
+
+def _entries(visit: Visit, scope: str, size: int, token: str = "") -> dict[str, Any]:
+    """What book-entries.html shows."""
+    page, zone_of = visit.client.book.page(scope, size, token), cache(visit.client.zone_of)
+    rows = [
+        {
+            "entry": entry,
+            "farm": (farm := farm_of(entry.pen)),
+            "zone": visit.zone if scope else zone_of(f"farms/{farm}"),
+            "other": other_pen(entry),
+            "may_undo": visit.may("keep", f"farms/{farm}"),
+        }
+        for entry in page.entries
+    ]
+    return {"rows": rows, "older": page.next_page_token}
+
+
+def _when(visit: Visit) -> datetime | date | None:
+    day, clock = visit.form.get("day"), visit.form.get("clock")
+    if clock:
+        return parse_time(f"{day or datetime.now(visit.zone).date()}T{clock}", visit.zone)
+    return parse_time_or_day(day, visit.zone) if day else None
+
+
+_PAGES = {
+    "/book": whole_book,
+    "/book/download": download,
+    "/book/pens": pens_elsewhere,
+    "/book/import": import_form,
+}
+_FORMS = {"/entry": record_entry, "/entry/delete": delete_entry, "/pause": pause, "/resume": resume}
+ROUTES = [
+    *(Route(path, endpoint(view)) for path, view in _PAGES.items()),
+    *(Route(path, endpoint(view), methods=["POST"]) for path, view in _FORMS.items()),
+    Route("/book/import", endpoint(import_file, MAX_SHEET_BYTES), methods=["POST"]),
+]

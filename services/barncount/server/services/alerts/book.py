@@ -1,35 +1,32 @@
 """BookService."""
 
 import uuid
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections import Counter
+from collections.abc import Sequence
+from zoneinfo import ZoneInfo
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import ColumnElement, Connection, delete, select, true, tuple_
 
 from barncount.client.wire import micros, timestamp
 from barncount.common.errors import ServiceError
+from barncount.common.plurals import number_of
 from barncount.domain import names
 from barncount.domain.access import Grant
-from barncount.domain.book import Entry, Kind
+from barncount.domain.book import Entry, Kind, settled
+from barncount.domain.book_additions import NEW, OverruledError, Stated, check_range, with_additions
+from barncount.domain.book_input import check_animals, checked_time, clean_note, read_moment
+from barncount.domain.book_matching import day_of, place_in_days
 from barncount.domain.pauses import Pause
-from barncount.domain.times import DAY, FOREVER, MINUTE, Micros, now
+from barncount.domain.times import DAY, FOREVER, Micros, now, to_datetime
 from barncount.server.rpc.paging import Number, Page
 from barncount.server.rpc.routes import needs
-from barncount.server.services.alerts.hand_counts import find_bias
-from barncount.server.services.alerts.live_counts import LiveCounts
-from barncount.server.services.alerts.watcher import store_bias
+from barncount.server.services.alerts.book_import import Import
+from barncount.server.services.alerts.booking import by_pen, check_pens, lock_farms, store
 from barncount.server.store.alerts import check_soon
-from barncount.server.store.book import add_entry, entries_of, settle
+from barncount.server.store.audit import note
+from barncount.server.store.book import books_of
 from barncount.server.store.database import Database
-from barncount.server.store.lookup import (
-    PenRow,
-    find_farm,
-    find_pen,
-    not_found,
-    pens_where,
-    view_revisions,
-)
-from barncount.server.store.opinions import ask_again
+from barncount.server.store.lookup import PenRow, find_farm, find_pen, not_found, pens_where
 from barncount.server.store.pauses import set_pause
 from barncount.server.store.schema.book import entries
 from barncount.server.store.schema.farms import farms, pens
@@ -42,7 +39,7 @@ _KINDS: dict[int, Kind] = {
     pb.Entry.KIND_MOVE_OUT: "move_out",
     pb.Entry.KIND_HAND_COUNT: "hand_count",
 }
-_MAX_ANIMALS, _MAX_TEXT = 10_000_000, 200
+_MAX_REQUEST_ID = 200
 _LONGEST_PAUSE = 366 * DAY
 
 
@@ -52,77 +49,69 @@ class BookService:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    @needs("manage")
+    @needs("keep")
     def record_entry(self, request: pb.RecordEntryRequest, grant: Grant) -> pb.RecordEntryResponse:
-        entry, request_id = request.entry, request.request_id or uuid.uuid4().hex
-        farm, name = grant.child(entry.pen, "pen")
-        if problem := _problem(entry, request_id):
-            raise ServiceError("INVALID_ARGUMENT", problem)
-        kind, at = _KINDS[entry.kind], min(micros(entry.time) or FOREVER, now())
+        asked = request.entry
+        places = [grant.child(asked.pen, "pen")]
+        places += [grant.child(asked.other_pen, "pen")] if asked.other_pen else []
         with self._database.write() as connection:
-            farm_id, pen = _locked(connection, farm), find_pen(connection, farm, name)
-            other = None
-            if entry.other_pen:
-                other = find_pen(connection, *grant.child(entry.other_pen, "pen"))
-            if other and (other.id == pen.id or (other.farm, other.species) != (farm, pen.species)):
-                raise ServiceError(
-                    "INVALID_ARGUMENT", "a move must go to another pen of the same farm and species"
-                )
-            touched = [pen, other] if other else [pen]
-            if removed := [each for each in touched if each.removed]:
-                raise not_found(names.pen_name(farm, removed[0].name))
-            repeated = (
-                entries.c.pen_id.in_([each.id for each in touched]),
-                entries.c.request_id == request_id,
-            )
-            if not connection.scalar(select(entries.c.id).where(*repeated)):
-                add = partial(add_entry, connection, note=entry.note, request_id=request_id)
-                add(pen.id, at, kind, entry.animals, other_pen_id=other and other.id)
-                if other:
-                    add(other.id, at, "move_in", entry.animals, other_pen_id=pen.id)
-                _settle(connection, farm_id, touched)
-                if other or kind == "arrival":
-                    _welcome(connection, other or pen, at)
-            made = [e for e in entries_of(connection, pen.id) if e.request_id == request_id]
-            if [(each.kind, each.animals) for each in made] != [(kind, entry.animals)]:
-                raise ServiceError("ALREADY_EXISTS", "that request id made another entry")
-            if made[0].balance is None:
-                raise ServiceError(
-                    "FAILED_PRECONDITION",
-                    f"{pen.name} has no count in its book at that time; enter a hand count first",
-                )
-            return pb.RecordEntryResponse(entry=_messages(connection, pen, made)[0])
+            farm_ids = lock_farms(connection, [farm for farm, _ in places])
+            found = [find_pen(connection, *place) for place in places]
+            check_pens(*found)
+            entry = _asked_entry(request, grant, *found)
+            own = entries.c.request_id == entry.request_id
+            touched = entries.c.pen_id.in_([pen.id for pen in found])
+            if is_repeat := bool(earlier := _entries(connection, own & touched)):
+                _check_repeat(asked, entry, earlier, found[0])
+            else:
+                _add(connection, farm_ids, {pen.id: pen for pen in found}, entry)
+            made = _entries(connection, own & (entries.c.pen_id == entry.pen_id))
+            (message,) = _messages(connection, made)
+            message.is_repeat = is_repeat
+            return pb.RecordEntryResponse(entry=message)
+
+    @needs("keep")
+    def import_entries(
+        self, request: pb.ImportEntriesRequest, grant: Grant
+    ) -> pb.ImportEntriesResponse:
+        transaction = self._database.read if request.validate_only else self._database.write
+        with transaction() as connection:
+            return Import(connection, request, grant).run()
 
     @needs("read")
     def list_entries(self, request: pb.ListEntriesRequest, grant: Grant) -> pb.ListEntriesResponse:
         page = Page(request, tuple[Number, Number], (FOREVER, 0))
         with self._database.read() as connection:
-            pen = find_pen(connection, *grant.child(request.pen, "pen"))
-            older = [
-                e for e in reversed(entries_of(connection, pen.id)) if (e.at, e.id) < page.after
-            ]
-            found, token = page.cut(older, lambda entry: (entry.at, entry.id))
+            if request.pen:
+                scope = pens.c.id == find_pen(connection, *grant.child(request.pen, "pen")).id
+            elif request.farm:
+                scope = farms.c.id == find_farm(connection, grant.farm(request.farm)).id
+            else:
+                scope = true() if grant.farms is None else farms.c.name.in_(grant.farms)
+            older = tuple_(entries.c.at, entries.c.id) < page.after
+            newest = _entries(connection, scope & older, page.limit)
+            found, token = page.cut(newest, lambda entry: (entry.at, entry.id))
             return pb.ListEntriesResponse(
-                entries=_messages(connection, pen, found), next_page_token=token
+                entries=_messages(connection, found), next_page_token=token
             )
 
-    @needs("manage")
+    @needs("keep")
     def delete_entry(self, request: pb.DeleteEntryRequest, grant: Grant) -> pb.DeleteEntryResponse:
         farm, number = grant.numbered(request.name, "entry")
         with self._database.write() as connection:
-            farm_id = _locked(connection, farm)
-            own = (
-                select(entries).join(pens).where(entries.c.id == number, pens.c.farm_id == farm_id)
-            )
-            if not (entry := connection.execute(own).first()):
+            named = _entries(connection, (entries.c.id == number) & (farms.c.name == farm))
+            if not named:
                 raise not_found(request.name)
+            (entry,) = named
             pen_ids = [entry.pen_id, entry.other_pen_id or entry.pen_id]
-            halves = entries.c.pen_id.in_(pen_ids), entries.c.request_id == entry.request_id
-            connection.execute(delete(entries).where(*halves))
-            _settle(connection, farm_id, pens_where(connection, pens.c.id.in_(pen_ids)))
+            halves = entries.c.pen_id.in_(pen_ids) & (entries.c.request_id == entry.request_id)
+            if request.whole_import and not entry.batch:
+                raise ServiceError("FAILED_PRECONDITION", f"{request.name} was not imported")
+            batch = entries.c.batch == entry.batch
+            _delete(connection, grant, batch if request.whole_import else halves)
         return pb.DeleteEntryResponse()
 
-    @needs("manage")
+    @needs("keep")
     def pause_pen(self, request: pb.PausePenRequest, grant: Grant) -> pb.PausePenResponse:
         pen, until = grant.child(request.pen, "pen"), FOREVER
         if (
@@ -132,88 +121,167 @@ class BookService:
             raise ServiceError(
                 "INVALID_ARGUMENT", "a pause must end in the future, and within a year"
             )
-        self._pause_until(*pen, until)
+        self._pause_until(grant, *pen, until)
         return pb.PausePenResponse()
 
-    @needs("manage")
+    @needs("keep")
     def resume_pen(self, request: pb.ResumePenRequest, grant: Grant) -> pb.ResumePenResponse:
-        self._pause_until(*grant.child(request.pen, "pen"), None)
+        self._pause_until(grant, *grant.child(request.pen, "pen"), None)
         return pb.ResumePenResponse()
 
-    def _pause_until(self, farm: str, name: str, until: Micros | None) -> None:
+    def _pause_until(self, grant: Grant, farm: str, name: str, until: Micros | None) -> None:
         """None ends a pause, and starts none."""
         with self._database.write() as connection:
-            farm_id, pen, moment = (
-                _locked(connection, farm),
-                find_pen(connection, farm, name),
-                now(),
-            )
-            if pen.removed:
-                raise not_found(names.pen_name(farm, name))
-            if pen.pause.covers(moment):
-                set_pause(connection, pen.id, Pause(pen.pause.since, until or moment))
-            elif until:
-                set_pause(connection, pen.id, Pause(moment, until))
-            check_soon(connection, farm_id)
+            farm_ids = lock_farms(connection, [farm])
+            check_pens(pen := find_pen(connection, farm, name))
+            is_paused = pen.pause.covers(moment := now())
+            if until or is_paused:
+                pause = Pause(pen.pause.since if is_paused else moment, until or moment)
+                set_pause(connection, pen.id, pause)
+                span = pause.describe(ZoneInfo(pen.time_zone))
+                text = f"Paused pen {name} {span}" if until else f"Ended the pause of pen {name}"
+                note(connection, grant, farm_ids[farm], text)
+                check_soon(connection, farm_ids[farm])
 
 
-def _problem(entry: pb.Entry, request_id: str) -> str | None:
-    least = 0 if entry.kind == pb.Entry.KIND_HAND_COUNT else 1
-    if entry.kind not in _KINDS:
+def _asked_entry(
+    request: pb.RecordEntryRequest, grant: Grant, pen: PenRow, to: PenRow | None = None
+) -> Entry:
+    asked, present = request.entry, now()
+    if problem := _problem(request):
+        raise ServiceError("INVALID_ARGUMENT", problem)
+    check_animals(_KINDS[asked.kind], asked.animals)
+    at, day_only = present, False
+    if asked.date:
+        at, day_only = read_moment(asked.date, ZoneInfo(pen.time_zone), present)
+    elif asked.HasField("time"):
+        at = checked_time(micros(asked.time), present)
+    return Entry(
+        id=NEW,
+        pen_id=pen.id,
+        at=min(at, present),
+        kind=_KINDS[asked.kind],
+        animals=asked.animals,
+        other_pen_id=to.id if to else None,
+        note=clean_note(asked.note),
+        request_id=request.request_id or uuid.uuid4().hex,
+        balance=None,
+        day_only=day_only,
+        who=grant.who,
+        recorded_at=present,
+    )
+
+
+def _problem(request: pb.RecordEntryRequest) -> str | None:
+    asked = request.entry
+    if asked.kind not in _KINDS:
         return "an entry is an arrival, a sale, a death, a move out or a hand count"
-    if not least <= entry.animals <= _MAX_ANIMALS:
-        return f"its animals must be from {least} to {_MAX_ANIMALS:,}"
-    if bool(entry.other_pen) != (entry.kind == pb.Entry.KIND_MOVE_OUT):
+    if bool(asked.other_pen) != (asked.kind == pb.Entry.KIND_MOVE_OUT):
         return "a move needs the pen that it goes to, and no other entry has one"
-    if micros(entry.time) > now() + 5 * MINUTE:
-        return "its time is in the future"
-    if any(len(text) > _MAX_TEXT or not text.isprintable() for text in (entry.note, request_id)):
-        return f"a note or a request id is up to {_MAX_TEXT} printable characters"
+    if len(request.request_id) > _MAX_REQUEST_ID or not request.request_id.isprintable():
+        return f"a request id is up to {_MAX_REQUEST_ID} printable characters"
     return None
 
 
-def _locked(connection: Connection, farm: str) -> int:
-    farm_id = find_farm(connection, farm).id
-    connection.execute(select(farms.c.id).filter_by(id=farm_id).with_for_update(key_share=True))
-    return farm_id
+def _check_repeat(asked: pb.Entry, entry: Entry, earlier: Sequence[Entry], pen: PenRow) -> None:
+    zones = {pen.id: ZoneInfo(pen.time_zone)}
+
+    def content(each: Entry, recorded_at: Micros) -> object:
+        when: object = None
+        if asked.date:
+            when = day_of(each, zones)
+        elif asked.HasField("time"):
+            when = min(each.at, recorded_at)  # A time a little ahead was stored as the present.
+        return each.kind, each.animals, each.other_pen_id, each.note, when
+
+    if not any(
+        content(each, each.recorded_at or FOREVER) == content(entry, each.recorded_at or FOREVER)
+        for each in earlier
+        if each.pen_id == pen.id
+    ):
+        raise ServiceError("ALREADY_EXISTS", "that request id made another entry")
 
 
-def _settle(connection: Connection, farm_id: int, touched: Iterable[PenRow]) -> None:
-    for pen in touched:
-        if not all(0 <= (balance or 0) <= _MAX_ANIMALS for balance in settle(connection, pen.id)):
-            raise ServiceError(
-                "FAILED_PRECONDITION",
-                f"that would leave the book of {pen.name} below 0, or over {_MAX_ANIMALS:,}",
-            )
-        live = LiveCounts(
-            connection, pen, view_revisions(connection, "pen", [pen.id])[pen.id], now()
-        )
-        store_bias(connection, pen.id, find_bias(live, entries_of(connection, pen.id)))
-    check_soon(connection, farm_id)
+def _add(
+    connection: Connection, farm_ids: dict[str, int], touched: dict[int, PenRow], entry: Entry
+) -> None:
+    old = books_of(connection, touched)
+    zones = {pen.id: ZoneInfo(pen.time_zone) for pen in touched.values()}
+    placed = place_in_days([entry], {}, (each for book in old.values() for each in book), zones)
+    # A hand count shows the camera's bias, whatever comes after it.
+    stated: Stated | None = "after" if entry.kind == "hand_count" else None
+    try:
+        books = {
+            pen_id: with_additions(old[pen_id], new, stated, touched[pen_id].name, zones[pen_id])
+            for pen_id, new in by_pen(placed).items()
+        }
+    except OverruledError as error:
+        advice = "so it would not change the book. To change that count, give no date"
+        raise ServiceError(error.code, f"{error}, {advice}") from None
+    store(connection, farm_ids, touched, old, books)
 
 
-def _welcome(connection: Connection, pen: PenRow, at: Micros) -> None:
-    """Animals have been booked into the pen, which is as it was before that."""
-    # The page gives times in whole minutes.
-    ends_a_pause = pen.pause.until == FOREVER and at > pen.pause.since - MINUTE
-    if ends_a_pause:
-        set_pause(connection, pen.id, Pause(pen.pause.since, now()))
-    ask_again(connection, pen.id, forget=ends_a_pause or pen.booked == 0)
+def _delete(connection: Connection, grant: Grant, doomed: ColumnElement[bool]) -> None:
+    holds_one = pens.c.id.in_(select(entries.c.pen_id).where(doomed))
+    touched = {pen.id: pen for pen in pens_where(connection, holds_one)}
+    farm_names = {grant.farm(names.farm_name(pen.farm)) for pen in touched.values()}
+    farm_ids = lock_farms(connection, farm_names)
+    gone = _entries(connection, doomed)
+    connection.execute(delete(entries).where(doomed))
+    old = books_of(connection, touched)
+    books = {pen_id: settled(book) for pen_id, book in old.items()}
+    for pen in touched.values():
+        check_range(books[pen.id], pen.name, ZoneInfo(pen.time_zone))
+    store(connection, farm_ids, touched, old, books)
+    if len({entry.request_id for entry in gone}) > 1:
+        for farm, count in Counter(touched[entry.pen_id].farm for entry in gone).items():
+            text = f"Deleted the {number_of(count, 'entry', 'entries')} that {gone[0].who} imported"
+            note(connection, grant, farm_ids[farm], text)
+        return
+    for entry in gone:
+        pen = touched[entry.pen_id]
+        note(connection, grant, farm_ids[pen.farm], _deleted(entry, pen))
 
 
-def _messages(connection: Connection, pen: PenRow, found: Sequence[Entry]) -> list[pb.Entry]:
-    others = pens_where(connection, pens.c.id.in_({entry.other_pen_id or 0 for entry in found}))
-    other_names = {other.id: names.pen_name(other.farm, other.name) for other in others}
+def _deleted(entry: Entry, pen: PenRow) -> str:
+    when = to_datetime(entry.at, ZoneInfo(pen.time_zone)).strftime(
+        "%Y-%m-%d" if entry.day_only else "%Y-%m-%d %H:%M"
+    )
+    parts = [f"{entry.kind.replace('_', ' ')} {entry.animals} on {when}"]
+    parts += [f"entered by {entry.who}"] * bool(entry.who) + [f'"{entry.note}"'] * bool(entry.note)
+    return f"Deleted from the book of pen {pen.name}: {', '.join(parts)}"
+
+
+def _entries(
+    connection: Connection, condition: ColumnElement[bool], limit: int | None = None
+) -> list[Entry]:
+    """Newest first."""
+    query = (
+        select(entries).select_from(entries.join(pens).join(farms)).where(condition).limit(limit)
+    )
+    rows = connection.execute(query.order_by(entries.c.at.desc(), entries.c.id.desc()))
+    return [Entry(*row) for row in rows]
+
+
+def _messages(connection: Connection, found: Sequence[Entry]) -> list[pb.Entry]:
+    ids = {pen_id for entry in found for pen_id in (entry.pen_id, entry.other_pen_id) if pen_id}
+    rows = {pen.id: pen for pen in pens_where(connection, pens.c.id.in_(ids))}
+    pen_names = {pen.id: names.pen_name(pen.farm, pen.name) for pen in rows.values()}
+    zones = {pen.id: ZoneInfo(pen.time_zone) for pen in rows.values()}
     return [
         pb.Entry(
-            name=names.child_name(pen.farm, "entry", entry.id),
-            pen=names.pen_name(pen.farm, pen.name),
+            name=names.child_name(rows[entry.pen_id].farm, "entry", entry.id),
+            pen=pen_names[entry.pen_id],
             kind=pb.Entry.Kind.Value(f"KIND_{entry.kind.upper()}"),
             animals=entry.animals or 0,
-            other_pen=other_names.get(entry.other_pen_id or 0, ""),
+            other_pen=pen_names.get(entry.other_pen_id or 0, ""),
             time=timestamp(entry.at),
             note=entry.note,
             balance=entry.balance,
+            date=day_of(entry, zones).isoformat() if entry.day_only else "",
+            recorded_by=entry.who,
+            record_time=timestamp(entry.recorded_at),
+            source_id=entry.source_id,
         )
         for entry in found
     ]
