@@ -75,7 +75,8 @@ class LocalPods:
     def _value(self, variable):
         if "value" in variable:
             return variable["value"]
-        return self.secret(**variable["valueFrom"]["secretKeyRef"])
+        source = variable["valueFrom"]["secretKeyRef"]
+        return "" if source.get("optional") else self.secret(**source)
 
     def _mount(self, pod, container, folder, local):
         volumes = {volume["name"]: volume for volume in pod["volumes"]}

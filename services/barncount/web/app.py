@@ -56,8 +56,6 @@ _PAGES = {
     "/measure": house.measuring,
     "/photo": photo.form,
     "/messages": messages.page,
-    "/setup": setup.farm,
-    "/zones": setup.zones,
     "/sign-in": session.form,
     "/sign-in/provider": session.go_to_provider,
     "/sign-in/done": session.back_from_provider,

@@ -67,7 +67,9 @@ class DfccNet(Network):
             self._make_kernels(corpus)
         sampler, rng = make_sampler(corpus, recipe), np.random.default_rng(recipe.seed)
         crops = np.stack([sampler.scene(rng).pixels for _ in range(_CROPS_FOR_STATISTICS)])
-        maps = torch.cat([self.eval()._maps(few) for few in torch.from_numpy(crops).split(4)])
+        maps = torch.cat(
+            [self.eval()._maps(few) for few in torch.split(torch.from_numpy(crops), 4)]
+        )
         update_bn([maps], self.head[0])
 
     def _make_kernels(self, corpus: list[Part]) -> None:
