@@ -13,7 +13,7 @@ from barncount.server.store.counts import inventories_of
 from barncount.server.store.lookup import PenRow, view_revisions
 from barncount.server.store.trust import witnesses_of
 
-_AT_ONCE = 10_000  # A statement takes only so many parameters.
+_AT_ONCE = 2000  # A statement takes only so many parameters.
 
 
 class PenNow(NamedTuple):
