@@ -27,6 +27,13 @@ def demo(
     seconds: Annotated[
         float | None, typer.Option(min=0, metavar="N", help="Stop after this long, not at Ctrl-C.")
     ] = None,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="The gRPC port; with 0, a free one.")
+    ] = 0,
+    web_port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, metavar="N", help="The page's port; 8050 if it is free."),
+    ] = None,
 ) -> None:
     """Start everything, play some cameras, and show the inventory as it changes."""
     need_server_extra()
@@ -43,7 +50,7 @@ def demo(
     from barncount.server.app.serving import run_until_signalled
     from barncount.server.app.settings import Settings
 
-    settings = Settings.model_construct(port=0, log_level="warning")
+    settings = Settings.model_construct(port=port, web_port=web_port, log_level="warning")
 
     async def show(client: Client) -> None:
         with Live(console=Console(highlight=False), auto_refresh=False) as live:
@@ -51,7 +58,10 @@ def demo(
             while True:
                 farm = await asyncio.to_thread(client.farm_inventory, FARM)
                 table = "\n".join(inventory_table(farm))
-                counts = [(pen.state, pen.estimate.count) for pen in farm.pens]
+                counts = [
+                    (pen.state, pen.estimate.count, pen.expected_count, pen.trust)
+                    for pen in farm.pens
+                ]
                 if live.console.is_terminal:
                     live.update(Text(table), refresh=True)
                 elif counts != shown:
@@ -63,6 +73,8 @@ def demo(
         reels = file_reels(files, species) if files else drawn_reels()
         # No variable of a real installation may lead the demo into its database.
         async with on_this_machine(folder, settings) as (address, key, web):
+            if not files:
+                print("The cameras are simulated: drawn scenes, counted by the real models.")
             for reel in reels:
                 print(printable(f"{reel.name}: {reel.description}"))
             source = shlex.quote(str(folder / CLIENT_ENV))

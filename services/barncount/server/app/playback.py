@@ -1,17 +1,18 @@
 """The demo's cameras: files played in a loop, or drawn scenes."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from itertools import count
 from pathlib import Path
 
 from barncount.client import Client
+from barncount.client.book import Book
 from barncount.client.wire import SPECIES
-from barncount.common.errors import BarncountError, UnreadableError
+from barncount.common.errors import BarncountError, ServiceError, UnreadableError
 from barncount.domain.species import Species
 from barncount.local import Counter
 from barncount.local.inputs import read_inputs
@@ -21,7 +22,7 @@ from barncount.vision.picture import encode_jpeg
 
 FARM = "farms/demo"
 _EVERY_SECONDS, _WINDOW_SECONDS = 1, 20
-_PIGS_LEAVE_AFTER = 20
+_COUNTED_AFTER, _MOVED_AFTER, _LOST_AFTER = 5, 15, 30
 
 
 @dataclass(frozen=True)
@@ -33,21 +34,57 @@ class Reel:
     expected: int | None = None
     handheld: bool = False
     """A user's files may be of several places, or filmed by hand."""
+    entries: Mapping[int, Callable[[Book, str], object]] = field(default_factory=dict)
+    """By the number of a frame, what is entered in the pen's book just before it."""
 
 
 def drawn_reels() -> list[Reel]:
-    def pigs() -> Iterator[bytes]:
+    def pigs(rows: int, later_rows: int = 0, after: int = 0) -> Iterator[bytes]:
         for frame in count():
-            rows = 3 if frame < _PIGS_LEAVE_AFTER else 2
-            yield encode_jpeg(draw_pen("pig", 4, rows, (768, 512), seed=frame)[0])
+            shown = later_rows if 0 < after <= frame else rows
+            yield encode_jpeg(draw_pen("pig", 4, shown, (768, 512), seed=frame)[0])
 
     def chickens() -> Iterator[bytes]:
         return (encode_jpeg(draw_pen("chicken", 8, 5, seed=frame)[0]) for frame in count())
 
-    note = "simulated: drawn scenes, counted by the real model"
+    def move(book: Book, pen: str) -> None:
+        book.record(pen, "move", 4, to=f"{FARM}/pens/finishers", note="The heaviest four")
+
+    def count_by_hand(book: Book, pen: str) -> None:
+        book.record(pen, "hand-count", 16, note="Half of them lie out of the camera's view")
+
     return [
-        Reel("simulated-pigs", f"{note}. Four leave after {_PIGS_LEAVE_AFTER} s.", "pig", pigs, 12),
-        Reel("simulated-chickens", f"{note}.", "chicken", chickens, 40),
+        Reel(
+            "growers",
+            f"12 pigs. After {_MOVED_AFTER} s, four move to finishers, and that is booked.",
+            "pig",
+            partial(pigs, 3, 2, _MOVED_AFTER),
+            12,
+            entries={_MOVED_AFTER: move},
+        ),
+        Reel(
+            "finishers",
+            "8 pigs, and 12 after the move.",
+            "pig",
+            partial(pigs, 2, 3, _MOVED_AFTER),
+            8,
+        ),
+        Reel(
+            "weaners",
+            f"12 pigs. After {_LOST_AFTER} s, four leave unbooked, which raises an alert.",
+            "pig",
+            partial(pigs, 3, 2, _LOST_AFTER),
+            12,
+        ),
+        Reel(
+            "sows",
+            f"its camera sees half of it. After {_COUNTED_AFTER} s, a hand count of 16 makes it "
+            "doubtful.",
+            "pig",
+            partial(pigs, 2),
+            entries={_COUNTED_AFTER: count_by_hand},
+        ),
+        Reel("broilers", "40 chickens.", "chicken", chickens, 40),
     ]
 
 
@@ -82,8 +119,12 @@ async def playing(client: Client, reels: Sequence[Reel]) -> AsyncIterator[None]:
 
 
 async def _play(client: Client, reel: Reel) -> None:
-    images = reel.images()
+    images, frames = reel.images(), count()
     while image := await asyncio.to_thread(next, images, None):
+        if enter := reel.entries.get(next(frames)):
+            # The visitor may have changed the book or the pens, so that it no longer fits.
+            with suppress(ServiceError):
+                await asyncio.to_thread(enter, client.book, f"{FARM}/pens/{reel.name}")
         send = partial(client.send_frame, f"{FARM}/cameras/{reel.name}", datetime.now(UTC), image)
         await asyncio.gather(asyncio.to_thread(send), asyncio.sleep(_EVERY_SECONDS))
 
