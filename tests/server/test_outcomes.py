@@ -49,8 +49,9 @@ def test_a_picture_that_has_been_still_for_minutes(outcome_of, pixels, repeated,
 
 @pytest.mark.parametrize(("species", "columns"), [("pig", 4), ("chicken", 8)])
 def test_zones_share_the_count_before_rounding(outcome_of, species, columns):
-    outcome = outcome_of(scenes.pen(species, columns, 2, (720, 384))[0], species, [(), LEFT, RIGHT])
-    whole, left, right = outcome.by_view.values()
+    pixels = scenes.pen(species, columns, 2, (720, 384))[0]
+    outcome = outcome_of(pixels, species, [LEFT, RIGHT])
+    (left, right), whole = outcome.by_view.values(), outcome_of(pixels, species, [()]).by_view[0]
     assert left.fractional + right.fractional == pytest.approx(whole.fractional)
     assert (left.animals + right.animals, round(whole.fractional)) == (outcome.count,) * 2
     assert left.fractional == pytest.approx(columns, abs=1.5)
@@ -58,9 +59,8 @@ def test_zones_share_the_count_before_rounding(outcome_of, species, columns):
 
 def test_crowded_pigs_hide_some_and_pigs_that_stand_apart_none(outcome_of, data):
     crowded = Picture.open(data / "pigs/pen-crowded/images/0001.jpg").reduced(1)
-    whole, left, right = outcome_of(
-        crowded, zones=[(), LEFT, RIGHT], summed_from=0.05
-    ).by_view.values()
+    whole = outcome_of(crowded, zones=[()], summed_from=0.05).by_view[0]
+    left, right = outcome_of(crowded, zones=[LEFT, RIGHT], summed_from=0.05).by_view.values()
     assert 1 < whole.hidden < 3
     assert left.hidden + right.hidden == pytest.approx(whole.hidden)
     apart = outcome_of(scenes.pen()[0], zones=[()], summed_from=0.05)

@@ -41,7 +41,7 @@ def add_job(database, captured_at, arrived_at):
     frame = Frame(0, 1, captured_at, arrived_at, b"digest", 0, captured_at, repeated=False)
     with database.write() as connection:
         (frame_id,) = insert_frames(connection, [frame]).values()
-        backlog.enqueue(connection, Lane(1, "pig", late=False), [frame_id])
+        backlog.enqueue(connection, {Lane(1, "pig", late=False): [frame_id]})
         return Job(replace(frame, id=frame_id), view_revisions(connection, "camera", [1])[1])
 
 
@@ -100,7 +100,7 @@ def test_an_inventory_mixes_counts_of_revision_3_with_fractional_ones(database_u
         database.migrate()
         assert birds() == 3000
         record(database, add_job(database, 6, now()), 30.4)
-        assert birds() == 3040
+        assert birds() == 3020
 
 
 def test_services_can_migrate_at_once(database_url):
@@ -134,13 +134,15 @@ def test_a_wrong_encryption_key_loses_no_address(database):
 
 
 def test_live_frames_go_first_and_farms_take_turns(database):
+    for name in ("north", "south", "west"):
+        save(database, replace(FARM, name=name))
     with database.write() as connection:
-        backlog.enqueue(connection, Lane(1, "pig", late=True), range(900, 903))
-        backlog.enqueue(connection, Lane(1, "pig", late=False), range(100, 105))
-        backlog.enqueue(connection, Lane(3, "chicken", late=False), [300])
+        backlog.enqueue(connection, {Lane(1, "pig", late=True): range(900, 903)})
+        backlog.enqueue(connection, {Lane(1, "pig", late=False): range(100, 105)})
+        backlog.enqueue(connection, {Lane(3, "chicken", late=False): [300]})
         assert backlog.lease(connection, "pig", 2, 2, HOUR) == [100, 101]
-        backlog.enqueue(connection, Lane(2, "pig", late=False), [200, 201])
-        backlog.enqueue(connection, Lane(2, "pig", late=True), [950])
+        backlog.enqueue(connection, {Lane(2, "pig", late=False): [200, 201]})
+        backlog.enqueue(connection, {Lane(2, "pig", late=True): [950]})
         rest = [102, 200, 103, 201, 104, 900, 950, 901, 902]
         assert backlog.lease(connection, "pig", 99, 0, -1) == rest[:5]
         assert backlog.lease(connection, "pig", 99, 99, -1) == rest

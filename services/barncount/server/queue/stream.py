@@ -1,4 +1,4 @@
-"""One species' stream of frame ids, read by one group. An entry is deleted only with its ack."""
+"""One species' stream of batches, read by one group. An entry is deleted only with its ack."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ _FORGET_AFTER_MS = 3_600_000
 
 class Entry(NamedTuple):
     id: str
-    frame_id: int
+    frame_ids: list[int]
 
 
 class WorkStream:
@@ -39,33 +39,29 @@ class WorkStream:
 
     def add(self, frame_ids: Sequence[int]) -> None:
         with outages():
-            pipeline = self._redis.pipeline(transaction=False)
-            for frame_id in frame_ids:
-                pipeline.xadd(self._key, {"frame": frame_id})
-            pipeline.execute()
+            self._redis.xadd(self._key, {"frame": " ".join(map(str, frame_ids))})
 
-    def take(self, consumer: str, limit: int, wait_ms: int) -> list[Entry]:
+    def take(self, consumer: str, wait_ms: int) -> Entry | None:
         with outages(), _empty_until_created():
-            reply = self._redis.xreadgroup(_GROUP, consumer, {self._key: ">"}, limit, wait_ms)
-            return _entries(reply[0][1]) if reply else []
-        return []
+            reply = self._redis.xreadgroup(_GROUP, consumer, {self._key: ">"}, 1, wait_ms)
+            return _entry(reply[0][1]) if reply else None
+        return None
 
-    def reclaim(self, consumer: str, limit: int, idle_seconds: float) -> list[Entry]:
+    def reclaim(self, consumer: str, idle_seconds: float) -> Entry | None:
         """Take over what a dead consumer left unacknowledged."""
         with outages(), _empty_until_created():
             for other in self._redis.xinfo_consumers(self._key, _GROUP):
                 if not other["pending"] and other["idle"] > _FORGET_AFTER_MS:
                     self._redis.xgroup_delconsumer(self._key, _GROUP, other["name"])
             idle_ms = int(idle_seconds * 1000)
-            return _entries(
-                self._redis.xautoclaim(self._key, _GROUP, consumer, idle_ms, count=limit)[1]
-            )
-        return []
+            return _entry(self._redis.xautoclaim(self._key, _GROUP, consumer, idle_ms, count=1)[1])
+        return None
 
-    def acknowledge(self, entries: Sequence[Entry]) -> None:
-        ids = [entry.id for entry in entries]
+    def acknowledge(self, entry: Entry) -> None:
         with outages():
-            self._redis.pipeline().xack(self._key, _GROUP, *ids).xdel(self._key, *ids).execute()
+            self._redis.pipeline().xack(self._key, _GROUP, entry.id).xdel(
+                self._key, entry.id
+            ).execute()
 
 
 @contextmanager
@@ -79,5 +75,6 @@ def _empty_until_created() -> Iterator[None]:
         time.sleep(0.1)
 
 
-def _entries(reply: Sequence[tuple[str, dict[str, str]]]) -> list[Entry]:
-    return [Entry(entry_id, int(fields["frame"])) for entry_id, fields in reply if fields]
+def _entry(reply: Sequence[tuple[str, dict[str, str]]]) -> Entry | None:
+    found = (Entry(key, [*map(int, fields["frame"].split())]) for key, fields in reply if fields)
+    return next(found, None)

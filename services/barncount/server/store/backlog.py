@@ -4,15 +4,17 @@ A frame's turn follows its farm's last one, or is the turn now being served if t
 waiting. Taking frames in order of turn then serves the farms in rotation, from one index.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+from sqlalchemy import Connection, bindparam, func, select, update
 
 from barncount.domain.species import Species
 from barncount.domain.times import Micros, now
+from barncount.server.store.bulk import among, insert_rows
 from barncount.server.store.deadlines import is_due
 from barncount.server.store.frames import Frame
+from barncount.server.store.schema.farms import farms
 from barncount.server.store.schema.frames import backlog, frames
 
 
@@ -22,39 +24,60 @@ class Lane(NamedTuple):
     late: bool
 
 
-_of_kind = (backlog.c.species == bindparam("species"), backlog.c.late == bindparam("late"))
-_in_lane = (backlog.c.farm_id == bindparam("farm_id"), *_of_kind)
-_LENGTH = select(func.count()).where(*_in_lane)
-_TURNS = select(
-    select(func.max(backlog.c.turn) + 1).where(*_in_lane).scalar_subquery(),
+_of_lane = [backlog.c[name] == bindparam(name) for name in Lane._fields]
+_LENGTH = select(func.count()).where(*_of_lane)
+_of_farm = (backlog.c.farm_id == farms.c.id, *_of_lane[1:])
+_ENDS = select(
+    farms.c.id,
+    *(
+        select(end(backlog.c.turn)).where(*_of_farm).scalar_subquery()
+        for end in (func.min, func.max)
+    ),
     # A leased frame may be stuck with a dead consumer, and its old turn would jump the queue.
     select(backlog.c.turn)
-    .where(*_of_kind, backlog.c.leased_until == 0)
+    .where(*_of_lane[1:], backlog.c.leased_until == 0)
     .order_by(backlog.c.turn)
     .limit(1)
     .scalar_subquery(),
-)
+).where(among(farms.c.id))
 _IN_ORDER = (
     select(backlog.c.frame_id, backlog.c.late)
     .where(backlog.c.species == bindparam("species"))
     .order_by(backlog.c.late, backlog.c.turn, backlog.c.frame_id)
 )
-_among = backlog.c.frame_id.in_(bindparam("ids", expanding=True))
+_among = among(backlog.c.frame_id)
 _LEASE = update(backlog).where(_among).values(leased_until=bindparam("until"))
 _WAITING = select(frames).join(backlog, backlog.c.frame_id == frames.c.id).where(_among)
+
+
+class Turns(NamedTuple):
+    span: int
+    """From the lane's first turn to its last, so no fewer than its frames."""
+    next: int
+
+
+def turns_of(connection: Connection, lanes: Collection[Lane]) -> dict[Lane, Turns]:
+    found = {}
+    for species, late in {(lane.species, lane.late) for lane in lanes}:
+        ids = [lane.farm_id for lane in lanes if lane[1:] == (species, late)]
+        rows = connection.execute(_ENDS, {"ids": ids, "species": species, "late": late})
+        for farm_id, first, last, served in map(tuple, rows):
+            span, following = (0, 0) if first is None else (last + 1 - first, last + 1)
+            found[Lane(farm_id, species, late)] = Turns(span, max(following, served or 0))
+    return found
 
 
 def lane_length(connection: Connection, lane: Lane) -> int:
     return connection.scalar(_LENGTH, lane._asdict()) or 0
 
 
-def enqueue(connection: Connection, lane: Lane, frame_ids: Sequence[int]) -> None:
-    first = max(turn or 0 for turn in connection.execute(_TURNS, lane._asdict()).one())
+def enqueue(connection: Connection, frame_ids: Mapping[Lane, Sequence[int]]) -> None:
     rows = [
         {"frame_id": frame_id, "turn": turn, "leased_until": 0, "attempts": 0, **lane._asdict()}
-        for turn, frame_id in enumerate(frame_ids, first)
+        for lane, turns in turns_of(connection, frame_ids).items()
+        for turn, frame_id in enumerate(frame_ids[lane], turns.next)
     ]
-    connection.execute(insert(backlog), rows)
+    insert_rows(connection, backlog, rows)
 
 
 def any_due(connection: Connection, species: Species, late_too: bool) -> bool:
@@ -81,7 +104,7 @@ def end_leases(connection: Connection, species: Species) -> None:
 
 
 def still_waiting(connection: Connection, frame_ids: Sequence[int]) -> list[Frame]:
-    return [Frame(*row) for row in connection.execute(_WAITING, {"ids": list(frame_ids)})]
+    return [Frame(*row) for row in connection.execute(_WAITING, {"ids": frame_ids})]
 
 
 def add_attempts(connection: Connection, frame_id: int, attempts: int) -> int | None:

@@ -4,15 +4,16 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from barncount.domain.times import MAX_AHEAD, MINUTE, Micros, now
-from barncount.server.store.database import upsert
+from barncount.server.store.bulk import Insert, among, insert_rows
 from barncount.server.store.frames import Frame
 from barncount.server.store.schema.frames import camera_memories
 
 SCALE_LASTS = 10 * MINUTE
 """In capture time. The animals' size is then searched afresh, as they grow or are replaced."""
+_RECALL = select(camera_memories).where(among(camera_memories.c.camera_id))
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,9 @@ class Memory:
 
 
 def recall(connection: Connection, camera_ids: Collection[int]) -> dict[int, Memory]:
-    query = select(camera_memories).where(camera_memories.c.camera_id.in_(camera_ids))
-    stored = {row.camera_id: Memory(*row) for row in connection.execute(query)}
+    stored = {
+        row.camera_id: Memory(*row) for row in connection.execute(_RECALL, {"ids": camera_ids})
+    }
     return {camera: stored.get(camera, Memory(camera)) for camera in camera_ids}
 
 
@@ -46,11 +48,12 @@ def remember(connection: Connection, memories: Iterable[Memory]) -> None:
     # Sorted by camera too, so that two writers lock their rows in the same order.
     ordered = sorted(memories, key=lambda memory: (memory.camera_id, memory.captured_at))
     newest = {memory.camera_id: vars(memory) for memory in ordered}
-    new = upsert(connection, camera_memories)
-    statement = new.on_conflict_do_update(
-        index_elements=["camera_id"],
-        set_=dict(new.excluded.items()),
-        where=~camera_memories.c.captured_at.between(new.excluded.captured_at, now() + MAX_AHEAD),
+    insert_rows(
+        connection, camera_memories, [*newest.values()], _if_newer, latest=now() + MAX_AHEAD
     )
-    if newest:
-        connection.execute(statement, list(newest.values()))
+
+
+def _if_newer(new: Insert) -> Insert:
+    is_newer = ~camera_memories.c.captured_at.between(new.excluded.captured_at, bindparam("latest"))
+    fields = dict(new.excluded.items())
+    return new.on_conflict_do_update(index_elements=["camera_id"], set_=fields, where=is_newer)

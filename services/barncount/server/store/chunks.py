@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, update
 
 from barncount.domain.times import Micros, now
 from barncount.server.store.database import upsert
@@ -12,11 +12,12 @@ from barncount.server.store.frames import Frame
 from barncount.server.store.hours import QUARTER
 from barncount.server.store.keys import drop_task_key, task_key
 from barncount.server.store.lookup import view_revisions
+from barncount.server.store.packs import lock_camera, unpack_next
 from barncount.server.store.recounts import RECOUNTS
 from barncount.server.store.results import Job, Outcome, insert_results, withheld_as_live
 from barncount.server.store.schema.frames import frames
-from barncount.server.store.schema.tasks import chunks, recounted, stretches
-from barncount.server.store.tasks import Task
+from barncount.server.store.schema.tasks import chunks, recounted, recounts, stretches
+from barncount.server.store.tasks import OPEN, Task
 
 CHUNK_FRAMES = 48
 
@@ -39,15 +40,33 @@ def in_stretch(camera_id: int, start: Micros, end: Micros, last_id: int) -> Colu
     return (frames.c.camera_id == camera_id) & within
 
 
+def in_a_recount(
+    camera_id: ColumnElement[int], first: ColumnElement[Micros], last: ColumnElement[Micros]
+) -> ColumnElement[bool]:
+    """Whether a recount that is under way covers some of that time."""
+    return exists().where(
+        recounts.c.state.in_(OPEN),
+        recounts.c.start <= last,
+        recounts.c.end > first,
+        stretches.c.recount_id == recounts.c.id,
+        stretches.c.camera_id == camera_id,
+    )
+
+
+FRAME_IN_A_RECOUNT = in_a_recount(frames.c.camera_id, frames.c.captured_at, frames.c.captured_at)
+
+
 def cut_chunk(connection: Connection, recount: Task) -> bool:
     """False where no frame is left."""
     uncut = select(stretches).filter_by(recount_id=recount.id)
     uncut = uncut.where(stretches.c.start < stretches.c.end).order_by(stretches.c.id).limit(1)
     while stretch := connection.execute(uncut).first():
-        within = in_stretch(stretch.camera_id, stretch.start, stretch.end, recount.last_frame_id)
+        lock_camera(connection, stretch.camera_id)
+        end = unpack_next(connection, stretch.camera_id, stretch.start, stretch.end)
+        within = in_stretch(stretch.camera_id, stretch.start, end, recount.last_frame_id)
         query = select(frames.c.id, frames.c.captured_at).where(within).order_by("captured_at")
         found = connection.execute(query.limit(CHUNK_FRAMES)).all()
-        start = found[-1].captured_at + 1 if found else stretch.end
+        start = found[-1].captured_at + 1 if found else end
         connection.execute(update(stretches).filter_by(id=stretch.id).values(start=start))
         if found:
             row = {"recount_id": recount.id, "stretch_id": stretch.id, "leased_until": 0}
@@ -55,6 +74,13 @@ def cut_chunk(connection: Connection, recount: Task) -> bool:
             connection.execute(insert(chunks).values(**row, frame_ids=ids, attempts=0))
             return True
     return False
+
+
+def frames_in_chunks(connection: Connection, camera_id: int) -> list[int]:
+    """Those of stopped recounts too, which may be resumed."""
+    query = select(chunks.c.frame_ids).join(stretches, stretches.c.id == chunks.c.stretch_id)
+    found = connection.scalars(query.where(stretches.c.camera_id == camera_id))
+    return [frame_id for ids in found for frame_id in ids]
 
 
 def claim(connection: Connection, chunk_id: int, lease: Micros) -> Chunk | None:

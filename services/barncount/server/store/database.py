@@ -30,8 +30,10 @@ _POSTGRESQL = {
     "tcp_user_timeout": 30_000,
     "keepalives_idle": 20,
     "prepare_threshold": None,
+    "autocommit": True,  # `_transaction` begins them itself, in one message with that limit.
 }
-_TIME_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '60s'"
+# Compiling a query would cost more than running it, as the planner overrates subqueries.
+_SETTINGS = "SET LOCAL idle_in_transaction_session_timeout = '60s'; SET LOCAL jit = off"
 
 
 class Database:
@@ -60,12 +62,13 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with self._transaction("BEGIN") as connection:
+        """All its queries see the database as it was at one moment."""
+        with self._transaction("BEGIN", "BEGIN ISOLATION LEVEL REPEATABLE READ") as connection:
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        with self._writer, self._transaction("BEGIN IMMEDIATE") as connection:
+        with self._writer, self._transaction("BEGIN IMMEDIATE", "BEGIN") as connection:
             yield connection
 
     def migrate(self, revision: str = "head") -> None:
@@ -86,10 +89,11 @@ class Database:
         self._engine.dispose()
 
     @contextmanager
-    def _transaction(self, sqlite_begin: str) -> Iterator[Connection]:
+    def _transaction(self, on_sqlite: str, on_postgresql: str) -> Iterator[Connection]:
+        begin = on_sqlite if self._on_sqlite else f"{on_postgresql}; {_SETTINGS}"
         try:
             with self._engine.begin() as connection:
-                connection.exec_driver_sql(sqlite_begin if self._on_sqlite else _TIME_LIMIT)
+                connection.exec_driver_sql(begin)
                 yield connection
         except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
             raise OutageError("the database is unavailable") from error.orig

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, case, or_, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, case, or_, select, update
 
 from barncount.domain.opinions import FRAMES_A_ROUND, Opinion, rest_after
 from barncount.domain.species import Species
 from barncount.domain.times import DAY, FOREVER, MAX_AHEAD, MINUTE, Micros, now
 from barncount.server.store.alerts import check_soon
-from barncount.server.store.database import upsert
+from barncount.server.store.bulk import Insert, insert_rows
 from barncount.server.store.deadlines import is_due
 from barncount.server.store.frames import Frame
 from barncount.server.store.lookup import farm_ids_of, view_revisions
@@ -54,18 +54,19 @@ def ask_where_due(
         )
         if outcome.status == "counted" and all(view.until == FOREVER for view in job.views)
     }
-    new = upsert(connection, table)
+    insert_rows(connection, table, [*rows.values()], _if_due, latest=now() + DAY)
+
+
+def _if_due(new: Insert) -> Insert:
     is_same = (table.c.model == new.excluded.model) & (table.c.view_ids == new.excluded.view_ids)
-    has_come = ~table.c.due_at.between(new.excluded.due_at + 1, now() + DAY)
+    has_come = ~table.c.due_at.between(new.excluded.due_at + 1, bindparam("latest"))
     changes: dict[str, Any] = {"opinions": case((is_same, table.c.opinions))}
     changes |= {n: new.excluded[n] for n in ("species", "model", "view_ids", "due_at", "wanted_at")}
-    statement = new.on_conflict_do_update(
+    return new.on_conflict_do_update(
         index_elements=["camera_id"],
         set_=changes,
         where=or_(~is_same, table.c.wanted_at.is_(None) & has_come),
     )
-    if rows:
-        connection.execute(statement, list(rows.values()))
 
 
 def ask_again(connection: Connection, pen_id: int, forget: bool) -> None:

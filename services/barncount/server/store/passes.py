@@ -1,6 +1,8 @@
 """Which of a frame's results is shown: its newest active recount, or else the live one."""
 
-from sqlalchemy import ColumnElement, and_, bindparam, exists, or_
+from collections.abc import Collection
+
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, or_, select
 
 from barncount.server.store.schema.columns import LIVE
 from barncount.server.store.schema.frames import counts, results
@@ -35,3 +37,20 @@ SHOWN_COUNTS = _shown(
     recounts.c.pen_id.is_(None) | (recounts.c.pen_id == counts.c.pen_id),
 )
 SHOWN_RESULTS = _shown(results.c.pass_id, results.c.frame_id)
+
+
+def shown_passes(
+    connection: Connection, found: Collection[tuple[int, int]], pen_id: int | None, **passes: int
+) -> dict[int, int]:
+    """The same choice for packed frames, from each result's frame id and pass id.
+
+    With a pen it is that of `SHOWN_COUNTS`, and without one that of `SHOWN_RESULTS`.
+    """
+    taking_part = {LIVE}
+    if others := {pass_id for _, pass_id in found} - taking_part:
+        query = select(recounts.c.id, recounts.c.pen_id).where(recounts.c.id.in_(others))
+        rows = connection.execute(
+            query.where(_takes_part(recounts.c.id, recounts.c.active)), passes
+        )
+        taking_part |= {row.id for row in rows if pen_id is None or row.pen_id in (None, pen_id)}
+    return {frame_id: pass_id for frame_id, pass_id in sorted(found) if pass_id in taking_part}

@@ -3,21 +3,26 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select
+from sqlalchemy import Connection, delete, select
 
 from barncount.domain.pauses import PAUSED
 from barncount.domain.sight import MOVED
 from barncount.domain.views import ViewRevision
+from barncount.server.store.bulk import among, insert_rows
 from barncount.server.store.frames import Frame
 from barncount.server.store.hours import mark_changed
-from barncount.server.store.passes import SHOWN_COUNTS, SHOWN_RESULTS
+from barncount.server.store.packed_counts import packed_counts
+from barncount.server.store.packs import Pack, packs_of_hour
+from barncount.server.store.passes import SHOWN_COUNTS, SHOWN_RESULTS, shown_passes
 from barncount.server.store.schema.columns import LIVE
 from barncount.server.store.schema.frames import backlog, counts, frames, results
 
 Status = Literal["counted", "unusable", "set_aside"]
 _STORED = ("status", "reason", "count", "low", "high", "marks", "model", "options")
+_FINISH = delete(backlog).where(among(backlog.c.frame_id)).returning(backlog.c.frame_id)
 
 
 class Share(NamedTuple):
@@ -57,8 +62,7 @@ def record_results(
     connection: Connection, done: Sequence[tuple[Job, Outcome]]
 ) -> list[tuple[Job, Outcome]]:
     """Take the frames off the backlog, and return those that had no result yet."""
-    finish = delete(backlog).where(backlog.c.frame_id.in_([job.frame.id for job, _ in done]))
-    ours = set(connection.scalars(finish.returning(backlog.c.frame_id)))
+    ours = set(connection.scalars(_FINISH, {"ids": [job.frame.id for job, _ in done]}))
     done = [(job, outcome) for job, outcome in done if job.frame.id in ours]
     insert_results(connection, LIVE, done)
     changed = [(view.pen_id, job.frame.captured_at) for job, _ in done for view in job.views]
@@ -83,9 +87,8 @@ def insert_results(
             }
             for view in job.views
         ]
-    for table, rows in ((results, result_rows), (counts, count_rows)):
-        if rows:
-            connection.execute(insert(table), rows)
+    insert_rows(connection, results, result_rows)
+    insert_rows(connection, counts, count_rows)
 
 
 def withheld_as_live(connection: Connection, jobs: Sequence[Job]) -> list[Job]:
@@ -108,25 +111,29 @@ def withheld_as_live(connection: Connection, jobs: Sequence[Job]) -> list[Job]:
 
 
 def find_outcome(connection: Connection, frame: Frame) -> Outcome | None:
-    return _outcome(connection, (results.c.frame_id == frame.id) & SHOWN_RESULTS)
-
-
-def newest_outcome(connection: Connection, frame: Frame) -> Outcome | None:
-    """The frame's live outcome, or else its camera's last one before it."""
-    so_far = (frames.c.camera_id == frame.camera_id) & (frames.c.captured_at <= frame.captured_at)
-    return _outcome(connection, so_far & (results.c.pass_id == LIVE))
+    shown = select(results).where(results.c.frame_id == frame.id, SHOWN_RESULTS)
+    row: Any = connection.execute(shown).mappings().first()
+    if row is None and (pack := _pack_of(connection, frame)):
+        own = {
+            r["pass_id"]: r
+            for r in pack.results_with_marks(connection)
+            if r["frame_id"] == frame.id
+        }
+        row = own[shown_passes(connection, [(frame.id, each) for each in own], None)[frame.id]]
+    return Outcome(**{name: row[name] for name in _STORED}) if row else None
 
 
 def animals_by_view(
     connection: Connection, frame: Frame, pen_ids: set[int]
 ) -> dict[int, int | None]:
+    """It may have other cameras' views of that moment too."""
     query = select(counts).filter_by(captured_at=frame.captured_at, frame_id=frame.id)
-    rows = connection.execute(query.where(counts.c.pen_id.in_(pen_ids), SHOWN_COUNTS))
-    return {row.view_id: row.animals for row in rows}
+    rows = connection.execute(query.where(counts.c.pen_id.in_(pen_ids), SHOWN_COUNTS)).all()
+    spans = [(pen_id, frame.captured_at - 1, frame.captured_at) for pen_id in pen_ids]
+    found = rows or chain(*packed_counts(connection, spans, {}))
+    return {count.view_id: count.animals for count in found}
 
 
-def _outcome(connection: Connection, condition: ColumnElement[bool]) -> Outcome | None:
-    query = select(results).join(frames, frames.c.id == results.c.frame_id).where(condition)
-    newest = query.order_by(frames.c.captured_at.desc()).limit(1)
-    row = connection.execute(newest).mappings().first()
-    return Outcome(**{name: row[name] for name in _STORED}) if row else None
+def _pack_of(connection: Connection, frame: Frame) -> Pack | None:
+    packs = packs_of_hour(connection, frame.camera_id, frame.captured_at)
+    return next((pack for pack in packs if (frame.id,) in pack.columns(frames, "id")), None)

@@ -4,23 +4,26 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, select, update
 
 from barncount.domain.sight import Reference, References, Sight
 from barncount.domain.times import MAX_AHEAD, now
-from barncount.server.store.database import upsert
+from barncount.server.store.bulk import Insert, among, insert_rows
 from barncount.server.store.schema.farms import cameras
 from barncount.server.store.schema.trust import reference_pictures, sights
 from barncount.vision.alignment import Glimpse, Motion
 
 _STORED = [column.name for column in sights.c if column is not sights.c.motion]
+_SIGHTS = (
+    select(cameras.c.id, cameras.c.handheld, sights)
+    .outerjoin_from(cameras, sights, sights.c.camera_id == cameras.c.id)
+    .where(among(cameras.c.id))
+)
 
 
 def sights_of(connection: Connection, camera_ids: Collection[int]) -> dict[int, Sight]:
-    both = cameras.outerjoin(sights, sights.c.camera_id == cameras.c.id)
-    query = select(cameras.c.id, cameras.c.handheld, sights).select_from(both)
     found = {}
-    for row in connection.execute(query.where(cameras.c.id.in_(camera_ids))):
+    for row in connection.execute(_SIGHTS, {"ids": camera_ids}):
         if row.handheld or row.camera_id is None:
             found[row.id] = Sight(row.id, is_watched=not row.handheld)
         else:
@@ -47,23 +50,24 @@ def save_sights(
         | {"motion": sight.motion and (sight.motion.matrix.tolist(), sight.motion.distance)}
         for sight in sorted(changed, key=lambda sight: sight.camera_id)
     ]
-    new = upsert(connection, sights)
-    is_newer = ~sights.c.checked_at.between(new.excluded.checked_at, now() + MAX_AHEAD)
-    if rows:
-        fields = dict(new.excluded.items())
-        connection.execute(
-            new.on_conflict_do_update(index_elements=["camera_id"], set_=fields, where=is_newer),
-            rows,
-        )
+    insert_rows(connection, sights, rows, _if_newer, latest=now() + MAX_AHEAD)
     pictures = [
         {"camera_id": camera, "in_colour": in_colour, "taken_at": at, "picture": glimpse.pack()}
         for camera, own in sorted(references.items())
         for in_colour, (at, glimpse) in own.items()
     ]
-    new = upsert(connection, reference_pictures)
-    if pictures:
-        key, fields = reference_pictures.primary_key, dict(new.excluded.items())
-        connection.execute(new.on_conflict_do_update(index_elements=key, set_=fields), pictures)
+    insert_rows(connection, reference_pictures, pictures, _or_replace)
+
+
+def _if_newer(new: Insert) -> Insert:
+    is_newer = ~sights.c.checked_at.between(new.excluded.checked_at, bindparam("latest"))
+    fields = dict(new.excluded.items())
+    return new.on_conflict_do_update(index_elements=["camera_id"], set_=fields, where=is_newer)
+
+
+def _or_replace(new: Insert) -> Insert:
+    key, fields = reference_pictures.primary_key, dict(new.excluded.items())
+    return new.on_conflict_do_update(index_elements=key, set_=fields)
 
 
 def accept_view(connection: Connection, sight: Sight) -> None:

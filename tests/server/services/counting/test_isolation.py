@@ -79,7 +79,7 @@ def send(site, farm, readable=True):
     site.on.objects.put(frame.key if readable else f"{frame.key}/makes it a folder", picture())
     with site.on.database.write() as connection:
         (frame_id,) = insert_frames(connection, [frame]).values()
-        backlog.enqueue(connection, backlog.Lane(farm, "pig", late=False), [frame_id])
+        backlog.enqueue(connection, {backlog.Lane(farm, "pig", late=False): [frame_id]})
     return Frame(**vars(frame) | {"id": frame_id})
 
 

@@ -9,6 +9,7 @@ from barncount.server.app.assembly.parts import Assembly, Backends
 from barncount.server.queue import notifications
 from barncount.server.queue.stream import WorkStream
 from barncount.server.registry.engines import LocalEngines
+from barncount.server.services.counting.batch_size import BatchSize
 from barncount.server.services.counting.consumer import Consumer
 from barncount.server.services.counting.dispatcher import Dispatcher
 from barncount.server.services.counting.frame_counter import FrameCounter
@@ -17,7 +18,6 @@ from barncount.server.services.counting.second_opinion import give_next_opinion
 from barncount.server.services.counting.service import ChickenService, PigService
 
 _CONSUMERS = 2  # One keeps the cores busy while the other commits.
-_FRAMES_A_THREAD = 4
 _PAUSED_LEASES = 30
 
 
@@ -25,10 +25,10 @@ def assemble(species: Species, on: Backends) -> Assembly:
     settings, engines = on.settings, on.engines()
     pause = _PAUSED_LEASES * settings.lease_seconds
     counter = FrameCounter(species, on.registry, engines, on.objects, settings.threads, pause)
-    batch, lease = _FRAMES_A_THREAD * settings.threads, settings.lease_seconds
+    batch, lease = BatchSize(settings.threads), settings.lease_seconds
     # A frame's lease outlasts its consumer's, so that the stream recovers it first.
     stream = WorkStream(on.redis, species)
-    dispatcher = Dispatcher(on.database, stream, species, _CONSUMERS * batch, 3 * lease).loop
+    dispatcher = Dispatcher(on.database, stream, species, batch, 3 * lease).loop
     lookout = Lookout(on.database, settings.threads)
     consumers = [
         Consumer(on.database, on.redis, counter, lookout, batch, lease, dispatcher.wake).loop

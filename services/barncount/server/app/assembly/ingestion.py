@@ -21,13 +21,18 @@ def assemble(on: Backends) -> Assembly:
     holding = Holding(on.database, intake, int(settings.pull_buffer_mb * 2**20))
     puller = Puller(on.database, intake, holding, vault, rule, settings.lease_seconds)
     expiry = Expiry(on.database, on.objects, int(settings.picture_days * DAY))
+    upkeep = Loop(
+        "picture expiry",
+        lambda: expiry.step() if puller.is_first() else expiry.pass_turn(),
+        REST_SECONDS,
+    )
     return Assembly(
         [
             IngestionService(on.database, intake),
-            FarmService(on.database, vault, rule, puller.loop.wake),
+            FarmService(on.database, vault, rule, puller.cameras_changed),
             KeyService(on.database),
             *people_services(on),
         ],
-        [intake.loop, holding.loop, puller.loop, Loop("picture expiry", expiry.step, REST_SECONDS)],
+        [intake.loop, holding.loop, puller.loop, upkeep],
         [puller.leave],
     )

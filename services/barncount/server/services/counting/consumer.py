@@ -19,11 +19,13 @@ from barncount.server.metrics import FRAMES, STAGE_SECONDS
 from barncount.server.outcomes import Method, WithheldPictureError
 from barncount.server.queue import notifications
 from barncount.server.queue.stream import Entry, WorkStream
+from barncount.server.services.counting.batch_size import BatchSize
 from barncount.server.services.counting.frame_counter import FrameCounter
 from barncount.server.services.counting.lookout import Lookout, Seen, wants_glimpses
 from barncount.server.store import backlog
 from barncount.server.store.camera_memories import Memory, recall, remember
 from barncount.server.store.database import Database
+from barncount.server.store.floors import add_to_floors
 from barncount.server.store.lookup import farm_ids_of, view_revisions
 from barncount.server.store.models import Version
 from barncount.server.store.opinions import ask_where_due
@@ -43,7 +45,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class _Batch:
-    entries: list[Entry]
+    entry: Entry | None
     reclaimed: bool
 
 
@@ -67,7 +69,7 @@ class Consumer:
         redis: Redis,
         counter: FrameCounter,
         lookout: Lookout,
-        batch_size: int,
+        batch_size: BatchSize,
         reclaim_after: float,
         on_take: Callable[[], None],
     ) -> None:
@@ -84,31 +86,31 @@ class Consumer:
     def _step(self) -> bool:
         # An outage leaves the batch here, to be tried again.
         batch = self._batch = self._batch or self._take()
-        if batch.entries:
-            works = self._prepare(batch.entries)
+        if batch.entry:
+            works = self._prepare(batch.entry.frame_ids)
             # A reclaimed batch may hold the frame that killed its consumer, so each is tried alone.
             suspects = works if batch.reclaimed else self._count_together(works)
             for work in suspects:
                 with _TRIAL:
                     self._count_alone(work)
-            self._stream.acknowledge(batch.entries)
+            self._stream.acknowledge(batch.entry)
         self._batch = None
         return True
 
     def _take(self) -> _Batch:
         if time.monotonic() > self._next_reclaim:
-            if entries := self._stream.reclaim(self._name, self._batch_size, self._reclaim_after):
-                return _Batch(entries, reclaimed=True)
+            if entry := self._stream.reclaim(self._name, self._reclaim_after):
+                return _Batch(entry, reclaimed=True)
             self._next_reclaim = time.monotonic() + self._reclaim_after / 4
-        if entries := self._stream.take(self._name, self._batch_size, _WAIT_MS):
+        if entry := self._stream.take(self._name, _WAIT_MS):
             self._on_take()
-        return _Batch(entries, reclaimed=False)
+        return _Batch(entry, reclaimed=False)
 
-    def _prepare(self, entries: Sequence[Entry]) -> list[_Work]:
+    def _prepare(self, frame_ids: Sequence[int]) -> list[_Work]:
         """Each frame with the views of its time, and the model that serves its camera now."""
         registry, species = self._counter.registry, self._counter.species
         with self._database.read() as connection:
-            frames = backlog.still_waiting(connection, [entry.frame_id for entry in entries])
+            frames = backlog.still_waiting(connection, frame_ids)
             farms = farm_ids_of(connection, {frame.camera_id for frame in frames})
             revisions = view_revisions(connection, "camera", farms)
             memories, sights = recall(connection, farms), sights_of(connection, farms)
@@ -135,8 +137,10 @@ class Consumer:
 
     def _count_together(self, works: list[_Work]) -> list[_Work]:
         """Returns those that failed."""
+        started = time.monotonic()
         futures = [(work, self._counter.pool.submit(partial(self._count, work))) for work in works]
         self._record([(work, done.result()) for work, done in futures if not done.exception()])
+        self._batch_size.learn(len(works), time.monotonic() - started)
         return [work for work, done in futures if done.exception()]
 
     def _count_alone(self, work: _Work) -> None:
@@ -189,6 +193,7 @@ class Consumer:
                 memories = (w.memory.after(w.job.frame, w.version.id, o.scale) for w, o in done)
                 remember(connection, memories)
                 ask_where_due(connection, self._counter.species, written)
+                add_to_floors(connection, written)
                 report.save(connection)
         pens = {view.pen_id for job, _ in written for view in job.views}
         notifications.announce(self._redis, notifications.PENS_CHANGED, pens)

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 import uuid
 from concurrent.futures import Future
 from contextlib import suppress
@@ -22,6 +23,7 @@ from barncount.server.store.leases import PulledCamera
 from barncount.server.store.vault import Vault
 
 _MAX_UNSTORED = 8
+_LOOK_SECONDS = 300  # Also without a change, as a camera whose row was locked is passed over.
 _log = logging.getLogger(__name__)
 
 
@@ -36,11 +38,22 @@ class Puller:
         lease: float,
     ) -> None:
         self._database, self._intake, self._vault, self._rule = database, intake, vault, rule
-        self._holding, self._name, self._lease = holding, uuid.uuid4().hex, lease
+        self._holding, self._name, self._lease = holding, uuid.uuid4().hex, int(lease * SECOND)
+        self._replicas: dict[str, int] = {}
+        self._next_look, self._edits, self._noted_edits = 0.0, 0, 0
         self._running: dict[PulledCamera, threading.Event] = {}
         self._faults: dict[PulledCamera, str | None] = {}
         self._reported: dict[PulledCamera, str | None] = {}
         self.loop = Loop("camera leases", self._follow_leases, rest=min(2, lease / 4))
+
+    def cameras_changed(self) -> None:
+        self._edits += 1
+        self.loop.wake()
+
+    def is_first(self) -> bool:
+        """True on one replica, for work that only one should do."""
+        with self._database.read() as connection:
+            return leases.is_first(connection, self._name)
 
     def leave(self) -> None:
         """Hand the cameras over now, and not when the lease runs out."""
@@ -51,9 +64,23 @@ class Puller:
             with self._database.write() as connection:
                 leases.leave(connection, self._name)
 
-    def _follow_leases(self) -> None:
+    def _share(self) -> set[PulledCamera]:
+        """The cameras are read only after a change to them, to the replicas, or to their shares."""
+        share, edits = set(self._running), self._edits
         with self._database.write() as connection:
-            share = set(leases.take_share(connection, self._name, int(self._lease * SECOND)))
+            replicas = leases.renew(connection, self._name, self._lease)
+            is_due = edits != self._noted_edits or time.monotonic() > self._next_look
+            if not is_due and replicas == self._replicas:
+                return share
+            share = set(leases.take_share(connection, self._name, self._lease))
+            if edits != self._noted_edits or share != self._running.keys():
+                leases.note_change(connection, self._name)
+        self._replicas, self._noted_edits = replicas, edits
+        self._next_look = time.monotonic() + _LOOK_SECONDS
+        return share
+
+    def _follow_leases(self) -> None:
+        share = self._share()
         for camera in self._running.keys() - share:
             self._running.pop(camera).set()
         for camera in share - self._running.keys():

@@ -13,6 +13,7 @@ from barncount.domain.views import ViewRevision
 from barncount.server.registry.choice import choose
 from barncount.server.registry.registry import ModelRegistry
 from barncount.server.store.chunks import in_stretch
+from barncount.server.store.frames import forgotten_before
 from barncount.server.store.lookup import (
     FarmRow,
     camera_names,
@@ -20,6 +21,7 @@ from barncount.server.store.lookup import (
     find_pen,
     view_revisions,
 )
+from barncount.server.store.packs import count_packed
 from barncount.server.store.promotions import Target
 from barncount.server.store.schema.frames import frames
 from barncount.server.store.schema.tasks import stretches
@@ -37,7 +39,8 @@ class Plan:
         name: str,
     ) -> None:
         self._spec, options = spec, spec.options
-        self._start, self._end = span_of(spec)
+        start, self._end = span_of(spec)
+        self._start = min(max(start, forgotten_before(connection)), self._end)
         self._pen = find_pen(connection, farm.name, name).id if kind == "pen" else None
         self._last_frame = connection.scalar(select(func.max(frames.c.id))) or 0
         named = options.model or next(iter(options.ensemble), "")
@@ -57,6 +60,7 @@ class Plan:
                 versions = choose(connection, registry, farm.id, options, species, serving)
                 within = in_stretch(camera, start, end, self._last_frame)
                 self._frames += connection.scalars(select(func.count()).where(within)).one()
+                self._frames += count_packed(connection, camera, start, end)
                 self._stretches.append(
                     {
                         "camera_id": camera,

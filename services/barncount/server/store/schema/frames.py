@@ -28,6 +28,8 @@ pullers = Table(
     metadata,
     Column("name", Text, primary_key=True),
     required("leased_until", BigInteger),
+    # It rises to have every replica look at the cameras again.
+    Column("changes", BigInteger, nullable=False, server_default="0"),
 )
 
 frames = Table(
@@ -47,8 +49,15 @@ frames = Table(
     index_where("frames_with_pictures", "has_picture = true", "arrived_at"),
 )
 
-# One row: the time up to which pictures have aged. It follows the clock, but never jumps ahead.
-expiry_clock = Table("expiry_clock", metadata, required("reached", BigInteger))
+# One row.
+expiry_clock = Table(
+    "expiry_clock",
+    metadata,
+    # The time up to which pictures have aged. It follows the clock, but never jumps ahead.
+    required("reached", BigInteger),
+    # Frames that were captured before it may have been deleted, as the operator asked.
+    Column("forgotten_before", BigInteger, nullable=False, server_default="0"),
+)
 
 # The frames that have no live result yet.
 backlog = Table(
@@ -110,5 +119,37 @@ counts = Table(
     # The pigs that are probably hidden behind those.
     Column("hidden", Double),
     index_where("counts_of_view", "animals IS NOT NULL", "view_id", "captured_at"),
+    sqlite_with_rowid=False,
+)
+
+# Old rows of `frames`, `results` and `counts`; see store.packs.
+packs = Table(
+    "packs",
+    metadata,
+    key_column("camera_id"),
+    key_column("hour"),
+    key_column("id"),  # The lowest of its frames'.
+    required("frames", Integer),
+    # When its last picture arrived. It is null once the pictures have expired, as `marks` is.
+    Column("arrived_at", BigInteger),
+    required("content", LargeBinary),
+    Column("marks", LargeBinary),
+    index_where("packs_with_pictures", "arrived_at IS NOT NULL", "arrived_at"),
+    postgresql_partition_by="RANGE (hour)",
+)
+
+# The packs in which a view has counts.
+view_packs = Table(
+    "view_packs",
+    metadata,
+    key_column("pen_id"),
+    key_column("hour"),
+    key_column("view_id"),
+    key_column("id"),
+    required("camera_id", BigInteger),
+    # The time of its last usable count, and whether that holds however recounts are switched.
+    Column("last_usable", BigInteger),
+    required("is_certain", Boolean),
+    index_where("view_packs_usable", "last_usable IS NOT NULL", "view_id", "hour"),
     sqlite_with_rowid=False,
 )
