@@ -22,7 +22,7 @@ def list_alerts(
     resolved: Annotated[bool, typer.Option("--resolved", help="Also list resolved ones.")] = False,
     output: FormatOption = "table",
 ) -> None:
-    """List the open alerts, newest first."""
+    """List the open alerts of one farm or of all, newest first."""
     with connect() as client:
         zone_of, rows = cache(client.zone_of), []
         for alert in client.alerts.of(farm, include_resolved=resolved):
@@ -39,9 +39,11 @@ def list_alerts(
                     "message": alert.message,
                     "camera": alert.pictures[0].camera if alert.pictures else None,
                     "pictures": " ".join(times) or None,
+                    "title": alert.title,
+                    "pens": " ".join(alert.pens) or None,
                 }
             )
-    print_rows(output, ("name", "subject", "opened", "resolved", "message"), rows)
+    print_rows(output, ("name", "opened", "resolved", "title", "message"), rows)
 
 
 @alerts.command()

@@ -13,7 +13,7 @@ def page(visit: Visit) -> Response:
     return visit.page(
         "messages",
         destinations=list(visit.client.destinations.of()),
-        farms=[farm.name for farm in visit.client.list_farms()],
+        farms=[farm.name for farm in visit.client.list_farms() if visit.may("manage", farm.name)],
         sent=visit.query.get("sent"),
     )
 

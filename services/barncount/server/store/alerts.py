@@ -14,12 +14,17 @@ AlertRow: TypeAlias = Row[*tuple[Any, ...]]
 _OLDER_KINDS = {"doubtful": "count", "moved": "camera"}
 _OLDER_KINDS |= dict.fromkeys(("crowding", "activity", "evenness"), "overstocked")
 _KIND = func.coalesce(alerts.c.newer_kind, alerts.c.kind).label("kind")
+_ALERTS = (
+    select(*(column for column in alerts.c if column is not alerts.c.kind), _KIND)
+    .add_columns(farms.c.name.label("farm"))
+    .join(farms)
+    .order_by(alerts.c.id.desc())
+)
 
 
-def kind_columns(kind: str) -> dict[str, str]:
-    return (
-        {"kind": _OLDER_KINDS[kind], "newer_kind": kind} if kind in _OLDER_KINDS else {"kind": kind}
-    )
+def kind_columns(kind: str) -> dict[str, str | None]:
+    older = _OLDER_KINDS.get(kind)
+    return {"kind": older or kind, "newer_kind": older and kind}
 
 
 def check_soon(connection: Connection, farm_id: int) -> None:
@@ -30,6 +35,9 @@ def check_soon(connection: Connection, farm_id: int) -> None:
 def alerts_where(
     connection: Connection, *conditions: ColumnElement[bool], limit: int | None = None
 ) -> Sequence[AlertRow]:
-    columns = (column for column in alerts.c if column is not alerts.c.kind)
-    query = select(*columns, _KIND, farms.c.name.label("farm")).join(farms).where(*conditions)
-    return connection.execute(query.order_by(alerts.c.id.desc()).limit(limit)).all()
+    return connection.execute(_ALERTS.where(*conditions).limit(limit)).all()
+
+
+def unresolved(connection: Connection, farm_id: int) -> Sequence[AlertRow]:
+    """With the conditions that have not yet lasted long enough to open an alert."""
+    return alerts_where(connection, alerts.c.farm_id == farm_id, alerts.c.resolved_at.is_(None))

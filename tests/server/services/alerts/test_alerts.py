@@ -89,6 +89,7 @@ def test_the_expected_count_follows_the_book(client):
         book.record(b, "death", 1)
     for _ in range(2):
         book.record(a, "death", 1, request_id="one death")
+    book.record(b, "hand-count", 0)
     move = book.record(a, "move", 9, to=b)
     book.record(b, "arrival", 3)
     client.apply_farm(farm_message(farm, pens, {}))

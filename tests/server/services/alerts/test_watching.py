@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 import pytest
+from sqlalchemy import Engine, event
 
 from barncount.domain.farm import Camera, Farm, Pen, View
 from barncount.domain.pauses import Pause
 from barncount.domain.times import DAY, HOUR, MINUTE, SECOND, now
+from barncount.server.services.alerts.messages import alert_message
 from barncount.server.services.alerts.watcher import check_for_alerts
 from barncount.server.store import schema
 from barncount.server.store.alerts import alerts_where
@@ -15,6 +17,7 @@ from barncount.server.store.frames import Frame, insert_frames
 from barncount.server.store.lookup import find_farm, find_pen, view_revisions
 from barncount.server.store.pauses import set_pause
 from barncount.server.store.results import Job, Outcome, Share, insert_results
+from tests.server.services.alerts.estate import Estate
 from tests.server.store.test_store import save
 
 STEP = 5 * MINUTE
@@ -23,9 +26,8 @@ STEP = 5 * MINUTE
 class Barn:
     """A pen for each camera. Its time starts at a midnight in UTC."""
 
-    def __init__(self, database, monkeypatch, **pen):
+    def __init__(self, database, **pen):
         self.database, self.time = database, (now() // DAY + 1) * DAY
-        monkeypatch.setattr("barncount.server.store.camera_states.now", lambda: self.time)
         pen = Pen("pig", **{"expected_count": 30, "alert_after_seconds": 1800} | pen)
         self.farm = Farm(
             "north", "UTC", dict.fromkeys("ab", pen), {n: Camera((View(n),), "") for n in "ab"}
@@ -74,14 +76,20 @@ class Barn:
         ]
 
     @property
+    def shown(self):
+        """The newest of each kind."""
+        with self.database.read() as connection:
+            return {row.kind: alert_message(row) for row in alerts_where(connection)[::-1]}
+
+    @property
     def bias(self):
         with self.database.read() as connection:
             return find_pen(connection, "north", "a").bias
 
 
 @pytest.fixture
-def barn(database, monkeypatch):
-    return lambda **pen: Barn(database, monkeypatch, **pen)
+def barn(database):
+    return lambda **pen: Barn(database, **pen)
 
 
 def test_a_loss_opens_one_alert_through_noise_and_the_book_resolves_it(barn):
@@ -179,6 +187,8 @@ def test_a_paused_pen_and_its_camera_raise_no_alert(barn):
     assert barn.alerts == [("count", "a", "resolved")]
     barn.passes(20, a=None)
     assert barn.alerts[0] == ("camera", "a", "open")
+    assert barn.shown["camera"].title == "Camera a of pen a gives no usable picture"
+    assert barn.shown["camera"].pens == ["farms/north/pens/a"]
 
 
 def test_old_frames_and_recounts_raise_nothing(barn):
@@ -239,3 +249,51 @@ def test_overstocking_follows_the_weight_and_ends_with_the_pen(barn):
     save(barn.database, barn.farm.without_pen("a"))
     barn.passes(5, a=None)
     assert barn.alerts == [("overstocked", "a", "resolved")]
+
+
+def test_an_open_alert_quotes_the_book_as_it_is_now(barn):
+    barn = barn()
+    barn.passes(40, a=20)
+    barn.books("sale", 7)
+    barn.passes(5, a=21)
+    assert barn.shown["count"].message == "The camera counts 21, and the book has 23."
+    barn.books("death", 1)
+    barn.passes(15, a=None)
+    assert barn.shown["count"].message == "The camera last counted 21, and the book has 22."
+
+
+def test_frames_that_arrive_late_reach_the_bias(barn):
+    barn = barn()
+    barn.books("hand_count", 30)
+    counted_at = barn.time
+    barn.passes(60, a=None)
+    barn.passes(5, a=27)
+    assert barn.bias is None
+    for minutes in range(1, 30):
+        barn.write(1, counted_at + minutes * MINUTE, 28)
+    barn.passes(65, a=27)
+    assert barn.bias.by_camera == 28
+
+
+def test_a_check_makes_as_many_queries_for_forty_pens_as_for_two(database):
+    """Through hand counts, a new hour, and alerts that open, last and resolve in every pen."""
+
+    def note(*_):
+        queries[-1] += 1
+
+    estate, by_farm = Estate(database, farms=2, pens=40), {}
+    few, many = estate.farms
+    with database.write() as connection:
+        table = schema.farms.pens
+        connection.execute(table.update().where(table.c.id.between(3, 40)).values(removed=True))
+    estate.count_by_hand()
+    for count in (30, 30, 20, 21, 30):
+        estate.write(35, lambda _, count=count: count)
+        for farm in (few, many):
+            (queries := by_farm.setdefault(farm, [])).append(0)
+            event.listen(Engine, "before_execute", note)
+            check_for_alerts(database, farm, estate.time)
+            event.remove(Engine, "before_execute", note)
+    assert by_farm[few] == by_farm[many]
+    with database.read() as connection:
+        assert [bool(row.resolved_at) for row in alerts_where(connection)] == [True] * 42

@@ -1,4 +1,4 @@
-"""What one check of a farm finds. Only live results of the last hours take part."""
+"""What one check of a farm finds, and the findings on its cameras."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,15 +7,11 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, select
 
-from barncount.domain import alerts, names
-from barncount.domain.alerts import PARTS, Bias, Kind
-from barncount.domain.book import Entry, balance_at
-from barncount.domain.estimate import Count, Estimate, estimate_pen
-from barncount.domain.inventory import Window, stale_after
-from barncount.domain.losses import Shortfall
+from barncount.domain import names
+from barncount.domain.alerts import Bias, Kind
 from barncount.domain.times import FOREVER, MINUTE, SECOND, Micros, find_zone
-from barncount.domain.trust import Level, Witness, disagreement, disputed
-from barncount.server.services.alerts.live_counts import LiveCounts, hours_of
+from barncount.domain.trust import Witness, disagreement, disputed
+from barncount.server.services.alerts.live_counts import hours_of
 from barncount.server.store.camera_states import CameraState, camera_states
 from barncount.server.store.lookup import FarmRow, PenRow
 from barncount.server.store.schema.farms import cameras, views
@@ -45,42 +41,8 @@ class Finding:
     pictures: Sequence[Evidence] = ()
     pens: Sequence[str] = ()
     """Where the subject is a camera: the short names of the pens that it views."""
-
-
-def herd_findings(
-    live: LiveCounts,
-    book: Sequence[Entry],
-    bias: Bias | None,
-    trust: Level,
-    short: Shortfall | None,
-) -> Iterator[Finding]:
-    pen, most = live.pen, alerts.capacity(live.pen)
-    name = names.pen_name(pen.farm, pen.name)
-    windows = _parts(live) if pen.booked is not None or most is not None else []
-    parts = [window.estimate for window in windows]
-    seen = parts[-1].count if parts else 0
-    caveat = " The count is doubtful, so the camera may be at fault." * (trust == "doubtful")
-    if pen.booked is not None:
-        holds = None
-        if windows:
-            start = windows[-1].end - live.span
-            during = [balance_at(book, start), *(e.balance for e in book if e.at > start)]
-            booked = [balance for balance in during if balance is not None]
-            counts = [part.count for part in parts]
-            holds = alerts.count_is_off(counts, booked, pen.booked, bias, short)
-        usual = f", which it usually counts as {pen.booked * bias.factor:.0f}" if bias else ""
-        message = f"The camera counts {seen}, and the book has {pen.booked}{usual}.{caveat}"
-        if short and short.holds and abs(seen - pen.booked * (bias.factor if bias else 1)) < 2:
-            message = (
-                f"For a day, the camera has counted about {max(1, round(short.animals))} fewer "
-                f"than on the days before. The book has {pen.booked}.{caveat}"
-            )
-        yield Finding("count", name, holds, message)
-    if most is not None:
-        holds = alerts.is_overstocked([*map(_narrow, windows)], most, bias) if parts else None
-        animals = round(seen / bias.factor) if bias else seen
-        message = f"It holds {animals}, and has room for {most}.{caveat}"
-        yield Finding("overstocked", name, holds, message)
+    always_worded: bool = False
+    """Its message replaces that of an open alert even while `holds` is None."""
 
 
 def doubt_findings(
@@ -96,25 +58,6 @@ def doubt_findings(
         yield Finding("doubtful", name, True, disagreement(witness, opinion), pictures=pictures)
 
 
-def _narrow(window: Window) -> Estimate:
-    """Without the model's range, which would keep a nearly full pen overstocked for ever."""
-    seen = {
-        view: [Count(c.animals, hidden=c.hidden) for c in own] for view, own in window.seen.items()
-    }
-    return estimate_pen(seen) or window.estimate
-
-
-def _parts(live: LiveCounts) -> list[Window]:
-    """The span's three periods. Empty unless the pen was seen in each, and is seen now."""
-    pen, end, part = live.pen, live.newest(), live.span // PARTS
-    is_fresh = live.moment - end <= stale_after(pen.window_seconds * SECOND)
-    if not is_fresh or hours_of(pen).open_for(end, find_zone(pen.time_zone)) < live.span:
-        return []
-    ends = [end - part * back for back in reversed(range(PARTS))]
-    windows = [window for each in ends if (window := live.window(each - part, each))]
-    return windows if len(windows) == PARTS else []
-
-
 def camera_findings(
     connection: Connection, farm: FarmRow, pens: Sequence[PenRow], moment: Micros
 ) -> Iterator[Finding]:
@@ -128,7 +71,7 @@ def camera_findings(
         viewed[camera_id].append(by_id[pen_id])
     states = [
         state
-        for state in camera_states(connection, cameras.c.farm_id == farm.id)
+        for state in camera_states(connection, cameras.c.farm_id == farm.id, moment=moment)
         if state.state != "waiting" and state.id in viewed
     ]
     hold = min([_CAMERA_HOLD, *(pen.alert_after_seconds * SECOND for pen in pens)])

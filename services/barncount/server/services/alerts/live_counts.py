@@ -1,40 +1,74 @@
 """A pen's counts as its frames got them on arrival. Alerts never see a recount."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 from sqlalchemy import Connection
 
+from barncount.domain.book import Entry
 from barncount.domain.inventory import Window, last_complete
 from barncount.domain.times import FOREVER, MAX_AHEAD, SECOND, CountingHours, Micros
 from barncount.domain.views import ViewRevision
-from barncount.server.store.counts import PenCounts
+from barncount.server.store.book import books_of
+from barncount.server.store.counts import PenCounts, read_together
 from barncount.server.store.lookup import PenRow
 from barncount.server.store.schema.columns import LIVE
+
+Answer = TypeVar("Answer")
+_PENS_AT_ONCE = 50  # Each may hold hours of counts in memory.
 
 
 @dataclass(frozen=True)
 class LiveCounts:
-    connection: Connection
+    counts: PenCounts
     pen: PenRow
     views: Sequence[ViewRevision]
     moment: Micros
 
     @property
     def span(self) -> Micros:
-        """How far back an alert looks. Half of short counting hours, or it would never fit."""
-        most = hours_of(self.pen).length // 2 if self.pen.counting_hours else FOREVER
-        return min(self.pen.alert_after_seconds * SECOND, most)
+        return span_of(self.pen)
 
     def after(self, moment: Micros) -> PenCounts:
-        return PenCounts(self.connection, self.pen.id, moment, before=LIVE)
+        return self.counts.after(moment)
 
     def newest(self) -> Micros:
-        return self.after(-1).newest(self.moment + MAX_AHEAD) or 0
+        return self.counts.newest(self.moment + MAX_AHEAD) or 0
 
     def window(self, after: Micros, until: Micros) -> Window | None:
         return last_complete(self.after(after), self.views, until - after, until)
 
 
+@dataclass(frozen=True)
+class LiveReader:
+    connection: Connection
+    revisions: Mapping[int, Sequence[ViewRevision]]
+    moment: Micros
+
+    def read(
+        self, pens: Sequence[PenRow], work_out: Callable[[LiveCounts, Sequence[Entry]], Answer]
+    ) -> dict[int, Answer]:
+        """By the pen's id. `work_out` gets its counts and its book, and has no side effects."""
+
+        def reading(pen: PenRow, book: Sequence[Entry], counts: PenCounts) -> Answer:
+            return work_out(LiveCounts(counts, pen, self.revisions[pen.id], self.moment), book)
+
+        found: dict[int, Answer] = {}
+        for first in range(0, len(pens), _PENS_AT_ONCE):
+            some = {pen.id: pen for pen in pens[first : first + _PENS_AT_ONCE]}
+            books = books_of(self.connection, some)
+            readings = [(n, -1, partial(reading, pen, books[n])) for n, pen in some.items()]
+            found |= zip(some, read_together(self.connection, readings, before=LIVE), strict=True)
+        return found
+
+
 def hours_of(pen: PenRow) -> CountingHours:
     return CountingHours.parse(pen.counting_hours) or CountingHours()
+
+
+def span_of(pen: PenRow) -> Micros:
+    """How far back an alert looks. Half of short counting hours, or it would never fit."""
+    most = hours_of(pen).length // 2 if pen.counting_hours else FOREVER
+    return min(pen.alert_after_seconds * SECOND, most)

@@ -13,8 +13,10 @@ from barncount.domain.times import FOREVER, now
 from barncount.server.rpc.paging import Number, Page
 from barncount.server.rpc.routes import needs
 from barncount.server.services.alerts.messages import alert_message
-from barncount.server.services.alerts.webhooks import SECRET_PREFIX, announce
+from barncount.server.services.alerts.sending.events import announce
+from barncount.server.services.alerts.sending.webhooks import SECRET_PREFIX
 from barncount.server.store.alerts import alerts_where
+from barncount.server.store.audit import note
 from barncount.server.store.database import Database
 from barncount.server.store.lookup import find_farm, not_found
 from barncount.server.store.schema.alerts import alerts, webhooks
@@ -46,23 +48,23 @@ class AlertService:
             )
         return pb.ListAlertsResponse(alerts=map(alert_message, found), next_page_token=token)
 
-    @needs("manage")
+    @needs("keep")
     def acknowledge_alert(
         self, request: pb.AcknowledgeAlertRequest, grant: Grant
     ) -> pb.AcknowledgeAlertResponse:
         farm, number = grant.numbered(request.name, "alert")
         with self._database.write() as connection:
-            wanted = (
-                alerts.c.id == number,
-                alerts.c.farm_id == find_farm(connection, farm).id,
-                _OPENED,
-            )
+            farm_id = find_farm(connection, farm).id
+            wanted = alerts.c.id == number, alerts.c.farm_id == farm_id, _OPENED
             unseen = update(alerts).where(*wanted, alerts.c.acknowledged_at.is_(None))
-            if connection.execute(unseen.values(acknowledged_at=now())).rowcount:
-                announce(connection, "acknowledged", number)
+            is_new = connection.execute(unseen.values(acknowledged_at=now())).rowcount
             if not (found := alerts_where(connection, *wanted)):
                 raise not_found(request.name)
-        return pb.AcknowledgeAlertResponse(alert=alert_message(found[0]))
+            alert = alert_message(found[0])
+            if is_new:
+                announce(connection, farm_id, {number: "acknowledged"})
+                note(connection, grant, farm_id, f"Acknowledged alert {number}: {alert.title}")
+        return pb.AcknowledgeAlertResponse(alert=alert)
 
     @needs("manage")
     def create_webhook(
@@ -88,12 +90,10 @@ class AlertService:
             ):
                 raise ServiceError("RESOURCE_EXHAUSTED", f"the farm has {_MAX_WEBHOOKS} webhooks")
             new = insert(webhooks).values(farm_id=farm_id, origin=url.origin, fault="", **sealed)
-            name = child_name(
-                farm, "webhook", connection.scalars(new.returning(webhooks.c.id)).one()
-            )
-        return pb.CreateWebhookResponse(
-            webhook=pb.Webhook(name=name, origin=url.origin), secret=secret
-        )
+            number = connection.scalars(new.returning(webhooks.c.id)).one()
+            note(connection, grant, farm_id, f"Added webhook {number} ({url.origin})")
+        made = pb.Webhook(name=child_name(farm, "webhook", number), origin=url.origin)
+        return pb.CreateWebhookResponse(webhook=made, secret=secret)
 
     @needs("manage")
     def list_webhooks(
@@ -116,7 +116,9 @@ class AlertService:
     ) -> pb.DeleteWebhookResponse:
         farm, number = grant.numbered(request.name, "webhook")
         with self._database.write() as connection:
-            own = delete(webhooks).filter_by(id=number, farm_id=find_farm(connection, farm).id)
-            if not connection.execute(own).rowcount:
+            farm_id = find_farm(connection, farm).id
+            own = delete(webhooks).filter_by(id=number, farm_id=farm_id)
+            if not (origin := connection.scalar(own.returning(webhooks.c.origin))):
                 raise not_found(request.name)
+            note(connection, grant, farm_id, f"Removed webhook {number} ({origin})")
         return pb.DeleteWebhookResponse()

@@ -1,141 +1,81 @@
-"""Check each farm in turn, and open and resolve its alerts. Replicas share the farms."""
+"""Check each farm in turn, with a few queries however many pens it has. Replicas share the farms."""
 
-from collections.abc import Callable
+from collections import defaultdict
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import func, select, update
 
-from barncount.domain.alerts import Bias
+from barncount.common.fields import last_part
 from barncount.domain.times import MINUTE, SECOND, Micros, find_zone, now
-from barncount.domain.trust import Level, assess
-from barncount.server.services.alerts.findings import (
-    Finding,
-    camera_findings,
-    doubt_findings,
-    herd_findings,
-)
-from barncount.server.services.alerts.hand_counts import find_bias
-from barncount.server.services.alerts.live_counts import LiveCounts
+from barncount.domain.trust import assess
+from barncount.server.services.alerts.biases import Biases, outlines_of
+from barncount.server.services.alerts.findings import camera_findings, doubt_findings
+from barncount.server.services.alerts.herds import Herd, periods_of
+from barncount.server.services.alerts.house_findings import house_findings
+from barncount.server.services.alerts.live_counts import LiveReader
 from barncount.server.services.alerts.small_losses import SmallLosses
-from barncount.server.services.alerts.webhooks import announce
-from barncount.server.store.alerts import AlertRow, alerts_where, kind_columns
-from barncount.server.store.book import entries_of
-from barncount.server.store.counts import inventory_of
+from barncount.server.services.alerts.turning import changes_to, save_changes
+from barncount.server.store.alerts import unresolved
+from barncount.server.store.counts import inventories_of
 from barncount.server.store.database import Database, lock
 from barncount.server.store.deadlines import is_due
 from barncount.server.store.lookup import FarmRow, pens_of_farm, view_revisions
-from barncount.server.store.schema.alerts import alerts, watches
+from barncount.server.store.schema.alerts import watches
 from barncount.server.store.schema.farms import farms, pens
 from barncount.server.store.trust import latest_levels, note_levels, witnesses_of
 
 _LONGEST_REST, _CHECKS_A_SPAN = 2 * MINUTE, 12
+_SHORTEST_SPAN = select(func.min(pens.c.alert_after_seconds)).where(~pens.c.removed)
 
 
-def watch_next_farm(database: Database, on_change: Callable[[], None]) -> bool:
+def watch_next_farm(database: Database) -> bool:
     """Returns whether one was due."""
     its_turn = is_due(watches.c.due_at, _LONGEST_REST)
     due = select(farms).join(watches, watches.c.farm_id == farms.c.id).where(its_turn)
     with database.read() as connection:
         if not (row := connection.execute(due.order_by(watches.c.due_at).limit(1)).first()):
             return False
-        farm = FarmRow(*row)
-        spans = [pen.alert_after_seconds * SECOND for pen in pens_of_farm(connection, farm)]
-    rest = max(SECOND, min([_LONGEST_REST, *(span // _CHECKS_A_SPAN for span in spans)]))
+        span = connection.scalar(_SHORTEST_SPAN.where(pens.c.farm_id == row.id))
+    rest = min(_LONGEST_REST, span * SECOND // _CHECKS_A_SPAN) if span else _LONGEST_REST
     with database.write() as connection:
-        turn = update(watches).filter_by(farm_id=farm.id).where(its_turn)
-        is_ours = connection.execute(turn.values(due_at=now() + rest)).rowcount
-    if is_ours and check_for_alerts(database, farm, now()):
-        on_change()
+        turn = update(watches).filter_by(farm_id=row.id).where(its_turn)
+        is_ours = connection.execute(turn.values(due_at=now() + max(SECOND, rest))).rowcount
+    if is_ours:
+        check_for_alerts(database, FarmRow(*row), now())
     return True
 
 
-def check_for_alerts(database: Database, farm: FarmRow, moment: Micros) -> bool:
-    """Returns whether any alert opened or resolved."""
-    findings: list[Finding] = []
-    biases: dict[int, Bias | None] = {}
-    levels: dict[int, Level] = {}
+def check_for_alerts(database: Database, farm: FarmRow, moment: Micros) -> None:
     with database.read() as connection:
-        own = pens_of_farm(connection, farm)
-        ids, zone = [pen.id for pen in own], find_zone(farm.time_zone)
-        revisions, witnesses = view_revisions(connection, "pen", ids), witnesses_of(connection, ids)
-        known = latest_levels(connection, ids)
-        losses = SmallLosses(connection, ids, moment)
-        watched = [pen for pen in own if not pen.pause.covers(moment)]
+        watched = [pen for pen in pens_of_farm(connection, farm) if not pen.pause.covers(moment)]
+        ids, zone = [pen.id for pen in watched], find_zone(farm.time_zone)
+        reader = LiveReader(connection, view_revisions(connection, "pen", ids), moment)
+        inventories = inventories_of(connection, watched, reader.revisions, moment)
+        witnesses, outlines = witnesses_of(connection, ids), outlines_of(connection, ids)
+        biases = Biases(reader, watched, outlines, inventories)
+        losses = SmallLosses(reader, watched, biases.by_pen)
+        rows, open_kinds = unresolved(connection, farm.id), defaultdict(set)
+        for row in rows:
+            open_kinds[last_part(row.subject)].add(row.kind)
+
+        herds, findings = [], list(camera_findings(connection, farm, watched, moment))
+        findings += house_findings(connection, watched, moment)
         for pen in watched:
-            live, book = (
-                LiveCounts(connection, pen, revisions[pen.id], moment),
-                entries_of(connection, pen.id),
-            )
-            bias, inventory = (
-                find_bias(live, book),
-                inventory_of(connection, pen, live.views, moment),
-            )
+            inventory, bias = inventories[pen.id], biases.by_pen[pen.id]
             level = assess(inventory, witnesses[pen.id], bias, zone).level
-            findings += herd_findings(live, book, bias, level, losses.find(live, book, bias))
+            short = losses.of(pen.id, outlines[pen.id])
+            herds.append(Herd(pen, inventory, bias, level, short, open_kinds[pen.name]))
             findings += doubt_findings(pen, witnesses[pen.id], bias)
-            biases |= {pen.id: bias} if bias != pen.bias else {}
-            levels |= {pen.id: level} if level != known.get(pen.id, "unchecked") else {}
-        findings += camera_findings(connection, farm, watched, moment)
-        is_quiet = not _unresolved(connection, farm) and not any(each.holds for each in findings)
-    if is_quiet and not (biases or levels or losses.has_changed):
-        return False
-    with database.write() as connection:
-        lock(connection, f"alerts of {farm.id}")
-        for pen_id, bias in biases.items():
-            store_bias(connection, pen_id, bias)
-        note_levels(connection, levels, moment)
-        losses.save(connection)
-        rows, changed = _unresolved(connection, farm), False
-        for finding in findings:
-            row = rows.pop((finding.kind, finding.subject), None)
-            changed |= _update_alert(connection, farm, finding, row, moment)
-        for row in rows.values():  # Its cause is gone, or its pen, camera or limit.
-            changed |= _update_alert(
-                connection, farm, Finding(row.kind, row.subject, False), row, moment
-            )
-    return changed
-
-
-def store_bias(connection: Connection, pen_id: int, bias: Bias | None) -> None:
-    by_hand, by_camera, at = (bias.by_hand, bias.by_camera, bias.at) if bias else (None,) * 3
-    figures = {"by_hand": by_hand, "by_camera": by_camera, "hand_counted_at": at}
-    connection.execute(update(pens).filter_by(id=pen_id).values(figures))
-
-
-def _unresolved(connection: Connection, farm: FarmRow) -> dict[tuple[str, str], AlertRow]:
-    rows = alerts_where(connection, alerts.c.farm_id == farm.id, alerts.c.resolved_at.is_(None))
-    return {(row.kind, row.subject): row for row in rows}
-
-
-def _update_alert(
-    connection: Connection, farm: FarmRow, finding: Finding, row: AlertRow | None, moment: Micros
-) -> bool:
-    """Returns whether the alert opened or resolved."""
-    shown = {
-        "message": finding.message,
-        "pictures": [*map(list, finding.pictures)] or None,
-        "pens": [*finding.pens] or None,
-    }
-    if row is None:
-        if not finding.holds:
-            return False
-        new = {"subject": finding.subject, **kind_columns(finding.kind), **shown}
-        made = connection.scalars(
-            insert(alerts).values(farm_id=farm.id, **new).returning(alerts.c.id)
-        ).one()
-        (row,) = alerts_where(connection, alerts.c.id == made)
-    change, is_open = update(alerts).filter_by(id=row.id), row.opened_at is not None
-    if finding.holds and shown != {name: getattr(row, name) for name in shown}:
-        connection.execute(change.values(shown))
-    if not (is_open or finding.holds):
-        connection.execute(delete(alerts).filter_by(id=row.id))
-        return False
-    since = min(row.turning_since or moment, moment) if finding.holds is (not is_open) else None
-    if since is None or moment - since < finding.hold:
-        if since != row.turning_since:
-            connection.execute(change.values(turning_since=since))
-        return False
-    connection.execute(
-        change.values({"resolved_at" if is_open else "opened_at": moment, "turning_since": None})
-    )
-    announce(connection, "resolved" if is_open else "opened", row.id)
-    return True
+        periods = reader.read([herd.pen for herd in herds if herd.may_change], periods_of)
+        for herd in herds:
+            findings += herd.findings(periods.get(herd.pen.id))
+        known = latest_levels(connection, ids)
+    levels = {h.pen.id: h.trust for h in herds if h.trust != known.get(h.pen.id, "unchecked")}
+    if levels or biases.has_changed or losses.has_changed or changes_to(rows, findings, moment):
+        with database.write() as connection:
+            lock(connection, f"alerts of {farm.id}")
+            biases.save(connection)
+            note_levels(connection, levels, moment)
+            losses.save(connection)
+            # Read again, as another replica may have checked the farm meanwhile.
+            changes = changes_to(unresolved(connection, farm.id), findings, moment)
+            save_changes(connection, farm.id, changes)

@@ -91,8 +91,9 @@ destinations = Table(
     required("alerts", Boolean),
     Column("summary_hour", Integer),
     required("summarised_at", BigInteger),
-    # Each message moves this on. While it is too far ahead, further messages wait.
-    required("busy_until", BigInteger),
+    # Each message of alerts is followed by a pause, in which further ones are gathered.
+    required("pause", BigInteger),
+    required("paused_until", BigInteger),
     required("fault", Text),
     sqlite_autoincrement=True,
 )

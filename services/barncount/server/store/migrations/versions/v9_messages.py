@@ -34,7 +34,7 @@ def upgrade() -> None:
         sa.Column("id", _ID, primary_key=True),
         *_required(sa.Text, "label", "service", "origin", "sealed_url", "fault"),
         *_required(sa.Boolean, "all_farms", "alerts"),
-        *_required(sa.BigInteger, "summarised_at", "busy_until"),
+        *_required(sa.BigInteger, "summarised_at", "pause", "paused_until"),
         sa.Column("summary_hour", sa.Integer()),
         sqlite_autoincrement=True,
     )

@@ -1,0 +1,1 @@
+"""How alerts and summaries reach webhooks, people and brokers."""
