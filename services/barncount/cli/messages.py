@@ -92,8 +92,8 @@ def change(
         )
 
 
-@messages.command()
-def test(
+@messages.command("test")
+def send_test(
     name: _Name,
     summary: Annotated[bool, typer.Option("--summary", help="Send today's summary.")] = False,
 ) -> None:

@@ -1,4 +1,4 @@
-"""What messages are sent to, on loopback: a mail server, a broker, and a push service's stand-in."""
+"""Receivers on loopback: a mail server, a broker, and a push service's stand-in."""
 
 import email
 import email.policy

@@ -137,7 +137,7 @@ def test_every_connection_is_held_to_the_address_rule(phone, certificate, tmp_pa
         for url in (phone.url, f"{mailbox.url}&to=vet@example.com", broker.url):
             fault = Courier(AddressRule(), WEB).deliver(url.replace("127.0.0.1", "localhost"), TEST)
             assert fault.startswith("its address is not allowed")
-    assert not (phone.posts or mailbox or broker.published)
+    assert phone.posts == mailbox == broker.published == []
 
 
 def test_a_failure_names_its_cause(phone, certificate, tmp_path):

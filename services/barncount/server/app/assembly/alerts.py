@@ -5,6 +5,7 @@ from functools import partial
 from barncount.common.background import Loop
 from barncount.domain.times import now
 from barncount.server.app.assembly.parts import Assembly, Backends
+from barncount.server.rpc.routes import Service
 from barncount.server.services.alerts.book import BookService
 from barncount.server.services.alerts.destinations import DestinationService
 from barncount.server.services.alerts.sending.courier import Courier
@@ -19,7 +20,7 @@ def assemble(on: Backends) -> Assembly:
     database, settings, (vault, rule) = on.database, on.settings, on.vault_and_rule()
     mail_url = settings.mail_url.get_secret_value() if settings.mail_url else None
     outbox = NoticeOutbox(database, vault, Courier(rule, str(settings.web_url or "")), mail_url)
-    services = [
+    services: list[Service] = [
         BookService(database),
         AlertService(database, vault, rule),
         DestinationService(database, outbox),

@@ -20,6 +20,7 @@ from barncount.server.store.schema.book import entries
 from barncount.server.store.schema.columns import LIVE
 from barncount.server.store.schema.farms import pens
 
+_FEW = 10
 _OUTLINES = (
     select(entries.c.pen_id, func.count(), func.max(entries.c.id), func.max(entries.c.at))
     .add_columns(func.max(case((entries.c.kind == "hand_count", entries.c.at))))
@@ -76,8 +77,11 @@ class Biases:
 
 
 def renew_biases(connection: Connection, changed: Sequence[PenRow], moment: Micros) -> None:
-    """For pens whose books have just changed, so that a hand count shows at once."""
-    if changed:
+    """For pens whose books have just changed, so that a hand count shows at once.
+
+    The many pens of an import are left to the next check, which holds no lock while it reads.
+    """
+    if 0 < len(changed) <= _FEW:
         revisions = view_revisions(connection, "pen", [pen.id for pen in changed])
         _store(connection, LiveReader(connection, revisions, moment).read(changed, find_bias))
 
@@ -108,7 +112,7 @@ def _changed_digests(
         for pen, at in zip(counted, newest, strict=True)
     ]
     models = read_together(connection, readings, before=LIVE)
-    known = {pen: d for pen, d in connection.execute(_DIGESTS, {"ids": [p.id for p in counted]})}
+    known = dict(connection.execute(_DIGESTS, {"ids": [pen.id for pen in counted]}).all())
     for pen, seen_at, model in zip(counted, newest, models, strict=True):
         at, span = outlines[pen.id].hand_counted_at or 0, span_of(pen)
         views = [(view.id, view.until) for view in reader.revisions[pen.id]]

@@ -1,4 +1,4 @@
-"""Check each farm in turn, with a few queries however many pens it has. Replicas share the farms."""
+"""Check each farm in turn, with the same few queries for any size. Replicas share the farms."""
 
 from collections import defaultdict
 

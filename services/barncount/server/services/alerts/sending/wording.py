@@ -26,7 +26,8 @@ class Message:
     def body(self, most_bytes: int) -> str:
         """As many whole parts as fit, and then the link."""
         more = "There is more on the page."
-        room, kept = most_bytes - len(f"{self.title}{more}{self.link}".encode()), []
+        room = most_bytes - len(f"{self.title}{more}{self.link}".encode())
+        kept: list[str] = []
         for part in self.parts:
             room -= len(part.encode()) + 2
             if room < 0 and kept:
