@@ -115,7 +115,7 @@ def test_an_export_has_the_farms_days_and_no_formula(client, cli, tmp_path):
     client.book.record(pen, "hand-count", 10, time=first)
     client.book.record(pen, "death", 1, time=first + timedelta(days=1))
     assert cli.rows("inventory", pen)[0]["bias"] == -2
-    cli("export", farm, "days.csv", "--semicolons")
+    cli("export", farm, "days.csv", "--semicolons", "--to", "2026-03-05")
     content = (tmp_path / "days.csv").read_bytes()
     assert content.startswith(b"\xef\xbb\xbfday;pen;")
     rows = csv.DictReader(io.StringIO(content.decode("utf-8-sig")), delimiter=";")
@@ -123,7 +123,7 @@ def test_an_export_has_the_farms_days_and_no_formula(client, cli, tmp_path):
         [row[name] for name in ("day", "pen", "count", "book", "difference")] for row in rows
     ] == [
         ["2026-03-02", "'=1+1", "8", "10", "-2"],
-        ["2026-03-03", "'=1+1", "", "", ""],
+        ["2026-03-03", "'=1+1", "", "9", ""],
         ["2026-03-04", "'=1+1", "8", "9", "-1"],
     ]
 

@@ -112,7 +112,8 @@ def _changed_digests(
         for pen, at in zip(counted, newest, strict=True)
     ]
     models = read_together(connection, readings, before=LIVE)
-    known = dict(connection.execute(_DIGESTS, {"ids": [pen.id for pen in counted]}).all())
+    rows = connection.execute(_DIGESTS, {"ids": [pen.id for pen in counted]})
+    known = {row.pen_id: row.digest for row in rows}
     for pen, seen_at, model in zip(counted, newest, models, strict=True):
         at, span = outlines[pen.id].hand_counted_at or 0, span_of(pen)
         views = [(view.id, view.until) for view in reader.revisions[pen.id]]
