@@ -21,6 +21,7 @@ from sqlalchemy import (
 from barncount.domain.estimate import Count
 from barncount.domain.inventory import ViewCount
 from barncount.domain.times import Micros
+from barncount.server.store.packed_counts import newest_packed, packed_counts
 from barncount.server.store.passes import SHOWN_COUNTS
 from barncount.server.store.schema.farms import views
 from barncount.server.store.schema.frames import counts, results
@@ -51,6 +52,8 @@ def newest_by_view(
     for place, view_id, captured_at in _ask(connection, "newest", spans, passes):
         if captured_at is not None:
             found[place][view_id] = captured_at
+    for place, view_id, captured_at in newest_packed(connection, spans, passes):
+        found[place][view_id] = max(captured_at, found[place].get(view_id, 0))
     return found
 
 
@@ -63,13 +66,21 @@ def counts_in(
             (view, at, Count(n, low, high, hidden))
             for view, at, n, low, high, hidden in found[place] or ()
         ]
-        for place in range(len(spans))
+        + [
+            (view, at, Count(animals if unrounded is None else unrounded, low, high, hidden))
+            for at, view, animals, unrounded, low, high, hidden, *_ in packed
+            if animals is not None
+        ]
+        for place, packed in enumerate(packed_counts(connection, spans, passes))
     ]
 
 
 def models_in(connection: Connection, spans: Sequence[Span], passes: Passes) -> list[set[str]]:
     found = dict(_ask(connection, "models", spans, passes))
-    return [set(found[place] or ()) for place in range(len(spans))]
+    return [
+        {*(found[place] or ()), *(count.model for count in packed if count.animals is not None)}
+        for place, packed in enumerate(packed_counts(connection, spans, passes))
+    ]
 
 
 def _ask(connection: Connection, query: str, spans: Sequence[Span], passes: Passes) -> list[Any]:

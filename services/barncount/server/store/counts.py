@@ -1,10 +1,13 @@
 """Reading the counts of one pen, or of many with the same few queries."""
 
+import heapq
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
+from operator import attrgetter
 from typing import Any, Self, TypeAlias, TypeVar
 
 from sqlalchemy import Connection, select, tuple_
@@ -21,6 +24,7 @@ from barncount.server.store.count_queries import (
     newest_by_view,
 )
 from barncount.server.store.lookup import PenRow
+from barncount.server.store.packed_counts import packed_in_order
 from barncount.server.store.passes import SHOWN_COUNTS
 from barncount.server.store.schema.farms import cameras, views
 from barncount.server.store.schema.frames import counts, results
@@ -159,4 +163,26 @@ def frame_counts(
         .order_by(*(column.desc() if newest_first else column for column in order))
         .limit(limit)
     )
-    return [FrameCount(*row) for row in connection.execute(query)]
+    rows = [FrameCount(*row) for row in connection.execute(query)]
+    packed = _packed_frame_counts(connection, pen_id, after, before, newest_first)
+    both = heapq.merge(rows, packed, key=attrgetter("captured_at", "view_id"), reverse=newest_first)
+    return list(islice(both, limit))
+
+
+def _packed_frame_counts(
+    connection: Connection,
+    pen_id: int,
+    after: tuple[Micros, int],
+    before: tuple[Micros, int],
+    newest_first: bool,
+) -> Iterator[FrameCount]:
+    query = select(views.c.id, cameras.c.name, views.c.floor, views.c.revision).join(cameras)
+    places = {
+        row.id: {"camera": row.name, "floor": row.floor, "revision": row.revision}
+        for row in connection.execute(query.where(views.c.pen_id == pen_id))
+    }
+    for count in packed_in_order(connection, (pen_id, after[0] - 1, before[0]), {}, newest_first):
+        if after < count[:2] < before:
+            figures = count._asdict()
+            del figures["fractional"], figures["hidden"]
+            yield FrameCount(**figures, **places[count.view_id])

@@ -3,13 +3,16 @@
 import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from barncount.domain.estimate import Estimate
-from barncount.domain.times import FOREVER, MINUTE, Micros, hour_start
-from barncount.server.store.database import upsert
+from barncount.domain.times import FOREVER, HOUR, MINUTE, Micros, hour_start
+from barncount.server.store.bulk import Insert, insert_rows
+from barncount.server.store.frames import forgotten_before
+from barncount.server.store.packed_counts import packed_hours
 from barncount.server.store.schema.farms import farms, pens
 from barncount.server.store.schema.frames import counts
 from barncount.server.store.schema.history import changes, hours
@@ -29,12 +32,13 @@ def mark_changed(connection: Connection, changed: Iterable[tuple[int, Micros]]) 
     """Takes each count's pen and capture time."""
     # Sorted, so that two writers lock their rows in the same order.
     quarters = sorted({(pen_id, moment - moment % QUARTER) for pen_id, moment in changed})
-    statement = upsert(connection, changes).on_conflict_do_update(
-        index_elements=["pen_id", "quarter"], set_={"version": changes.c.version + 1}
-    )
-    if quarters:
-        rows = [{"pen_id": pen, "quarter": quarter, "version": 1} for pen, quarter in quarters]
-        connection.execute(statement, rows)
+    rows = [{"pen_id": pen, "quarter": quarter, "version": 1} for pen, quarter in quarters]
+    insert_rows(connection, changes, rows, _or_raise_version)
+
+
+def _or_raise_version(new: Insert) -> Insert:
+    raised = {"version": changes.c.version + 1}
+    return new.on_conflict_do_update(index_elements=changes.primary_key, set_=raised)
 
 
 def changed_pens(connection: Connection, before: Micros) -> dict[int, str]:
@@ -111,10 +115,12 @@ def redo_hours(connection: Connection, farm_id: int, zone: ZoneInfo) -> None:
     """For a new time zone. Nothing changes unless its hours start at another minute."""
     for pen_id in connection.scalars(select(pens.c.id).filter_by(farm_id=farm_id)).all():
         lock_pen(connection, pen_id)
-        starts = connection.scalars(select(hours.c.start).filter_by(pen_id=pen_id)).all()
+        own = (hours.c.pen_id == pen_id) & (hours.c.start >= forgotten_before(connection))
+        starts = connection.scalars(select(hours.c.start).where(own)).all()
         if starts and all(hour_start(start, zone) == start for start in starts):
             continue
         quarter = counts.c.captured_at - counts.c.captured_at % QUARTER
         quarters = connection.scalars(select(quarter).where(counts.c.pen_id == pen_id).distinct())
-        mark_changed(connection, [(pen_id, start) for start in quarters])
-        connection.execute(delete(hours).filter_by(pen_id=pen_id))
+        packed = (range(hour, hour + HOUR, QUARTER) for hour in packed_hours(connection, pen_id))
+        mark_changed(connection, [(pen_id, start) for start in chain(quarters, *packed)])
+        connection.execute(delete(hours).where(own))

@@ -27,6 +27,7 @@ from barncount.domain.views import ViewRevision
 from barncount.server.store import hours
 from barncount.server.store.counts import PenCounts, read_together
 from barncount.server.store.database import Database
+from barncount.server.store.frames import forgotten_before
 from barncount.server.store.hours import Rollup
 from barncount.server.store.lookup import PenRow, pens_where, view_revisions
 from barncount.server.store.schema.farms import pens
@@ -90,8 +91,10 @@ def _refresh_some(connection: Connection, pen_id: int, start: Micros, end: Micro
     for quarter, version in first.items():
         marks[hour_start(quarter, zone)][quarter] = version
     due, later = list(marks)[:_HOURS_A_COMMIT], list(marks)[_HOURS_A_COMMIT:]
-    readings = [(pen_id, hour - 1, partial(_roll_up, revisions, hour)) for hour in due]
-    rollups = dict(zip(due, read_together(connection, readings), strict=True))
+    forgotten = forgotten_before(connection)
+    whole = [hour for hour in due if not forgotten or hour >= forgotten]
+    readings = [(pen_id, hour - 1, partial(_roll_up, revisions, hour)) for hour in whole]
+    rollups = dict(zip(whole, read_together(connection, readings), strict=True))
     hours.replace_hours(connection, pen_id, rollups)
     hours.clear_marks(connection, pen_id, [mark for hour in due for mark in marks[hour].items()])
     return later[0] if later else end
