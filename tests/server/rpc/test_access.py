@@ -12,6 +12,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from tests.conftest import ROOT
 from tests.installations import ago, new_farm, picture, refused
 from tests.people import join
+from tests.servers import eventually
 
 FARM, OTHER = "farms/guarded", "farms/neighbour"
 PEN, CAMERA = f"{FARM}/pens/pen", f"{FARM}/cameras/cam"
@@ -237,6 +238,13 @@ def test_revoking_a_key_ends_its_streams(up, client):
         client.send_frame(f"{farm}/cameras/cam", ago(), picture())
         with refused("UNAUTHENTICATED"):
             next(watch)
+
+
+def test_a_revoked_key_soon_stops_sending_single_frames(up, client, keys):
+    key = client.create_key("ingest", [FARM])
+    assert call(up, "SendFrame", key.secret)[0] == "INVALID_ARGUMENT"
+    client.revoke_key(key.key.name)
+    assert eventually(lambda: call(up, "SendFrame", key.secret)[0] == "UNAUTHENTICATED")
 
 
 def test_no_secret_is_stored_or_logged(up, keys):

@@ -93,6 +93,8 @@ class Gate(grpc.aio.ServerInterceptor):
     def __init__(self, routes: dict[str, Route], find_grant: Callable[[str], Grant | None]) -> None:
         self._routes, self._find_grant = routes, find_grant
         self._strangers = _Strangers()
+        self._senders: dict[str, Grant] = {}
+        self._senders_until = 0.0
 
     async def intercept_service(self, continuation: Any, handler_call_details: Any) -> Any:
         path = handler_call_details.method
@@ -106,12 +108,22 @@ class Gate(grpc.aio.ServerInterceptor):
         secret = secret.strip() if scheme.lower() == "bearer" else ""
         caller = _Caller(secret, route.role if route else None, self._find_grant)
         try:
+            if route and route.method.name == "SendFrame":
+                return _handler(route, caller, await self._sender(secret, caller))
             grant = await caller.authenticate()
             if route is None:  # Reflection, or a call that this process doesn't serve.
                 return await continuation(handler_call_details)
         except ServiceError as error:
             return _refusal(error, route.method.name if route else "other")
         return _handler(route, caller, grant)
+
+    async def _sender(self, secret: str, caller: _Caller) -> Grant:
+        """A gateway makes a call for each frame. Its key is checked as often as a stream's is."""
+        if time.monotonic() > self._senders_until:
+            self._senders, self._senders_until = {}, time.monotonic() + _RECHECK_SECONDS
+        if secret not in (senders := self._senders):
+            senders[secret] = await caller.authenticate()
+        return senders[secret]
 
 
 def _handler(route: Route, caller: _Caller, grant: Grant) -> Any:
