@@ -51,7 +51,9 @@ def to_iso(text: str, order: DateOrder | None) -> str:
         year, month, day = first, second, third
     elif second.isalpha():
         year, month, day = third, second, first
-    elif order is None and (int(first) != int(second) or len(third) != 4):
+    elif order is None and len(third) != 4:
+        raise UnknownOrderError(f"'{text}' lacks its year in full, so it could be several days")
+    elif order is None and int(first) != int(second):
         raise UnknownOrderError(f"'{text}' could be day/month or month/day")
     else:
         year, month, day = (third, first, second) if order == "mdy" else (third, second, first)
