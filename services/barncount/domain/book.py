@@ -50,7 +50,11 @@ def balances(entries: Iterable[tuple[Kind, int | None]]) -> Iterator[int | None]
 def settled(entries: Iterable[Entry]) -> list[Entry]:
     """In order of time, with their balances worked out again."""
     book = sorted(entries, key=lambda entry: (entry.at, entry.id))
-    found = balances((entry.kind, entry.animals) for entry in book)
+    found = list(balances((entry.kind, entry.animals) for entry in book))
+    first_count = next((n for n, entry in enumerate(book) if entry.kind not in SIGNS), 0)
+    if any(balance and balance < 0 for balance in found[:first_count]):
+        # The pen was not empty before its first arrival, so its number is unknown until that count.
+        found[:first_count] = [None] * first_count
     return [
         entry if entry.balance == balance else replace(entry, balance=balance)
         for entry, balance in zip(book, found, strict=True)

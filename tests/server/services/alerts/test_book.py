@@ -176,6 +176,7 @@ def test_a_row_of_today_follows_what_the_book_has_and_is_not_in_the_future(desk)
     [
         (["death,2", "sale,8"], "before", [30, 28, 20]),
         (["death,2", "sale,8"], "after", [None, None, 30]),
+        (["arrival,2", "sale,8"], "after", [None, None, 30]),
         (["arrival,30", "death,2"], "before", [30, 30, 28]),
         (["arrival,5", "death,2"], "before", [30, 35, 33]),
         (["arrival,32", "death,2"], "", [32, 30, 30]),
