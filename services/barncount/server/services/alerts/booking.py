@@ -13,12 +13,10 @@ from barncount.domain.book import Entry
 from barncount.domain.book_additions import NEW
 from barncount.domain.pauses import Pause
 from barncount.domain.times import FOREVER, MINUTE, day_span, now
-from barncount.server.services.alerts.hand_counts import find_bias
-from barncount.server.services.alerts.live_counts import LiveCounts
-from barncount.server.services.alerts.watcher import store_bias
+from barncount.server.services.alerts.biases import renew_biases
 from barncount.server.store.alerts import check_soon
 from barncount.server.store.book import save_books
-from barncount.server.store.lookup import PenRow, not_found, view_revisions
+from barncount.server.store.lookup import PenRow, not_found
 from barncount.server.store.opinions import ask_again
 from barncount.server.store.pauses import set_pause
 from barncount.server.store.schema.farms import farms
@@ -73,13 +71,10 @@ def store(
 ) -> None:
     """`pens` are as they were before the change. Their farms must be locked."""
     save_books(connection, old, books)
-    views, moment = view_revisions(connection, "pen", books), now()
+    renew_biases(connection, [pens[pen_id] for pen_id in books], now())
     for pen_id, book in books.items():
-        pen = pens[pen_id]
-        live = LiveCounts(connection, pen, views[pen_id], moment)
-        store_bias(connection, pen_id, find_bias(live, book))
         if came := [e for e in book if e.id >= NEW and e.kind in ("arrival", "move_in")]:
-            _welcome(connection, pen, came[-1])
+            _welcome(connection, pens[pen_id], came[-1])
     for farm_id in sorted({farm_ids[pens[pen_id].farm] for pen_id in books}):
         check_soon(connection, farm_id)
 
