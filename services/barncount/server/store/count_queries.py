@@ -4,23 +4,12 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
-from sqlalchemy import (
-    JSON,
-    BigInteger,
-    ColumnElement,
-    Connection,
-    Select,
-    bindparam,
-    cast,
-    column,
-    func,
-    literal_column,
-    select,
-)
+from sqlalchemy import JSON, BigInteger, Connection, Select, func, select
 
 from barncount.domain.estimate import Count
 from barncount.domain.inventory import ViewCount
 from barncount.domain.times import Micros
+from barncount.server.store.bulk import listed_rows
 from barncount.server.store.packed_counts import newest_packed, packed_counts
 from barncount.server.store.passes import SHOWN_COUNTS
 from barncount.server.store.schema.farms import views
@@ -31,10 +20,10 @@ Passes: TypeAlias = Mapping[str, int]
 WITH_RESULTS = counts.join(
     results, (results.c.frame_id == counts.c.frame_id) & (results.c.pass_id == counts.c.pass_id)
 )
-# For the items of an array, to make an array of values, and to make one of rows.
+# To make an array of values, and one of rows.
 _JSON_FUNCTIONS = {
-    "sqlite": (func.json_each, func.json_array, func.json_group_array),
-    "postgresql": (func.json_array_elements, func.json_build_array, func.json_agg),
+    "sqlite": (func.json_array, func.json_group_array),
+    "postgresql": (func.json_build_array, func.json_agg),
 }
 
 
@@ -92,13 +81,9 @@ def _ask(connection: Connection, query: str, spans: Sequence[Span], passes: Pass
 @cache
 def _queries(dialect: str) -> dict[str, Select[Any]]:
     """A subquery for each span, unlike a join, leaves the planner no way round the indexes."""
-    items, array, gather = _JSON_FUNCTIONS[dialect]
-    given = items(bindparam("spans", type_=JSON)).table_valued(column("value")).alias("given")
-    numbers: list[ColumnElement[int]] = [
-        cast(given.c.value.op("->>")(literal_column(str(index))), BigInteger).label(name)
-        for index, name in enumerate(("place", *Span._fields))
-    ]
-    spans = select(*numbers).cte("spans").prefix_with("MATERIALIZED")
+    array, gather = _JSON_FUNCTIONS[dialect]
+    spans = listed_rows("spans", **dict.fromkeys(("place", *Span._fields), BigInteger))
+    spans = spans.prefix_with("MATERIALIZED")
     usable = (
         SHOWN_COUNTS,
         counts.c.animals.is_not(None),

@@ -138,12 +138,6 @@ def inventories_of(
     return dict(zip((pen.id for pen in pens), read_together(connection, readings), strict=True))
 
 
-def inventory_of(
-    connection: Connection, pen: PenRow, revisions: Sequence[ViewRevision], moment: Micros
-) -> Inventory:
-    return inventories_of(connection, [pen], {pen.id: revisions}, moment)[pen.id]
-
-
 def frame_counts(
     connection: Connection,
     pen_id: int,
