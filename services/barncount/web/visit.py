@@ -21,10 +21,11 @@ from barncount.client.sessions import NO_KEY
 from barncount.common import fields, plurals
 from barncount.common.errors import BarncountError, ServiceError
 from barncount.common.text import age_of
-from barncount.domain.access import SESSION_PREFIX, Role, Roles, farms_with
+from barncount.domain.access import ALL_FARMS, SESSION_PREFIX, Role, Roles, farms_with
 from barncount.domain.names import clean_name, farm_name
 from barncount.domain.times import parse_time
 from barncount.v1.farms_pb2 import Farm
+from barncount.v1.people_pb2 import SIGN_IN_METHOD_KEY
 from barncount.v1.sessions_pb2 import GetCallerResponse
 
 MAX_FORM_BYTES = 2**20
@@ -122,12 +123,18 @@ class Visit(ExitStack):
         farms = farms_with(self.roles, role)
         return farms is None or (bool(farms) if farm is None else farm in farms)
 
+    @property
+    def may_add_farms(self) -> bool:
+        """A key may be for a farm that doesn't exist yet. A person's role can't be."""
+        return self.may("manage", None if self.me.method == SIGN_IN_METHOD_KEY else ALL_FARMS)
+
     def page(self, template: str, status: int = 200, **values: Any) -> Response:
-        """Templates get `me`, `may`, and `may_keep` and `may_manage` for the page's farm."""
+        """A template's `may_keep` and `may_manage` are for the page's farm, or else for any."""
         farm = self.farm.name if "farm" in self.query else None
         values |= {
             "me": self.me,
             "may": self.may,
+            "may_add_farms": self.may_add_farms,
             "may_keep": self.may("keep", farm),
             "may_manage": self.may("manage", farm),
         }
