@@ -16,6 +16,7 @@ from barncount.server.rpc.routes import needs
 from barncount.server.rpc.streaming import until_over
 from barncount.server.services.recounts.comparing import compare_days
 from barncount.server.services.recounts.planning import Plan
+from barncount.server.store.audit import note
 from barncount.server.store.chunks import let_go
 from barncount.server.store.database import Database
 from barncount.server.store.lookup import find_farm
@@ -55,6 +56,7 @@ class RecountService:
             if not (recount := RECOUNTS.repeated(connection, *asked)):
                 recount = RECOUNTS.create(connection, *asked, **plan.columns())
                 plan.save(connection, recount.id)
+                note(connection, grant, farm.id, f"Started recount {recount.id}")
         self._on_start()
         return pb.StartRecountResponse(recount=_message(recount))
 
@@ -111,6 +113,8 @@ class RecountService:
             if recount.state != "succeeded":
                 raise ServiceError("FAILED_PRECONDITION", f"{request.name} has not succeeded")
             pens = switch(connection, recount, request.active)
+            text = f"Switched recount {recount.id} {'on' if request.active else 'off'}"
+            note(connection, grant, recount.farm_id, text)
         notifications.announce(self._redis, notifications.PENS_CHANGED, pens)
         return pb.SwitchRecountResponse(recount=self._read(request.name, grant))
 
