@@ -13,7 +13,7 @@ from barncount.client import Client
 from barncount.vision.picture import encode_jpeg
 from tests import scenes
 from tests.installations import Up, ago, counted, new_farm, picture, refused, send_all
-from tests.servers import eventually, tool
+from tests.servers import eventually, free_port, tool
 
 
 def redis_port(folder):
@@ -95,15 +95,15 @@ def test_tls(tmp_path, certificate):
 
 def test_the_demo_can_end_by_itself(barncount, up):
     barncount.environment = {"PATH": up.environment["PATH"]}
-    done = barncount("demo", "--seconds", 1)
+    done = barncount("demo", "--seconds", 1, "--port", 0, "--web-port", port := free_port())
     assert "simulated" in done.stdout
-    assert re.search(r"http://127.0.0.1:\d+/sign-in#key=bck_", done.stdout)
+    assert f"http://127.0.0.1:{port}/sign-in#key=bck_" in done.stdout
     assert "WARNING" not in done.stderr
 
 
 @pytest.mark.parametrize(
     ("files", "expected"),
-    [([], r"(?s)simulated.*Total pigs: 12 .*Total chickens: \d"), (["pen.jpg"], "Total pigs: 6 ")],
+    [([], r"(?s)sows is doubtful.*finishers( +\d+){3} +12 "), (["pen.jpg"], "Total pigs: 6 ")],
 )
 def test_the_demo_counts_and_cleans_up_after_ctrl_c(barncount, tmp_path, photo, files, expected):
     barncount.environment = {
