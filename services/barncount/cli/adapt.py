@@ -14,6 +14,7 @@ from barncount.cli.options import SetOption, SpeciesOption
 from barncount.cli.progress import ProgressDisplay
 from barncount.cli.train import NameOption, RepositoryOption, require_train_extra
 from barncount.common.errors import BarncountError
+from barncount.common.plurals import number_of
 from barncount.common.text import printable
 
 if TYPE_CHECKING:
@@ -85,7 +86,8 @@ def _gather(paths: list[str], every: float, limit: int, folder: Path) -> list[Pa
     for error in tally.errors:
         print(printable(f"Can't read {error}"), file=sys.stderr)
     left_out = f"{tally.blurred} unusable, and {tally.alike} alike or over the limit"
-    print(f"Chose {len(pictures)} of {tally.seen} pictures. Left out: {left_out}.", file=sys.stderr)
+    seen = number_of(tally.seen, "picture")
+    print(f"Chose {len(pictures)} of {seen}. Left out: {left_out}.", file=sys.stderr)
     if len(pictures) < MIN_PICTURES:
         raise BarncountError(f"adapting needs {MIN_PICTURES} pictures that differ from each other")
     return pictures

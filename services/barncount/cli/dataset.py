@@ -18,6 +18,7 @@ from barncount.cli.options import (
 )
 from barncount.cli.progress import ProgressDisplay
 from barncount.common.errors import BarncountError
+from barncount.common.plurals import number_of
 from barncount.common.text import aligned, printable
 from barncount.domain.species import Species
 
@@ -82,7 +83,7 @@ def sample(
     for error in tally.errors:
         print(f"barncount: {printable(error)}", file=sys.stderr)
     print(
-        printable(f"Wrote {tally.written} of {tally.seen} frames to {out}."),
+        printable(f"Wrote {tally.written} of {number_of(tally.seen, 'frame')} to {out}."),
         f"Left out: {tally.blurred} blurred or unusable, {tally.alike} alike or over the limit,",
         f"{tally.existing} already there.",
     )

@@ -18,6 +18,7 @@ from barncount.cli.options import (
 )
 from barncount.cli.rows import local_time, print_rows
 from barncount.common.fields import enum_word, last_part
+from barncount.common.plurals import number_of
 from barncount.common.text import printable
 from barncount.domain.times import parse_time
 
@@ -129,7 +130,7 @@ def _follow(client: "Client", name: str) -> None:
         raise typer.Exit(1)
     _report(client, name, "table")
     gone = last.frames_without_picture
-    print(f"Recounted {last.frames_done - gone} frames; {gone} had no picture left.")
+    print(f"Recounted {number_of(last.frames_done - gone, 'frame')}; {gone} had no picture left.")
 
 
 def _report(client: "Client", name: str, output: str) -> None:

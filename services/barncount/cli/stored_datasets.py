@@ -22,6 +22,7 @@ from barncount.cli.options import (
 from barncount.cli.rows import local_time, print_rows
 from barncount.common.errors import BarncountError
 from barncount.common.fields import enum_word
+from barncount.common.plurals import number_of
 from barncount.common.text import printable
 from barncount.domain.names import parse_child
 from barncount.domain.times import parse_time
@@ -52,7 +53,8 @@ def export(
             marks = read_marks(SPECIES_NAMES[frame.species], frame)
             written.append(write_draft(out, name, pixels, frame.model, marks))
             shortfall = frame.shortfall
-    print(printable(f"Wrote {sum(written)} frames to {out}; {written.count(False)} were there."))
+    skipped = number_of(written.count(False), "was", "were")
+    print(printable(f"Wrote {number_of(sum(written), 'frame')} to {out}; {skipped} there."))
     if shortfall:
         during = ", in that time" if start or end else ""
         print(printable(f"That is fewer than {limit}{during}. {shortfall}"))
@@ -85,7 +87,8 @@ def upload(
             label_format=labels or "",
             skip_rejected=skip_rejected,
         )
-    print(printable(f"{stored.name} has {sum(map(len, read.splits.values()))} pictures."))
+    pictures = number_of(sum(map(len, read.splits.values())), "picture")
+    print(printable(f"{stored.name} has {pictures}."))
 
 
 def list_datasets(farm: FarmArgument, output: FormatOption = "table") -> None:

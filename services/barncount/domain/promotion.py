@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
+from barncount.common.plurals import number_of
+
 MIN_FRAMES = 5
 
 
@@ -20,7 +22,8 @@ def objection(comparisons: Sequence[Comparison]) -> str | None:
     for each in comparisons:
         if each.frames < MIN_FRAMES:
             return (
-                f"{each.camera} has {each.frames} frames that neither model trained on, and needs "
+                f"{each.camera} has {number_of(each.frames, 'frame')} "
+                "that neither model trained on, and needs "
                 f"{MIN_FRAMES}; label {2 * MIN_FRAMES} or more new ones of each camera"
             )
         if not each.candidate_error <= each.serving_error:  # Written so that NaN fails.

@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, update
 
+from barncount.common.plurals import number_of
 from barncount.domain.times import DAY, Micros, now, to_datetime
 from barncount.server.store.schema.farms import cameras
 
@@ -19,7 +20,7 @@ class Gap:
 
     def __str__(self) -> str:
         first, last = (f"{to_datetime(each):%Y-%m-%d %H:%M}" for each in (self.first, self.last))
-        lost = "1 frame" if self.frames == 1 else f"{self.frames} frames"
+        lost = number_of(self.frames, "frame")
         return f"the server could not store {lost} from {first} to {last} UTC"
 
 
