@@ -56,6 +56,7 @@ class Settings(BaseSettings):
     allowed_networks: Networks = []
     denied_networks: Networks = []
     picture_days: float = Field(30, gt=0, le=36_500)
+    frame_days: float | None = Field(None, gt=0, le=36_500)
     max_backlog: int = Field(10_000, ge=1)
     pull_buffer_mb: float = Field(256, ge=0)
     lease_seconds: float = Field(30, ge=1, le=3600)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from barncount.client.results import marks_field
 from barncount.client.wire import SPECIES, timestamp
@@ -14,10 +14,9 @@ from barncount.common.errors import UnreadableError
 from barncount.domain.times import FOREVER, Micros
 from barncount.inference.marks import unpack
 from barncount.server.store.database import Database
-from barncount.server.store.frames import Frame, frame_at_or_before
+from barncount.server.store.frames import Frame, find_frames, frame_at_or_before
 from barncount.server.store.objects import Objects
 from barncount.server.store.results import Outcome, find_outcome
-from barncount.server.store.schema.frames import frames
 from barncount.v1.training_pb2 import ExportFramesResponse
 from barncount.vision.arrays import Floats
 from barncount.vision.likeness import TWINS, distances, likeness, most_varied
@@ -123,12 +122,10 @@ def _spread(
     connection: Connection, camera_id: int, start: Micros, end: Micros, most: int
 ) -> list[Frame]:
     """Frames that have their pictures, evenly over the span, without reading them all."""
-    kept = select(frames).filter_by(camera_id=camera_id, has_picture=True)
 
     def between(low: Micros, limit: int, newest_first: bool = False) -> list[Frame]:
-        order = frames.c.captured_at.desc() if newest_first else frames.c.captured_at
-        query = kept.where(frames.c.captured_at.between(low, end - 1)).order_by(order)
-        return [Frame(*row) for row in connection.execute(query.limit(limit))]
+        span = low, end - 1
+        return find_frames(connection, camera_id, span, limit, newest_first, with_pictures=True)
 
     if len(first := between(start, most + 1)) <= most:
         return first

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from barncount.client.wire import SPECIES_NAMES
 from barncount.common.errors import ServiceError
 from barncount.domain.promotion import MIN_FRAMES
-from barncount.domain.times import Micros, to_datetime
+from barncount.domain.times import FOREVER, Micros, to_datetime
 from barncount.inference.drafts import frame_name
 from barncount.inference.reference import THOROUGH_SUFFIX
 from barncount.server.registry.registry import ModelRegistry
@@ -21,9 +21,9 @@ from barncount.server.services.training.cameras import Camera, cameras_of_farm
 from barncount.server.services.training.correcting import Correcting
 from barncount.server.services.training.corrections import Box
 from barncount.server.services.training.doubts import choose_frames
+from barncount.server.store.frames import find_frames
 from barncount.server.store.models import Version
 from barncount.server.store.runs import folder_of
-from barncount.server.store.schema.frames import frames
 from barncount.server.store.tasks import Task
 from barncount.v1.training_pb2 import RunSpec
 from barncount.vision.picture import Picture
@@ -114,6 +114,5 @@ def _labelme(camera: Camera, image: bytes, marks: list[Box]) -> bytes:
 
 def _stored(connection: Connection, camera: Camera) -> int:
     """Up to the number that is needed."""
-    kept = select(frames.c.id).filter_by(camera_id=camera.target.camera_id, has_picture=True)
-    newest = kept.order_by(frames.c.captured_at.desc()).limit(_NEEDED).subquery()
-    return connection.scalars(select(func.count()).select_from(newest)).one()
+    camera_id = camera.target.camera_id
+    return len(find_frames(connection, camera_id, (0, FOREVER), _NEEDED, True, with_pictures=True))
