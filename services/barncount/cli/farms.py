@@ -37,11 +37,10 @@ def apply(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
 ) -> None:
     """Create farms, or bring them up to date: all of them or none."""
-    from barncount.client.setup import Setup
     from barncount.domain.setup_words import tally
 
     with connect() as client:
-        applied = Setup(client.connection).apply_files(files, prune=prune, validate_only=dry_run)
+        applied = client.setup.apply_files(files, prune=prune, validate_only=dry_run)
     for change in applied.changes:
         print(printable(f"{enum_word(change, 'action')} {change.resource}"))
         for detail in change.details:
@@ -49,7 +48,7 @@ def apply(
     for resource in applied.unlisted:
         print(printable(f"keep {resource}: not in the file; --prune removes it"))
     for warning in applied.warnings:
-        print(printable(f"Check {warning}."))
+        print(printable(f"warning: {warning}"))
     if not applied.changes:
         print("No changes.")
     elif len(applied.changes) > _SEEN_AT_A_GLANCE:

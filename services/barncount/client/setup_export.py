@@ -68,7 +68,7 @@ def _camera(camera: pb.Camera) -> dict[str, Any]:
     rectangle = Rectangle(_corners(given.corners), given.width_m, given.length_m)
     return {
         "camera": camera.id,
-        "every_seconds": camera.every_seconds,
+        "every_seconds": optional(camera, "every_seconds"),
         "handheld": "yes" if camera.handheld else "no",
         "rectangle": rectangle_text(rectangle) if given.corners else None,
     }

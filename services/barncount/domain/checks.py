@@ -51,7 +51,7 @@ def _camera_faults(camera: Camera, pens: dict[str, Pen]) -> Iterator[str]:
             if view.zone:
                 Zone(view.pen, view.zone)
         except ZoneError as error:
-            yield f"has a malformed view: {error}"
+            yield f"can't be used, as its {error}"
     if len({pens[view.pen].species for view in camera.views if view.pen in pens}) > 1:
         yield "views both pigs and chickens; a camera counts one species"
     zones = [view.zone for view in camera.views if view.zone]

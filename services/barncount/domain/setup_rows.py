@@ -34,7 +34,9 @@ class SetupRow:
 
 
 def read_row(row: Row) -> SetupRow:
-    row.required("farm")
+    farm = row.required("farm")
+    if len(row.cells) == 1:  # Or a footnote would become a farm.
+        raise ValueError(f"it has only '{farm[:40]}'; a farm without pens needs its time_zone")
     needs = {"pen": PEN_COLUMNS + VIEW_COLUMNS, "camera": CAMERA_COLUMNS + VIEW_COLUMNS}
     for owner, columns in needs.items():
         if owner not in row.cells and (given := [name for name in columns if name in row.cells]):

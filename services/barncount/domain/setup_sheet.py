@@ -1,6 +1,7 @@
 """One farm from its rows of a spreadsheet. A blank cell keeps what is stored."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -11,6 +12,7 @@ from barncount.domain.checks import faults_of
 from barncount.domain.farm import Camera, Farm, Pen, View, children
 from barncount.domain.measuring import measured
 from barncount.domain.setup_rows import CAMERA_COLUMNS, PEN_COLUMNS, VIEW_COLUMNS, SetupRow
+from barncount.domain.setup_words import listed
 
 WHOLE_PEN = "all"
 """The floor of several cameras on one pen, where no row says which part each one sees."""
@@ -27,11 +29,11 @@ class SheetFarm:
         """The whole farm as it is to be. It is of no use if a fault was added."""
         stored, known_faults = self._stored, len(self._faults)
         places: dict[str, str] = {}
-        for kind, listed, old in (
+        for kind, own, old in (
             ("pen", self._pens, stored.pens),
             ("camera", self._cameras, stored.cameras),
         ):
-            first = {name: rows[0].place for name, rows in listed.items()}
+            first = {name: rows[0].place for name, rows in own.items()}
             check_spellings(kind, first, () if prune else old, self._faults)
             places |= {f"{kind} {name}": place for name, place in first.items()}
         zone = self._agreed(f"farm {stored.name}", self._rows, ["time_zone"]).get("time_zone")
@@ -95,15 +97,16 @@ class SheetFarm:
         for name, camera in cameras.items():
             for view in camera.views:
                 seen_by[view.pen].append((name, view.floor))
-        guessed = set()
+        guessed: set[str] = set()
         for pen, views in seen_by.items():
             own, floors = zip(*views, strict=True)
             if 1 < len(own) == len(set(own)) and "" in floors and set(floors) <= {"", WHOLE_PEN}:
                 guessed.add(pen)
-                self.warnings.append(
-                    f"the cameras of pen {pen} are taken to see the same animals, and the highest "
-                    "count is used. If they see different parts, name each in a column floor"
-                )
+        if guessed:
+            self.warnings.append(
+                f"the cameras of {listed(sorted(guessed))} are taken to see the same animals, so "
+                "the highest count is used. If they see different parts, give each a floor"
+            )
         return {
             name: replace(
                 camera,
@@ -138,7 +141,8 @@ def check_spellings(
     """A new "North" beside "north" is a slip, and a spreadsheet turns 01 into 1 unasked."""
 
     def key(name: str) -> str:
-        return re.sub(r"^0+(?=\d+$)", "", " ".join(name.casefold().split()))
+        words = unicodedata.normalize("NFKC", name).casefold().split()
+        return re.sub(r"^0+(?=\d+$)|\.$", "", " ".join(words))
 
     known, spellings = set(stored), {key(name): name for name in stored}
     for name, place in places.items():

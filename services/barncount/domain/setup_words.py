@@ -2,18 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
+from barncount.common.fields import last_part
 from barncount.common.plurals import number_of
 from barncount.domain import names
-from barncount.domain.farm import Camera, Change
+from barncount.domain.farm import Farm
 from barncount.vision.zones import Zone, overlaps
 
 _WORDS = {
     "alert_after_seconds": "seconds before an alert",
     "counting_hours": "hours of light",
     "every_seconds": "seconds between pictures",
-    "expected_count": "opening number of animals",
+    "expected_count": "stated number of animals",
     "floor_area_m2": "floor area",
     "max_kg_per_m2": "limit in kg per m²",
     "mean_weight_kg": "mean weight",
@@ -22,6 +23,7 @@ _WORDS = {
     "url": "address",
     "window_seconds": "seconds of pictures behind a count",
 }
+_LISTED = 10
 _VERBS = {"create": "Added", "update": "Changed", "remove": "Removed"}
 
 
@@ -30,11 +32,10 @@ def in_plain_words(text: str) -> str:
     return re.sub(r"\w+", lambda word: _WORDS.get(word[0], word[0]), text).replace(" -> ", " → ")
 
 
-def sentence_of(change: Change) -> str:
-    """Such as "Changed pen 3: floor area: 24.0 → 25.0"."""
-    subject = f"{names.kind_of(change.resource)} {change.resource.rpartition('/')[2]}"
-    details = in_plain_words("; ".join(change.details))
-    return f"{_VERBS[change.action]} {subject}: {details}".removesuffix(": ")
+def sentence_of(action: str, resource: str, details: Iterable[str]) -> str:
+    """A change, such as "Changed pen 3: floor area: 24.0 → 25.0"."""
+    subject = f"{names.kind_of(resource)} {last_part(resource)}"
+    return f"{_VERBS[action]} {subject}: {in_plain_words('; '.join(details))}".removesuffix(": ")
 
 
 def tally(changes: Iterable[tuple[str, str]]) -> str:
@@ -48,15 +49,34 @@ def tally(changes: Iterable[tuple[str, str]]) -> str:
     return " ".join(sentences)
 
 
-def warnings_about(name: str, camera: Camera) -> Iterator[str]:
-    if len(camera.views) > 1 and (undrawn := [v.pen for v in camera.views if not v.zone]):
+def warnings_about(farm: Farm, stored: Farm | None) -> Iterator[str]:
+    """What is allowed, but may not be what was meant."""
+    old = stored.pens if stored else {}
+    if restated := [
+        name
+        for name in old.keys() & farm.pens
+        if old[name].expected_count != farm.pens[name].expected_count
+    ]:
+        pens = listed(sorted(restated))
+        yield f"a changed expected_count replaces the herd book's number of {pens}"
+    if undrawn := [
+        name
+        for name, camera in farm.cameras.items()
+        if len(camera.views) > 1 and not all(view.zone for view in camera.views)
+    ]:
         yield (
-            f"camera {name} sees several pens. It counts nothing in {', '.join(undrawn)} "
-            "until you draw their zones"
+            "a camera that sees several pens counts only those whose zones are drawn. "
+            f"Draw the zones of {listed(undrawn)}"
         )
-    for loser, taker in overlaps([Zone(view.pen, view.zone) for view in camera.views if view.zone]):
-        if loser.name != taker.name:
-            yield (
-                f"camera {name} has zones of {loser.name} and {taker.name} that overlap. "
-                f"An animal in both counts only in {taker.name}"
-            )
+    for name, camera in farm.cameras.items():
+        for loser, taker in overlaps([Zone(v.pen, v.zone) for v in camera.views if v.zone]):
+            if loser.name != taker.name:
+                yield (
+                    f"camera {name} has zones of {loser.name} and {taker.name} that overlap. "
+                    f"An animal in both counts only in {taker.name}"
+                )
+
+
+def listed(items: Sequence[str]) -> str:
+    more = f" and {len(items) - _LISTED} more" if len(items) > _LISTED else ""
+    return ", ".join(items[:_LISTED]) + more

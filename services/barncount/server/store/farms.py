@@ -57,7 +57,12 @@ def load_farm(connection: Connection, name: str, vault: Vault) -> Farm:
 
 
 def save_farm(
-    connection: Connection, old: Farm, new: Farm, vault: Vault, renewed: str | None = None
+    connection: Connection,
+    old: Farm,
+    new: Farm,
+    vault: Vault,
+    renewed: str | None = None,
+    who: str = "",
 ) -> None:
     """The views of the camera `renewed` start a new revision even if they are as they were."""
     farm_id, moment = find_farm(connection, new.name).id, now()
@@ -85,7 +90,7 @@ def save_farm(
     pen_ids, camera_ids = (_ids(connection, table, farm_id) for table in (pens, cameras))
     for name, pen in new.pens.items():
         if pen.expected_count != (old.pens[name].expected_count if name in old.pens else None):
-            add_entry(connection, pen_ids[name], moment, "stated", pen.expected_count)
+            add_entry(connection, pen_ids[name], moment, "stated", pen.expected_count, who=who)
             settle(connection, pen_ids[name])
     check_soon(connection, farm_id)
     forget_views(

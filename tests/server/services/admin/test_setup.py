@@ -4,20 +4,26 @@ import itertools
 
 import pytest
 
-from barncount.client.setup import Setup
+from barncount.cameras.address import AddressRule
 from barncount.client.setup_export import setup_csv, setup_xlsx
+from barncount.domain.access import Grant
+from barncount.server.services.admin.farm_editor import Editor
+from barncount.server.services.admin.setup_files import SetupFiles
+from barncount.server.store.vault import Vault
 from barncount.v1 import farms_pb2
 from tests.installations import (
     LEFT,
     RIGHT,
     ago,
     counted,
+    encryption_key,
     farm_message,
     new_farm,
     picture,
     points,
     refused,
 )
+from tests.test_docs import example
 
 HEADINGS = "farm,barn,pen,species,floor_area_m2,expected_count,camera,url,time_zone,floor\n"
 # The camera with a url views no pen, so it is never contacted.
@@ -36,7 +42,7 @@ class Sheets:
     """Applies rows, in which NORTH and SOUTH stand for two farms of the test's own."""
 
     def __init__(self, client):
-        self.setup, number = Setup(client.connection), next(_numbers)
+        self.setup, number = client.setup, next(_numbers)
         self.north, self.south = f"farms/north-{number}", f"farms/south-{number}"
 
     def text(self, rows):
@@ -75,8 +81,9 @@ def test_one_spreadsheet_sets_up_several_farms_after_a_preview(client, apply):
         name: [("house", "all", 0)] for name in ("west", "east")
     }
     assert "are taken to see the same animals" in preview.warnings[0]
-    assert "counts nothing in A-1, A-2 until you draw their zones" in preview.warnings[1]
+    assert "Draw the zones of cam-1" in preview.warnings[1]
     assert not apply(SITES).changes
+    assert "replaces the herd book's number of A-2" in apply("NORTH,,A-2,,,25").warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -85,6 +92,7 @@ def test_one_spreadsheet_sets_up_several_farms_after_a_preview(client, apply):
         ("SOUTH,,x,pig,,3O", "row 8: expected_count: '3O' is not a whole number"),
         ("SOUTH,,x,cow", "row 8: the species is pig or chicken"),
         ("SOUTH,,x", "row 8: pen x is new, so it needs a species"),
+        ("Checked in March", "row 8: it has only 'Checked in March'"),
         (",,x,pig", "row 8: farm is empty"),
         ("SOUTH,,,pig", "row 8: pen is empty"),
         ("SOUTH,,#N/A,pig", "row 8: pen has the spreadsheet's error"),
@@ -108,7 +116,7 @@ def test_one_faulty_row_is_named_and_refuses_every_farm(client, apply, row, faul
 
 def test_a_row_for_another_keys_farm_refuses_the_sheet(up, client, apply):
     with up.client(client.create_key("manage", [apply.north]).secret) as manager:
-        apply.setup = Setup(manager.connection)
+        apply.setup = manager.setup
         with refused("INVALID_ARGUMENT", f"row 6: .* not for {apply.south}"):
             apply(SITES)
     with refused("NOT_FOUND"):
@@ -197,7 +205,7 @@ def test_a_camera_on_two_pens_counts_no_animal_twice(client, apply):
 def test_a_renamed_pen_and_camera_keep_their_history_and_book(client):
     farm, setup = (
         new_farm(client, pens={"pen": {"expected_count": 8}, "x": {}}),
-        Setup(client.connection),
+        client.setup,
     )
     client.send_frame(f"{farm}/cameras/cam", moment := ago(), picture())
     counted(client, f"{farm}/pens/pen", 1)
@@ -232,3 +240,22 @@ def test_every_change_is_recorded_without_its_password(up, client, apply):
         "Renamed pen a to b",
         "Removed camera cam",
     ]
+
+
+def test_a_sheet_and_a_renaming_are_stored_in_either_database(database):
+    grant, vault = Grant("manage", None), Vault(encryption_key())
+    sheet = farms_pb2.Spreadsheet(content=(HEADINGS + SITES).encode())
+    files = SetupFiles(farms_pb2.ApplyFarmsRequest(spreadsheets=[sheet]), grant, AddressRule())
+    with database.write() as connection:
+        editor = Editor(connection, vault, grant, preview=False)
+        files.apply(editor, prune=False)
+        editor.rename("camera", "SOUTH", "west", "middle")
+        editor.rename("pen", "SOUTH", "house", "hall")
+        assert editor.open("NORTH").pens["A-1"].barn == "A"
+        assert editor.open("SOUTH").cameras["middle"].views[0].pen == "hall"
+
+
+def test_the_example_in_the_docs_is_accepted(apply):
+    rows = example("spreadsheets.md", "csv").replace("north", "NORTH").replace("south", "SOUTH")
+    reply = apply(rows.partition("\n")[2], validate_only=True)
+    assert (len(reply.changes), list(reply.warnings)) == (8, [])

@@ -45,19 +45,17 @@ class Editor:
         farm = merge(stored, wanted, prune)
         self.save(stored, farm)
         self.unlisted += sorted(children(farm).keys() - children(wanted).keys())
-        for name in wanted.cameras:
-            found = warnings_about(name, farm.cameras[name])
-            self.warnings += (f"{farm.name}: {text}" for text in found)
+        self.warnings += (f"{farm.name}: {text}" for text in warnings_about(farm, stored))
 
     def save(self, stored: Farm | None, farm: Farm) -> None:
         check_farm(farm := measured(farm, stored))
         before, made = stored or Farm(farm.name, "UTC"), list(changes(stored, farm))
         self.changes += made
         if not self._preview:
-            save_farm(self._connection, before, farm, self._vault)
+            save_farm(self._connection, before, farm, self._vault, who=self._grant.who)
             farm_id = find_farm(self._connection, farm.name).id
             for change in made:
-                note(self._connection, self._grant, farm_id, sentence_of(change))
+                note(self._connection, self._grant, farm_id, sentence_of(**vars(change)))
 
     def rename(self, kind: Literal["pen", "camera"], farm: str, old: str, new: str) -> None:
         stored, new = self.open_with(farm, kind, old), names.clean_name(new, kind)

@@ -45,7 +45,7 @@ def write_change(change: Change) -> pb.Change:
     return pb.Change(action=action, resource=change.resource, details=change.details)
 
 
-def check_url(url: str, rule: AddressRule, subject: str = "the camera") -> None:
+def check_url(url: str, rule: AddressRule, subject: str) -> None:
     try:
         rule.check_unresolved(CameraUrl.parse(url))
     except CameraError as error:

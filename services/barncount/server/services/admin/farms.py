@@ -125,7 +125,7 @@ class FarmService:
     @needs("manage")
     async def try_camera(self, request: pb.TryCameraRequest, grant: Grant) -> pb.TryCameraResponse:
         grant.farm(request.farm)
-        check_url(request.url, self._rule)
+        check_url(request.url, self._rule, "the camera can't be tried")
         loop = asyncio.get_running_loop()
         try:
             image = await loop.run_in_executor(self._trials, self._picture_at, request.url)

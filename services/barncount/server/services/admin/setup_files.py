@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from barncount.cameras.address import AddressRule
 from barncount.common.errors import ServiceError
-from barncount.common.spreadsheet import MAX_ROWS, Faults, read_sheet
+from barncount.common.spreadsheet import Faults, read_sheet
 from barncount.domain import names
 from barncount.domain.access import Grant
 from barncount.domain.farm import Farm
@@ -14,7 +14,8 @@ from barncount.server.services.admin.farm_editor import Editor
 from barncount.server.services.admin.farm_messages import check_url, read_farm
 from barncount.v1 import farms_pb2 as pb
 
-MAX_FARMS, MAX_SPREADSHEETS = 1000, 100
+# They are saved in one transaction, which must end well within a call's deadline.
+MAX_FARMS, MAX_SPREADSHEETS, MAX_ROWS = 1000, 100, 10_000
 
 
 class SetupFiles:
