@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from barncount.domain.estimate import Count, Estimate, estimate_day
+from barncount.domain.estimate import Count, Estimate, book_is_ruled_out, estimate_day
 from barncount.domain.estimate import estimate_pen as estimate_counts
 from barncount.domain.inventory import take_inventory
 from barncount.domain.times import DAY, FOREVER, HOUR, MINUTE, SECOND
@@ -116,6 +116,14 @@ def test_a_houses_range_holds_the_truth_nine_times_in_ten_on_a_floor_as_uneven_a
 
 def test_birds_that_walk_through_a_houses_view_count_by_their_mean():
     assert estimate_pen({view(1, "", 10, 1000): [100, 100, 160, 160]}).count == 13_000
+
+
+@pytest.mark.parametrize(
+    ("booked", "holds"), [(25_000, False), (29_000, None), (31_000, True), (17_000, True)]
+)
+def test_a_houses_book_is_checked_against_its_range(booked, holds):
+    parts = [Estimate(23_000, 18_000, 30_000, 9, True)] * 3
+    assert book_is_ruled_out(parts, [booked], booked) is holds
 
 
 THIRDS = [view(n, floor, 10, 1000) for n, floor in enumerate(("west", "middle", "east"), 1)]

@@ -77,6 +77,23 @@ def test_trust(views, bias, level):
 
 
 @pytest.mark.parametrize(
+    ("views", "bias", "level"),
+    [
+        ([view(floor="a")], None, "unchecked"),
+        ([view(SAME, floor="a"), view(floor="b", moved="it has")], None, "checked"),
+        ([view(GROSS, floor="a")], None, "doubtful"),
+        ([view(SAME, floor="a")], Bias(25_000, 20_000, NOW), "checked"),
+        ([view(SAME, floor="a")], Bias(30_000, 20_000, NOW), "doubtful"),
+    ],
+)
+def test_a_house_is_judged_by_its_range_and_its_working_cameras_and_not_by_hand(views, bias, level):
+    inventory = Inventory("fresh", "", Estimate(20_000, 15_000, 27_000, 9, True), NOW, ("b",))
+    trust = assess(inventory, views, bias, ZoneInfo("UTC"))
+    assert trust.level == level
+    assert bias or not any("hand count" in reason.advice for reason in trust.reasons)
+
+
+@pytest.mark.parametrize(
     ("changes", "level"),
     [
         ([], "unchecked"),

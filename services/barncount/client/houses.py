@@ -22,10 +22,20 @@ class Houses:
         self._farms, self._call = FarmServiceStub(connection.channel), connection.call
 
     def periods(
-        self, pen: str, period: Period, start: datetime | None = None, end: datetime | None = None
+        self,
+        pen: str,
+        period: Period,
+        start: datetime | None = None,
+        end: datetime | None = None,
+        *,
+        page_size: int = 0,
     ) -> Iterator[pb.HousePeriod]:
         request = pb.ListHousePeriodsRequest(
-            pen=pen, period=_period(period), start_time=stamp(start), end_time=stamp(end)
+            pen=pen,
+            period=_period(period),
+            start_time=stamp(start),
+            end_time=stamp(end),
+            page_size=page_size,
         )
         for page in self._connection.pages(self._stub.ListHousePeriods, request):
             yield from map(with_unknowns, page.periods)
