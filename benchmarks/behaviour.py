@@ -18,6 +18,7 @@ from barncount.domain.behaviour import Snapshot, crowding
 from barncount.domain.distribution import Sums, change
 from barncount.domain.times import SECOND
 from barncount.local.inputs import read_inputs
+from barncount.vision.floor import Rectangle
 from barncount.vision.floor_grid import Floor
 
 sys.path.append(str(Path(__file__).parents[1]))
@@ -30,12 +31,15 @@ FOOTAGE = {
     "clips/broilers-two-pens.mp4": 1,
     "sequences/chicks-fisheye": 10,
 }
+# Between a drinker line and a feeder line. The sides are guessed, and make no difference here.
+_BETWEEN_LINES = ((0.355, 0.12), (0.585, 0.12), (0.64, 0.9), (0.27, 0.9))
+RECTANGLES = {"clips/broilers-dense.mp4": Rectangle(_BETWEEN_LINES, 1.4, 3.5)}
 GAPS, PILES = (1, 2, 4, 8, 10, 15, 20, 30, 60), (20, 40, 80)
 PLACES = list(product((0.3, 0.5, 0.7), (0.3, 0.55, 0.8)))
 counter, floor = Counter("chicken"), Floor()
 
 
-def is_crowded(maps: list[np.ndarray], usual: np.ndarray) -> bool:
+def is_crowded(maps: list[np.ndarray], usual: np.ndarray, floor: Floor = floor) -> bool:
     recent = [Snapshot(0, Sums.of_frame(each, floor).grid) for each in maps]
     return bool(crowding(recent, [usual] * 2, floor).holds)
 
@@ -58,11 +62,14 @@ for name, step in FOOTAGE.items():
     print(f"\n  Alerts as it is: {sum(is_crowded(maps[n : n + 4], usual) for n in later)}", end="")
     print(f" of {len(later)}. Mirrored: {is_crowded([m[:, ::-1] for m in maps[-4:]], usual)}")
     for birds in PILES:
-        found = 0
+        found = measured = 0
         for place in PLACES:
             piles = (piled(frames[-n], maps[-n], place, birds, n) for n in range(1, 5))
-            found += is_crowded([counter.count(each, scale=scale).density for each in piles], usual)
-        print(f"  A pile of {birds}: noticed in {found} of {len(PLACES)} places")
+            recent = [counter.count(each, scale=scale).density for each in piles]
+            found += is_crowded(recent, usual)
+            measured += is_crowded(recent, usual, Floor((), RECTANGLES.get(name)))
+        also = f", and in {measured} with a rectangle" * (name in RECTANGLES)
+        print(f"  A pile of {birds}: noticed in {found} of {len(PLACES)} places{also}")
 
 print("A photo held for three minutes, against the camera's others from another time:")
 pairs = [[f"unlabelled/broilers-cam{n}-{each}.jpg" for each in (1, 8)] for n in range(1, 8)]

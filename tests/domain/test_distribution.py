@@ -96,7 +96,9 @@ def test_a_farm_file_without_the_rectangle_keeps_it_and_an_empty_one_removes_it(
     assert merge(stored, farm(a=Rectangle((), 0, 0)), prune).cameras["a"].rectangle is None
 
 
-def test_a_view_of_the_horizon_is_refused_with_advice():
+def test_a_view_of_the_horizon_or_of_more_than_the_pen_is_refused_with_advice():
+    with pytest.raises(ServiceError, match="has only 20 m²"):
+        areas(farm(20, a=OVERHEAD))
     steep = Rectangle(((0.45, 0.4), (0.55, 0.4), (0.9, 0.9), (0.1, 0.9)), 2, 9)
     with pytest.raises(ServiceError, match="draw a zone"):
         areas(farm(a=steep))

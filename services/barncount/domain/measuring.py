@@ -29,8 +29,7 @@ def measured(farm: Farm, stored: Farm | None) -> Farm:
         whole = farm.pens[pen].floor_area_m2
         is_complete = whole and all(v.floor in own or v.floor_area_m2 for v in views[pen])
         if is_complete or pen in had_areas:
-            excess = sum(own.values()) / whole if whole else 1
-            excess = excess if 1 < excess <= _SLIP else 1
+            excess = _excess(pen, sum(own.values()), whole)
             areas |= {(pen, floor): float(f"{area / excess:.4g}") for floor, area in own.items()}
 
     def with_area(view: View) -> View:
@@ -43,6 +42,16 @@ def measured(farm: Farm, stored: Farm | None) -> Farm:
 def _chicken_views(farm: Farm) -> Iterator[tuple[str, View]]:
     houses = {name for name, pen in farm.pens.items() if pen.species == "chicken"}
     return ((n, view) for n, c in farm.cameras.items() for view in c.views if view.pen in houses)
+
+
+def _excess(pen: str, in_view: float, whole: float | None) -> float:
+    if whole and in_view > _SLIP * whole:
+        raise ServiceError(
+            "INVALID_ARGUMENT",
+            f"by their rectangles, the cameras see {in_view:,.1f} m² of {pen}, which has only "
+            f"{whole:,g} m². Check the sides, or draw a zone round the pen's own floor",
+        )
+    return max(1, in_view / (whole or in_view))
 
 
 def _measure(farm: Farm, camera: str, view: View) -> float | None:
