@@ -34,13 +34,12 @@ def test_each_pig_is_found_once_wherever_it_lies(columns, rows, seed):
         (Density, "density", np.array([[0, 0.25], [0.5, 1]], np.float16)),
     ],
 )
-def test_marks_are_stored_as_one_named_array(kind, name, values):
+def test_marks_come_back_as_packed_and_from_an_earlier_releases_npz(kind, name, values):
     stored = io.BytesIO()
     np.savez_compressed(stored, **{name: values})
-    marks = unpack(stored.getvalue())
-    assert type(marks) is kind
-    assert np.array_equal(marks.values, values)
-    assert kind(values.astype(float)).pack() == stored.getvalue()
+    for marks in map(unpack, (kind(values.astype(float)).pack(), stored.getvalue())):
+        assert (type(marks), marks.values.dtype) == (kind, values.dtype)
+        assert np.array_equal(marks.values, values)
 
 
 def decoded(scores, min_score=None):

@@ -1,6 +1,7 @@
 """What a model finds in a picture: boxes for pigs, a density map for chickens."""
 
 import io
+import zlib
 
 import numpy as np
 
@@ -17,5 +18,12 @@ KINDS: dict[Species, type[Marks]] = {kind.species: kind for kind in (Boxes, Dens
 
 def unpack(packed: bytes) -> Marks:
     """The reverse of `Marks.pack`."""
-    ((name, values),) = np.load(io.BytesIO(packed)).items()
-    return next(kind(values) for kind in KINDS.values() if kind.name == name)
+    kinds = {kind.name: kind for kind in KINDS.values()}
+    if packed.startswith(b"PK"):  # Results from before revision 12 hold an .npz.
+        ((name, values),) = np.load(io.BytesIO(packed)).items()
+        return kinds[name](values)
+    heading, _, content = packed.partition(b"\n")
+    name, width = heading.decode().split()
+    stored_type = np.dtype(kinds[name].stored_type).newbyteorder("<")
+    values = np.frombuffer(bytearray(zlib.decompress(content)), stored_type)
+    return kinds[name](values.reshape(-1, int(width)))

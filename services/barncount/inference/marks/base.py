@@ -1,6 +1,6 @@
 """All that differs between the kinds of model output. Other code doesn't ask which it has."""
 
-import io
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Chances(NamedTuple):
 class Marks(ABC):
     species: ClassVar[Species]
     name: ClassVar[str]
-    """The name of its array in stored results."""
+    """Its name in stored results."""
     stored_type: ClassVar[type[np.floating]]
     calibration: ClassVar[str]
     """The setting that raises or lowers its count."""
@@ -92,6 +92,6 @@ class Marks(ABC):
         """About how many of its animals the model expects to be wrong."""
 
     def pack(self) -> bytes:
-        packed, arrays = io.BytesIO(), {self.name: self.values.astype(self.stored_type)}
-        np.savez_compressed(packed, allow_pickle=False, **arrays)
-        return packed.getvalue()
+        """Its name and width on one line, and then its values."""
+        values = self.values.astype(np.dtype(self.stored_type).newbyteorder("<"))
+        return f"{self.name} {values.shape[1]}\n".encode() + zlib.compress(values.tobytes())
