@@ -17,6 +17,12 @@ from paho.mqtt.client import CallbackAPIVersion, Client
 from tests.servers import NOT_ROOT, TOOLS, Server, eventually, free_port, tool
 
 
+def _tls(certificate):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(*certificate)
+    return context
+
+
 class _Mailbox(list):
     async def handle_DATA(self, server, session, envelope):  # noqa: N802
         self.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
@@ -33,9 +39,8 @@ def mail_server(certificate):
     def log_in(server, session, envelope, mechanism, given):
         return AuthResult(success=tuple(given) == (b"barn@example.com", b"p/w"), handled=False)
 
-    mailbox, tls = _Mailbox(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(*certificate)
-    options = {"tls_context": tls, "auth_required": True, "authenticator": log_in}
+    mailbox = _Mailbox()
+    options = {"tls_context": _tls(certificate), "auth_required": True, "authenticator": log_in}
     server = Controller(mailbox, "127.0.0.1", free_port(), ready_timeout=60, **options)
     server.start()
     mailbox.url = (
@@ -65,8 +70,10 @@ class _Push(BaseHTTPRequestHandler):
 class PushServer(ThreadingHTTPServer):
     status, is_endless = 200, False
 
-    def __init__(self):
+    def __init__(self, certificate=None):
         super().__init__(("127.0.0.1", 0), _Push)
+        if certificate:
+            self.socket = _tls(certificate).wrap_socket(self.socket, server_side=True)
         self.posts, self.address = [], f"127.0.0.1:{self.server_port}"
         self.url = f"ntfy://{self.address}/hidden-topic"
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
@@ -86,14 +93,19 @@ class PushServer(ThreadingHTTPServer):
 class Mosquitto(Server):
     """It needs the log-in barn with hidden. `published` has each topic and payload."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, certificate=None):
         super().__init__(folder)
         program = TOOLS / "sbin/mosquitto"
         if not program.exists():
             pytest.skip("mosquitto is not installed")
         make_login = [tool("mosquitto_passwd"), "-c", "-b", "logins", "barn", "hidden"]
         subprocess.run(make_login, cwd=folder, check=True, capture_output=True)
-        (folder / "conf").write_text(f"listener {self.port} {self.host}\npassword_file logins\n")
+        lines = ["password_file logins", f"listener {self.port} {self.host}"]
+        if certificate:
+            port, (chain, key) = free_port(), certificate
+            lines += [f"listener {port} {self.host}", f"certfile {chain}", f"keyfile {key}"]
+            self.secure_url = f"mqtts://barn:hidden@localhost:{port}"
+        (folder / "conf").write_text("\n".join([*lines, ""]))
         self.command, self.published = [*NOT_ROOT, program, "-c", "conf"], []
         self.url = f"mqtt://barn:hidden@{self.address}"
 

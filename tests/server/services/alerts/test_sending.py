@@ -13,21 +13,24 @@ from hypothesis import strategies as st
 from sqlalchemy import select, update
 
 from barncount.cameras.address import AddressRule, CameraUrl
-from barncount.common.errors import CameraError
+from barncount.common.errors import CameraError, SettingsError
 from barncount.domain.access import Grant
 from barncount.domain.times import DAY, HOUR, MINUTE, from_datetime, now, to_datetime
 from barncount.server.services.alerts.destinations import DestinationService
-from barncount.server.services.alerts.sending.channels import full_url, open_channel
+from barncount.server.services.alerts.findings import Finding
+from barncount.server.services.alerts.sending.channels import check_mail_url, full_url, open_channel
 from barncount.server.services.alerts.sending.courier import Courier, notify
 from barncount.server.services.alerts.sending.notices import NoticeOutbox
 from barncount.server.services.alerts.sending.summaries import last_time, queue_summaries
 from barncount.server.services.alerts.sending.wording import compose
+from barncount.server.services.alerts.turning import changes_to, save_changes
 from barncount.server.store.schema.alerts import destinations, notices
 from barncount.server.store.vault import Vault
 from barncount.v1.destinations_pb2 import CreateDestinationRequest
 from tests.installations import encryption_key
 from tests.server.services.alerts.estate import Estate
 from tests.server.services.alerts.receivers import Mosquitto, PushServer, mail_server
+from tests.servers import eventually
 
 WEB, TEST = "https://barn.example.com", [{"type": "test"}]
 EVERYWHERE = [ip_network("0.0.0.0/0"), ip_network("::/0")]
@@ -94,6 +97,20 @@ def test_a_storm_is_a_few_messages_and_none_is_lost_to_an_outage(database, phone
     assert not desk.sends(after=HOUR)
 
 
+def test_a_crowd_does_not_wait_for_a_long_pause_to_end(database, phone):
+    estate, desk = Estate(database, farms=1, pens=1), Desk(database, phone.url, alerts=True)
+    with database.write() as connection:
+        pause = {"pause": 15 * MINUTE, "paused_until": now() + 13 * MINUTE}
+        connection.execute(update(destinations).values(pause))
+    for kind in ("activity", "crowding"):
+        assert not desk.sends()
+        found = Finding(kind, "farms/farm-0/pens/pen-0", True, "Look at the birds.")
+        with database.write() as connection:
+            save_changes(connection, 1, changes_to([], [found], estate.time))
+    assert desk.sends()
+    assert phone.pushes[0]["message"].startswith("farm-0: pen-0 has birds crowding together")
+
+
 def test_twenty_farms_have_one_summary_a_day(database, phone):
     estate = Estate(database, farms=20, pens=2)
     hour = to_datetime(estate.time + 2 * HOUR).hour
@@ -149,6 +166,15 @@ def test_a_failure_names_its_cause(phone, certificate, tmp_path):
         }
         assert {url: LOOPBACK.deliver(url, TEST) for url in faults} == faults
     assert LOOPBACK.deliver(broker.url, TEST) == "it can't be reached, or doesn't answer in time"
+
+
+def test_a_trusted_certificate_is_accepted(certificate, tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate[0]))
+    with PushServer(certificate) as phone, Mosquitto(tmp_path, certificate) as broker:
+        urls = f"ntfys://localhost:{phone.server_port}/topic", broker.secure_url
+        assert [LOOPBACK.deliver(url, TEST) for url in urls] == ["", ""]
+        assert eventually(lambda: broker.published)[0][0] == "barncount/test"
+    assert phone.pushes[0]["title"] == "A test from barncount"
 
 
 def test_no_redirect_is_followed_and_no_endless_answer_is_read(phone):
@@ -215,6 +241,11 @@ def test_any_url_opens_or_is_refused(scheme, rest):
         assert "url" in str(error) or "topic" in str(error)  # noqa: PT017
 
 
-def test_the_link_of_the_ntfy_app_is_understood_and_a_test_says_that_links_are_missing():
+def test_the_link_that_the_ntfy_app_shows_is_understood():
     assert open_channel(full_url("https://ntfy.sh/hidden", None)).origin == "ntfy.sh"
+
+
+def test_the_operator_is_told_of_a_missing_or_mistyped_setting():
     assert "BARNCOUNT_WEB_URL" in compose(TEST, "").body(1000)
+    with pytest.raises(SettingsError, match="BARNCOUNT_MAIL_URL"):
+        check_mail_url("smtp://mail.example.com")

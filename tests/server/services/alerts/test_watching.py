@@ -51,7 +51,7 @@ class Barn:
                 view_revisions(connection, "camera", [camera])[camera],
             )
             outcome = Outcome(
-                "counted", None, count, {views[0].id: Share(count, count)}, model=model
+                "counted", None, count, {views[-1].id: Share(count, count)}, model=model
             )
             if count is not None:
                 (frame_id,) = insert_frames(connection, [frame]).values()
@@ -297,3 +297,15 @@ def test_a_check_makes_as_many_queries_for_forty_pens_as_for_two(database):
     assert by_farm[few] == by_farm[many]
     with database.read() as connection:
         assert [bool(row.resolved_at) for row in alerts_where(connection)] == [True] * 42
+
+
+def test_a_house_is_off_only_where_its_book_is_outside_the_range(database):
+    barn = Barn(database)
+    house = Pen("chicken", 1000, 2400, alert_after_seconds=1800)
+    cameras = {name: Camera((View("a", floor=name, floor_area_m2=20),), "") for name in "ab"}
+    save(database, Farm("north", "UTC", {"a": house}, cameras))
+    barn.passes(40, a=30, b=50)
+    assert barn.alerts == []
+    barn.books("arrival", 20_000)
+    barn.passes(40, a=30, b=50)
+    assert barn.shown["count"].message.startswith("The cameras estimate 2,000, from ")

@@ -8,6 +8,7 @@ from barncount.server.app.assembly.parts import Assembly, Backends
 from barncount.server.rpc.routes import Service
 from barncount.server.services.alerts.book import BookService
 from barncount.server.services.alerts.destinations import DestinationService
+from barncount.server.services.alerts.sending.channels import check_mail_url
 from barncount.server.services.alerts.sending.courier import Courier
 from barncount.server.services.alerts.sending.notices import NoticeOutbox
 from barncount.server.services.alerts.sending.summaries import queue_summaries
@@ -19,7 +20,9 @@ from barncount.server.services.alerts.watcher import watch_next_farm
 def assemble(on: Backends) -> Assembly:
     database, settings, (vault, rule) = on.database, on.settings, on.vault_and_rule()
     mail_url = settings.mail_url.get_secret_value() if settings.mail_url else None
-    outbox = NoticeOutbox(database, vault, Courier(rule, str(settings.web_url or "")), mail_url)
+    if mail_url:
+        check_mail_url(mail_url)
+    outbox = NoticeOutbox(database, vault, Courier(rule, settings.web_url or ""), mail_url)
     services: list[Service] = [
         BookService(database),
         AlertService(database, vault, rule),

@@ -5,13 +5,14 @@ only those named here are loaded, with only the options named here.
 """
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 from barncount.cameras.address import CameraUrl
-from barncount.common.errors import CameraError
+from barncount.common.errors import CameraError, SettingsError
 
 MAIL, MQTT = "e-mail", "MQTT"
 _MAX_LENGTH = 2000
@@ -85,6 +86,13 @@ def full_url(typed: str, mail_url: str | None) -> str:
             f"you can name your own: {_MAIL.form}"
         )
     return f"{mail_url}{'&' if '?' in mail_url else '?'}to={quote(found[1], safe='')}"
+
+
+def check_mail_url(mail_url: str) -> None:
+    with suppress(CameraError):
+        if open_channel(full_url("test@example.com", mail_url)).service == MAIL:
+            return
+    raise SettingsError("write BARNCOUNT_MAIL_URL as mailtos://USER:PASSWORD@HOST?from=ADDRESS")
 
 
 def open_channel(url: str) -> Broker | Notifier:
