@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from sqlalchemy import Connection
 
@@ -22,22 +22,17 @@ _PENS_AT_ONCE = 50  # Each may hold hours of counts in memory.
 
 @dataclass(frozen=True)
 class LiveCounts:
-    counts: Any
+    counts: PenCounts
     pen: PenRow
     views: Sequence[ViewRevision]
     moment: Micros
-
-    def __post_init__(self) -> None:
-        if isinstance(self.counts, Connection):
-            object.__setattr__(self, "counts", PenCounts(self.counts, self.pen.id, before=LIVE))
 
     @property
     def span(self) -> Micros:
         return span_of(self.pen)
 
     def after(self, moment: Micros) -> PenCounts:
-        counts: PenCounts = self.counts
-        return counts.after(moment)
+        return self.counts.after(moment)
 
     def newest(self) -> Micros:
         return self.counts.newest(self.moment + MAX_AHEAD) or 0

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import func, select, update
 
 from barncount.common.fields import last_part
-from barncount.domain.alerts import Bias
 from barncount.domain.times import MINUTE, SECOND, Micros, find_zone, now
 from barncount.domain.trust import assess
-from barncount.server.services.alerts.biases import Biases, _store, outlines_of
+from barncount.server.services.alerts.biases import Biases, outlines_of
 from barncount.server.services.alerts.findings import camera_findings, doubt_findings
 from barncount.server.services.alerts.herds import Herd, periods_of
 from barncount.server.services.alerts.house_findings import house_findings
@@ -80,7 +79,3 @@ def check_for_alerts(database: Database, farm: FarmRow, moment: Micros) -> None:
             # Read again, as another replica may have checked the farm meanwhile.
             changes = changes_to(unresolved(connection, farm.id), findings, moment)
             save_changes(connection, farm.id, changes)
-
-
-def store_bias(connection: Connection, pen_id: int, bias: Bias | None) -> None:
-    _store(connection, {pen_id: bias})
