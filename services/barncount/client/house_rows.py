@@ -26,12 +26,16 @@ def house_rows(
             yield dict(zip(COLUMNS, (time, camera, floor, *figures, own.frames), strict=True))
 
 
-def house_csv(periods: Iterable["HousePeriod"], zone: ZoneInfo, semicolons: bool) -> bytes:
-    """For a spreadsheet. One that splits at semicolons reads decimal commas."""
+def house_csv(periods: Iterable["HousePeriod"], zone: ZoneInfo, delimiter: str) -> bytes:
+    return spreadsheet([COLUMNS, *(r.values() for r in house_rows(periods, zone, True))], delimiter)
+
+
+def spreadsheet(rows: Iterable[Iterable[object]], delimiter: str) -> bytes:
+    """With a byte order mark, so that Excel reads it as UTF-8. Semicolons bring decimal commas."""
 
     def cell(value: object) -> object:
-        return str(value).replace(".", ",") if semicolons and isinstance(value, float) else value
+        has_comma = delimiter == ";" and isinstance(value, float)
+        return str(value).replace(".", ",") if has_comma else value
 
-    rows = [COLUMNS, *(map(cell, row.values()) for row in house_rows(periods, zone, True))]
-    lines = (csv_line(row, ";" if semicolons else ",") for row in rows)
+    lines = (csv_line(map(cell, row), delimiter) for row in rows)
     return "".join(f"{line}\r\n" for line in lines).encode("utf-8-sig")

@@ -64,6 +64,9 @@ class Houses:
     ) -> tuple[farms_pb2.Farm, farms_pb2.Camera]:
         """Give a camera its rectangle, and return it with its farm. Without one, it is removed."""
         farm, changed = self._find(camera)
+        houses = {pen.id for pen in farm.pens if pen.species == common_pb2.SPECIES_CHICKEN}
+        if corners and not any(view.pen in houses for view in changed.views):
+            raise ServiceError("FAILED_PRECONDITION", f"camera {changed.id} sees no chicken pen")
         points = [common_pb2.Point(x=x, y=y) for x, y in corners]
         rectangle = farms_pb2.Rectangle(corners=points, width_m=width_m, length_m=length_m)
         changed.rectangle.CopyFrom(rectangle)

@@ -43,7 +43,7 @@ def floor_map(visit: Visit) -> Response:
 
 def export(visit: Visit) -> Response:
     periods = visit.client.houses.periods(visit.child("pen"), by := _period(visit))
-    content = house_csv(periods, visit.zone, semicolons="semicolons" in visit.query)
+    content = house_csv(periods, visit.zone, ";" if "semicolons" in visit.query else ",")
     disposition = {"content-disposition": f'attachment; filename="house-{by}s.csv"'}
     return Response(content, media_type="text/csv", headers=disposition)
 

@@ -76,7 +76,9 @@ def test_hours_and_days_come_in_pages_and_a_paused_pen_adds_nothing(client):
         assert list(client.houses.periods(pen, period, times[1], times[1] + SECOND)) == found[1:2]
     assert found[0].house.birds_per_m2 is None
     with refused("FAILED_PRECONDITION", "only for chickens"):
-        list(client.houses.periods(f"{new_farm(client)}/pens/pen", "hour"))
+        list(client.houses.periods(f"{(pigs := new_farm(client))}/pens/pen", "hour"))
+    with refused("FAILED_PRECONDITION", "sees no chicken pen"):
+        client.houses.measure(f"{pigs}/cameras/cam", CORNERS, 2, 2)
 
 
 def test_an_accepted_view_carries_the_rectangle_and_its_strayed_frames_add_nothing(client):
