@@ -61,6 +61,22 @@ def test_a_malformed_url_is_refused_without_being_quoted(url):
     assert "hunter2" not in str(caught.value)
 
 
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("rtsp://me:secret@cam.test:55x4/", "port"),
+        ("rtsp://me:secret@cam.test:99999/", "port"),
+        ("rtsp://me:secret@/stream", "no valid host"),
+        ("rtsp://me:sec?ret@cam.test/stream", "in a password"),
+        ("rtsp://me:sec[ret@cam.test/stream", "in a password"),
+        ("rtsp:/cam.test", "must start with"),
+    ],
+)
+def test_a_malformed_url_is_refused_for_its_real_cause(url, cause):
+    with pytest.raises(CameraError, match=cause):
+        CameraUrl.parse(url)
+
+
 def test_only_the_origin_is_ever_shown():
     url = CameraUrl.parse("RTSP://me:hunter@2@Cam.test/live?password=hunter2")
     assert (url.origin, url.login) == ("rtsp://cam.test:554", ("me", "hunter@2"))

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from barncount.cameras import relay
-from barncount.cameras.reading import read_camera
+from barncount.cameras.reading import first_shot, read_camera
 from barncount.cameras.rtsp import Sampler
 from barncount.domain.times import SECOND, now
 from barncount.vision.picture import Picture
@@ -42,6 +42,7 @@ def test_whole_frames_arrive_at_the_rate_asked_for(tmp_path, pull, codec, login)
         shots = pull(server.url("pen"), shots=3, every=1)
         wrong = pull(server.url("pen").replace(server.quoted_password, "hunter2"))
         assert "no stream" in pull(server.url("other"))
+        assert is_one_of_the_frames(first_shot(server.url("pen"), ONE_LOOPBACK, 60))
     assert wrong == "it refuses the user name or password"
     assert all(map(is_one_of_the_frames, shots))
     assert all(b.captured_at - a.captured_at > 0.4 * SECOND for a, b in pairwise(shots))

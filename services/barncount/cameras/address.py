@@ -59,6 +59,8 @@ class CameraUrl:
         # With a bare / or # in a password, its start would be taken for the host, and shown.
         if "#" in url or re.match(r"[^/]*//[^/?]*(/[^?]*@|\?.*@)", url):
             raise CameraError(_ESCAPE)
+        if not host and re.search(r"[\[\]]", url.rpartition("@")[0]):
+            raise CameraError("its url is malformed; write [ ] as %5B %5D in a password")
         if not host:
             raise CameraError("its url has no valid host, such as 192.0.2.10, before its path")
         try:

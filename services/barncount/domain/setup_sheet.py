@@ -34,8 +34,9 @@ class SheetFarm:
             ("camera", self._cameras, stored.cameras),
         ):
             first = {name: rows[0].place for name, rows in own.items()}
-            check_spellings(kind, first, () if prune else old, self._faults)
+            check_spellings(kind, first, old, self._faults)
             places |= {f"{kind} {name}": place for name, place in first.items()}
+        self._check_urls()
         zone = self._agreed(f"farm {stored.name}", self._rows, ["time_zone"]).get("time_zone")
         if not (zone or stored.time_zone):
             self.warnings.append("it has no time_zone, so its days begin at midnight in UTC")
@@ -55,6 +56,15 @@ class SheetFarm:
         pens = {name: pen for name, pen in stored.pens.items() if name not in self._pens}
         cameras = {name: each for name, each in stored.cameras.items() if name not in self._cameras}
         return sorted(children(replace(stored, pens=pens, cameras=cameras)))
+
+    def _check_urls(self) -> None:
+        """One camera under two names would count its animals twice."""
+        for first, *others in _grouped(self._rows, lambda row: row.values.get("url")).values():
+            for row in (row for row in others if row.camera != first.camera):
+                advice = "if they are one camera, use one name"
+                self._faults.add(
+                    row.place, f"camera {row.camera} has the url of {first.camera}; {advice}"
+                )
 
     def _pen(self, name: str) -> Pen:
         rows, old = self._pens[name], self._stored.pens.get(name)

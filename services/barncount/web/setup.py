@@ -18,6 +18,8 @@ from barncount.web.visit import Visit
 
 def farm(visit: Visit) -> Response:
     if "farm" not in visit.query:
+        if not visit.may_add_farms:
+            raise ServiceError("PERMISSION_DENIED", "only a manager of all farms can add one")
         return setup_page(visit, "new-farm", time_zones=_time_zones())
     states = {last_part(each.camera): each for each in visit.client.camera_states(visit.farm.name)}
     seen = {view.pen for camera in visit.farm.cameras for view in camera.views}

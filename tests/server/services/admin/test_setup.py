@@ -93,6 +93,7 @@ def test_one_spreadsheet_sets_up_several_farms_after_a_preview(client, apply):
         ("SOUTH,,x,cow", "row 8: the species is pig or chicken"),
         ("SOUTH,,x", "row 8: pen x is new, so it needs a species"),
         ("Checked in March", "row 8: it has only 'Checked in March'"),
+        ("NORTH,,,,,,x,rtsp://me:hunter2@cam.test/x", "row 8: camera x has the url of spare"),
         (",,x,pig", "row 8: farm is empty"),
         ("SOUTH,,,pig", "row 8: pen is empty"),
         ("SOUTH,,#N/A,pig", "row 8: pen has the spreadsheet's error"),
