@@ -1,5 +1,7 @@
 """Joining, signing in and managing people on a phone, with a real OpenID Connect provider."""
 
+import re
+
 import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -280,3 +282,18 @@ def test_the_providers_answer_works_once_and_only_in_the_browser_that_asked(prov
     assert finish(mine.ticket, back["code"], back["state"]).token
     with refused("PERMISSION_DENIED", "didn't confirm"):
         finish(mine.ticket, back["code"], back["state"])
+
+
+def test_each_farms_pages_offer_only_what_the_role_on_it_may_do(up, client):
+    roles = {new_farm(client): role for role in ("read", "keep", "manage")}
+    cookies = {f"barncount-{httpx.URL(up.web).port}": join(client, roles)[1]}
+    offered = {}
+    with httpx.Client(base_url=up.web, cookies=cookies, trust_env=False) as web:
+        for farm, role in roles.items():
+            query = {"farm": farm.removeprefix("farms/"), "pen": "pen", "camera": "cam"}
+            paths = ("/farm", "/pen", "/pen/improve", "/setup", "/zones")
+            pages = "".join(web.get(path, params=query).text for path in paths)
+            offered[role] = set(re.findall(r'<form[^>]* action="([^"?]+)', pages))
+    assert offered["read"] == set()
+    assert offered["keep"] == {"/entry", "/pause"}
+    assert offered["manage"] > {"/entry", "/pause", "/setup/time-zone"}
