@@ -7,13 +7,12 @@ import re
 from datetime import datetime
 from itertools import islice
 from pathlib import Path, PureWindowsPath
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from barncount.common.errors import BarncountError
+from barncount.domain.dates import DateOrder, UnknownOrderError, shown_order, to_iso
 from barncount.domain.times import parse_time
-
-DateOrder: TypeAlias = Literal["dmy", "mdy"]
 
 _MAX_BYTES, _MAX_TITLE_LINES = 256 * 2**20, 20
 _COLUMNS = {
@@ -21,11 +20,6 @@ _COLUMNS = {
     **dict.fromkeys(("time", "capturetime", "capturedat", "timestamp", "datetime"), "time"),
     "date": "date",
 }
-_MOMENT = re.compile(
-    r"(\d{1,4})[-/.:](\d\d?)[-/.:](\d{1,4})[\sT,]+(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?"
-    r"\s*([AP]M)?\s*(Z|UTC|[+-]\d\d:?\d\d)?",
-    re.I,
-)
 
 
 class _Row(NamedTuple):
@@ -40,7 +34,7 @@ def read_manifest(path: Path, zone: ZoneInfo, order: DateOrder | None) -> dict[s
     lines: dict[object, int] = {}
     if not (rows := _rows(path)):
         raise BarncountError(f"{path} has a heading, but lists no file")
-    order = order or _shown_order(rows)
+    order = order or shown_order(row.time for row in rows)
     for row in rows:
         try:
             file = path.parent / PureWindowsPath(row.file).as_posix()
@@ -91,29 +85,12 @@ def _row(line: int, cells: list[str], columns: dict[str, int]) -> _Row:
     )
 
 
-def _shown_order(rows: list[_Row]) -> DateOrder | None:
-    """The one order of day and month that some date needs, and none forbids."""
-    found = (match for row in rows if (match := _MOMENT.fullmatch(row.time)) and len(match[3]) == 4)
-    needed: set[DateOrder] = {
-        "dmy" if int(m[1]) > 12 else "mdy" for m in found if max(int(m[1]), int(m[2])) > 12
-    }
-    return needed.pop() if len(needed) == 1 else None
-
-
 def _iso(text: str, order: DateOrder | None) -> str:
-    if not (found := _MOMENT.fullmatch(text)):
-        raise BarncountError(f"'{text}' is no date and time; write it like 2026-03-01 14:30:05")
-    first, second, third, hour, minute, seconds, half, offset = found.groups("")
-    if len(first) == 4:
-        year, month, day = first, second, third
-    elif len(third) != 4:
-        raise BarncountError(f"'{text}' could be read in several ways; write its year in full")
-    elif order is None and int(first) != int(second):
-        raise BarncountError(
-            f"'{text}' could be day/month or month/day; say which with --date-order dmy or mdy"
-        )
-    else:
-        year, month, day = (third, first, second) if order == "mdy" else (third, second, first)
-    hours = int(hour) % 12 + 12 * (half.upper() == "PM") if half else int(hour)
-    zone = "Z" if offset.upper() == "UTC" else offset
-    return f"{year}-{int(month):02}-{int(day):02}T{hours:02}:{minute}:{seconds or '00'}{zone}"
+    try:
+        if "T" in (iso := to_iso(text, order)):
+            return iso
+    except UnknownOrderError as error:
+        raise BarncountError(f"{error}; say which with --date-order dmy or mdy") from None
+    except BarncountError:
+        pass
+    raise BarncountError(f"'{text}' is no date and time; write it like 2026-03-01 14:30:05")
