@@ -185,7 +185,7 @@ def test_a_pen_is_paused_and_counted_again(page, client, counted_farm):
 def test_a_moved_camera_shows_before_and_after_and_is_accepted_with_one_tap(page, client):
     farm = knocked_farm(client)
     sign_in(page, client, "manage", farm)
-    expect(page.locator(".alert")).to_contain_text("Camera cam has moved")
+    expect(page.locator(".alert")).to_contain_text("Camera cam of pen pen has moved")
     for side in range(2):
         expect(page.locator(".pair img").nth(side)).to_have_js_property("naturalWidth", 720)
     check_layout(page, "moved")
