@@ -77,6 +77,8 @@ def test_mistyped_entries_change_nothing_and_say_why(page, client, farms):
     assert page.locator("#entries").evaluate("part => part.scrollWidth <= part.clientWidth")
     check_layout(page, "book-long-note")
     assert balances(client, farms[0]) == [30, 28]
+    page.goto(f"{page.url}&from=0001-01-01")
+    expect(page.locator("#problem")).to_contain_text("The year 1 is not between 1970 and 2199")
 
 
 def test_after_a_lost_answer_only_the_same_entry_is_left_out(page, client, farms):
@@ -125,11 +127,13 @@ def test_the_page_refreshes_under_the_keyboard_and_says_when_it_cannot(page, cli
     expect(page.locator("#entries")).to_contain_text("from a colleague")
     expect(page.get_by_role("button", name="Undo").last).to_be_focused()
     held = []
-    with page.expect_request("**/pen?*"):
-        page.route("**/pen?*", lambda route: held.append(route), times=1)
+    page.route("**/pen?*", lambda route: held.append(route), times=1)
+    while not held:
+        page.clock.fast_forward(5000)
     page.clock.fast_forward(9000)
     expect(page.locator("#offline")).to_contain_text("not answering")
     expect(page.locator("#offline")).to_be_in_viewport()
+    expect(page.locator("#now .age")).to_have_css("display", "none")
     check_layout(page, "book-hung")
     held.pop().continue_()
     expect(page.locator("#offline")).to_be_hidden()

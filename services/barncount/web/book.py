@@ -3,9 +3,9 @@
 import hashlib
 import uuid
 from datetime import date, datetime
-from functools import cache
 from typing import Any, cast
 from urllib.parse import quote
+from zoneinfo import ZoneInfo
 
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
@@ -141,12 +141,14 @@ def _scope(visit: Visit) -> str:
 
 def _entries(visit: Visit, scope: str, size: int, token: str = "") -> dict[str, Any]:
     """What book-entries.html shows."""
-    page, zone_of = visit.client.book.page(scope, size, token), cache(visit.client.zone_of)
+    page = visit.client.book.page(scope, size, token)
+    farms = [visit.farm] if scope else visit.client.list_farms()
+    zones = {last_part(farm.name): ZoneInfo(farm.time_zone) for farm in farms}
     rows = [
         {
             "entry": entry,
             "farm": (farm := farm_of(entry.pen)),
-            "zone": visit.zone if scope else zone_of(f"farms/{farm}"),
+            "zone": zones[farm],
             "other": other_pen(entry),
             "may_undo": visit.may("keep", f"farms/{farm}"),
         }

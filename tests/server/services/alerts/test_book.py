@@ -23,6 +23,7 @@ from barncount.server.store.schema.access import audit
 from barncount.v1 import book_pb2 as pb
 from tests.installations import refused
 from tests.server.store.test_store import save
+from tests.test_docs import example
 
 ZONE = ZoneInfo("Pacific/Auckland")
 HEADING = "date,farm,pen,kind,animals,to_farm,to_pen,note,id\n"
@@ -112,6 +113,12 @@ def test_an_import_adds_each_event_once(desk):
     assert desk.adds(overlapping) == 2
     assert desk.balances("north/a") == [30, 29, 28, 27, 19, 15]
     assert desk.balances("south/c") == [0, 8]
+
+
+def test_the_manuals_example(desk):
+    desk.farm("north", **{"pen-1": None})
+    desk.farm("south", **{"pen-7": None})
+    assert [pen.after for pen in desk.send(example("book.md", "csv"), heading="").pens] == [20, 21]
 
 
 def test_one_fault_stops_it_all_and_each_is_named_by_its_row(desk):
