@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from barncount.vision.arrays import Floats, Pixels, Size
 from barncount.vision.picture import Picture
@@ -164,13 +165,13 @@ def _best_turn(old: Floats, new: Floats) -> tuple[float, Floats]:
     """The agreement and the matrix. A slight turn or zoom is a shift of each tile."""
     centres, tiles = _agreement_by_tile(old, new)
     side = 2 * _REACH + 1
+    windows = sliding_window_view(np.array(tiles), (side, side), axis=(1, 2))
 
     @cache
     def by_shift(turn: float, zoom: float) -> Floats:
         offsets = (centres @ np.array([[zoom, turn], [-turn, zoom]])).round().astype(int)
-        total = np.zeros((side, side), np.float32)
-        for tile, (x, y) in zip(tiles, (offsets + _REACH).clip(0, side - 1).tolist(), strict=True):
-            total += tile[y : y + side, x : x + side]
+        x, y = np.minimum(np.maximum(offsets + _REACH, 0), side - 1).T
+        total: Floats = windows[np.arange(len(tiles)), y, x].sum(axis=0)
         return total
 
     turn = max(_STEPS, key=lambda each: by_shift(each, 0).max())
