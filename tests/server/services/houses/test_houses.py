@@ -1,3 +1,4 @@
+import csv
 from datetime import timedelta
 
 import numpy as np
@@ -54,6 +55,9 @@ def test_a_house_with_one_of_three_cameras_never_online_has_an_estimate_and_maps
     assert [row["area_m2"] for row in (whole, a, b)] == [37.5, 25, 12.5]
     assert whole["kg_per_m2"] == pytest.approx(2 * 0.48, rel=0.05)
     assert (a["activity"], b["activity"], b["evenness"]) == (0, None, None)
+    cli("export", farm, "days.csv")
+    day = next(csv.DictReader((cli.folder / "days.csv").read_text("utf-8-sig").splitlines()))
+    assert float(day["kg_per_m2"]) == pytest.approx(2 * 0.48, rel=0.05)
     found = client.houses.floor_map(pen, f"{farm}/cameras/b", "day")
     birds = np.reshape(found.birds, (-1, found.columns))
     assert [birds[:, :15].sum(), birds[:, 15:].sum()] == pytest.approx([6, 0], abs=0.3)
