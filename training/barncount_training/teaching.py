@@ -78,7 +78,7 @@ def with_teachers_labels(plan: Plan, report: Callable[[str], None]) -> list[Part
             raise DatasetError(f"{teacher.label} sees no animal in {part.source.labels}")
         return replace(part, training=examples)
 
-    return [taught(part) if part.unlabelled else part for part in plan.corpus]
+    return [taught(part) if part.source.role == "unlabelled" else part for part in plan.corpus]
 
 
 def _pictures(file: Path, folder: Path) -> Iterator[Path]:

@@ -41,7 +41,12 @@ def read_corpus(root: Path, species: Species, recipe: Recipe, reading: Reading) 
     pointed = next((e for part in corpus for e in part.training if e.has_points), None)
     if pointed and species == "pig":
         raise DatasetError(f"{pointed.path.name} marks pigs by points; a detector needs boxes")
-    return corpus
+    # A teacher must not relabel a picture, least of all one that is set aside.
+    labelled = {e.path for part in corpus for e in part.training + part.set_aside}
+    return [
+        replace(part, unlabelled=tuple(file for file in part.unlabelled if file not in labelled))
+        for part in corpus
+    ]
 
 
 def draw_example(corpus: list[Part], rng: Generator) -> Example:
