@@ -25,6 +25,9 @@ _MARKER = "barncount.txt"
 class Objects(Protocol):
     def put(self, key: str, content: bytes) -> None: ...
 
+    def put_new(self, key: str, content: bytes) -> None:
+        """Cheaper, for a key that only ever has this content and is not read until this returns."""
+
     def get(self, key: str) -> bytes | None: ...
 
     def put_file(self, key: str, path: Path) -> None:
@@ -70,10 +73,26 @@ class Folder:
         with _outages():
             write_whole(self._root / key, content)
 
+    def put_new(self, key: str, content: bytes) -> None:
+        folder, _, _ = (path := f"{self._root}/{key}").rpartition("/")
+        with _outages():
+            if not os.path.isdir(folder):
+                _make_folder(Path(folder))
+            # Not emptied first, as another replica may have just stored and acknowledged it.
+            descriptor, rest = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), memoryview(content)
+            try:
+                while rest:
+                    rest = rest[os.write(descriptor, rest) :]
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+            _sync(folder)
+
     def get(self, key: str) -> bytes | None:
         with _outages():
             try:
-                return (self._root / key).read_bytes()
+                with open(f"{self._root}/{key}", "rb", buffering=0) as file:
+                    return file.read()
             except FileNotFoundError:
                 return None
 
@@ -115,6 +134,8 @@ class Bucket:
     def put(self, key: str, content: bytes) -> None:
         with _outages():
             obstore.put(self._store, key, content, use_multipart=False)
+
+    put_new = put
 
     def get(self, key: str) -> bytes | None:
         with _outages():
@@ -183,7 +204,7 @@ def _make_folder(folder: Path) -> None:
         _sync(folder.parent)
 
 
-def _sync(folder: Path) -> None:
+def _sync(folder: Path | str) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -1,10 +1,13 @@
 import json
 import subprocess
 import sys
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from barncount.server.store import packs
+from barncount.server.store.database import Database
 from barncount.v1 import common_pb2
 from tests.installations import (
     LEFT,
@@ -175,3 +178,39 @@ def test_a_teams_own_celery_app_starts_and_awaits_a_recount(client, up, tmp_path
     nightly, again, march = json.loads(printed)
     assert (nightly, client.recounts.get(nightly).frames) == (again, 1)
     assert march["state"] == "TASK_STATE_SUCCEEDED"
+
+
+def test_packed_frames_are_shown_refused_twice_and_recounted(client, up, farm):
+    camera, late = f"{farm}/cameras/cam", (NOON + timedelta(minutes=1), picture())
+    image, drawn = client.picture(camera, NOON), client.picture(camera, NOON, overlay=True)
+    pack_all(up, farm)
+    assert history(client, farm) == WRONG
+    assert client.picture(camera, NOON, overlay=True) == drawn
+    assert client.send_frame(camera, NOON, image).duplicate
+    with refused("ALREADY_EXISTS"):
+        client.send_frame(camera, NOON, picture())
+    client.send_frame(camera, *late)
+    counted(client, f"{farm}/pens/left", 4)
+
+    client.apply_farm(two_pens(farm, LEFT))
+    recount = done(client, farm, current_views=True)
+    assert (recount.frames_done, recount.frames_without_picture) == (4, 0)
+    pack_all(up, farm)
+    assert history(client, farm) == ([4] * 4, *RIGHTED[1:])
+    client.recounts.switch(recount.name, False)
+    assert history(client, farm) == ([2] * 4, *WRONG[1:])
+
+
+def pack_all(up, farm):
+    """Packs each frame now, as ingestion would after a day."""
+    query = (
+        "SELECT camera_id, frames.id FROM frames JOIN cameras ON cameras.id = camera_id "
+        "JOIN farms ON farms.id = farm_id WHERE 'farms/' || farms.name = ?"
+    )
+    with up.client() as client:  # Another frame must have the highest id.
+        client.send_frame(f"{new_farm(client)}/cameras/cam", ago(), picture())
+    url = f"sqlite:///{up.data}/barncount.db"
+    with closing(Database(url)) as database, database.write() as connection:
+        for camera_id, frame_id in up.sql(query, farm):
+            packs.pack(connection, camera_id, [frame_id])
+    assert up.sql(query, farm) == []

@@ -5,6 +5,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Sequence
+from concurrent.futures import wait
 from dataclasses import dataclass
 from functools import partial
 from typing import get_args
@@ -116,9 +117,12 @@ class Consumer:
             memories, sights = recall(connection, farms), sights_of(connection, farms)
             pauses = pauses_of(connection, {v.pen_id for own in revisions.values() for v in own})
             in_force = registry.in_force(connection, set(farms.values()))
+            targets = {camera: Target(farm, camera) for camera, farm in farms.items()}
+            models = {camera: in_force.serving(each, species) for camera, each in targets.items()}
+            one_of_each = {model: targets[camera] for camera, model in models.items()}
             versions = {
-                camera: registry.serving(connection, in_force, Target(farm, camera), species)
-                for camera, farm in farms.items()
+                model: registry.serving(connection, in_force, target, species)
+                for model, target in one_of_each.items()
             }
         works, due = [], wants_glimpses(sights, frames)
         for frame in frames:
@@ -126,9 +130,8 @@ class Consumer:
             views = [view for view in revisions[camera] if view.covers(moment)]
             paused = (v.pen_id for v in views if pauses.get(v.pen_id, Pause()).covers(moment))
             job = Job(frame, views, dict.fromkeys(paused, PAUSED))
-            works.append(
-                _Work(job, versions[camera], memories[camera], sights[camera], camera in due)
-            )
+            version = versions[models[camera]]
+            works.append(_Work(job, version, memories[camera], sights[camera], camera in due))
         return works
 
     def _count(self, work: _Work) -> Outcome:
@@ -139,8 +142,9 @@ class Consumer:
         """Returns those that failed."""
         started = time.monotonic()
         futures = [(work, self._counter.pool.submit(partial(self._count, work))) for work in works]
-        self._record([(work, done.result()) for work, done in futures if not done.exception()])
+        wait([future for _, future in futures])
         self._batch_size.learn(len(works), time.monotonic() - started)
+        self._record([(work, done.result()) for work, done in futures if not done.exception()])
         return [work for work, done in futures if done.exception()]
 
     def _count_alone(self, work: _Work) -> None:

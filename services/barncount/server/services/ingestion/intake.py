@@ -91,7 +91,8 @@ class Intake:
             return
         self._objects.require_room()
         pictures = [(frame.key, arrival.sent.shot.image) for arrival, frame, _ in admitted]
-        list(self._writers.map(lambda picture: self._objects.put(*picture), pictures))
+        shares = (pictures[first::_WRITERS] for first in range(min(_WRITERS, len(pictures))))
+        list(self._writers.map(self._store, shares))
 
         lanes: dict[Lane, list[int]] = defaultdict(list)
         written = []
@@ -110,3 +111,7 @@ class Intake:
             _log.debug("frame %d is stored for %s", frame_id, camera, extra={"frame": frame_id})
         for species in {lane.species for lane in lanes}:
             notifications.announce(self._redis, notifications.frames_arrived(species))
+
+    def _store(self, pictures: list[tuple[str, bytes]]) -> None:
+        for key, image in pictures:
+            self._objects.put_new(key, image)

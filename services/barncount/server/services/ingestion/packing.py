@@ -18,7 +18,6 @@ from barncount.server.store.schema.tasks import recounts
 from barncount.server.store.tasks import OPEN
 
 PACKED_AFTER = DAY
-REST_SECONDS = 600
 _NEWEST_STAY = 60  # Camera states, second opinions and gateways read only rows.
 _FRAMES_A_PACK = 500
 _ARRIVALS_A_PACK = 2 * HOUR  # Its pictures expire together, with the last of them.

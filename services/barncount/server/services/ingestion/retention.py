@@ -29,9 +29,10 @@ class Expiry:
         self._database, self._objects, self._kept_for = database, objects, kept_for
         self._last_step = time.monotonic() - REST_SECONDS
 
-    def pass_turn(self) -> None:
+    def pass_turn(self) -> bool:
         """Another replica has moved the clock on meanwhile, so this time is not made up for."""
         self._last_step = time.monotonic()
+        return False
 
     def step(self) -> bool:
         """Returns whether more are due."""
