@@ -2,6 +2,7 @@
 
 import base64
 import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -9,9 +10,12 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import grpc
+import httpx
+from releases import THIS, Release
 
 from barncount.client import Client
 from barncount.client.wire import SPECIES
@@ -20,7 +24,19 @@ from barncount.server.app.own_redis import own_redis
 from barncount.v1.farms_pb2 import Farm, View
 
 COMMAND = Path(sys.executable).with_name("barncount")
-PORT, METRICS_PORT = 19_089, 19_090
+
+
+@dataclass(frozen=True)
+class Replica:
+    service: str
+    pid: int
+    address: str
+    metrics_port: int
+
+    def metric(self, start: str) -> float:
+        """The sum of the series whose lines start so."""
+        lines = httpx.get(f"http://127.0.0.1:{self.metrics_port}", trust_env=False).text.split("\n")
+        return sum(float(line.split()[-1]) for line in lines if line.startswith(start))
 
 
 @dataclass(frozen=True)
@@ -31,6 +47,7 @@ class Installation:
     pids: list[int]
     database_url: str
     redis_url: str = ""
+    replicas: tuple[Replica, ...] = ()
 
     def megabytes(self) -> dict[str, int]:
         """The resident memory of its processes and of each worker."""
@@ -44,9 +61,9 @@ class Installation:
 
 
 @contextmanager
-def installation(**settings: object) -> Iterator[Installation]:
+def installation(release: Release = THIS, **settings: object) -> Iterator[Installation]:
     """The environment's BARNCOUNT_* variables, such as another database, reach it too."""
-    environment = os.environ | _variables(settings)
+    environment = os.environ | release.environment | _variables(settings)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         with subprocess.Popen(
@@ -66,30 +83,49 @@ def installation(**settings: object) -> Iterator[Installation]:
 
 
 @contextmanager
-def services_apart(**settings: object) -> Iterator[Installation]:
-    """Like two pods of one core: the pig service, and ingestion with aggregation and alerts."""
+def services_apart(
+    release: Release = THIS, replicas: int = 1, **settings: object
+) -> Iterator[Installation]:
+    """Like pods of one core: the pig service, and ingestion with aggregation and alerts."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         database, redis = _database(folder), stack.enter_context(own_redis(folder))
         key = base64.b64encode(os.urandom(32)).decode()
         own = {"database_url": database, "object_store": folder / "objects", "encryption_key": key}
         shared = _variables(own) | os.environ | _variables(settings | {"redis_url": redis})
+        shared |= release.environment
         secret = subprocess.check_output([COMMAND, "keys", "bootstrap"], env=shared, text=True)
-        front = shared | _variables({"port": PORT, "metrics_port": METRICS_PORT})
-        pids, cores = [], map(str, sorted(os.sched_getaffinity(0)))
-        for names, environment in (
-            (["ingestion", "aggregation", "alerts"], front),
-            (["pigs"], shared | _variables({"port": 0, "threads": 2})),
-        ):
+        started, cores = [], cycle(map(str, sorted(os.sched_getaffinity(0))))
+        for names in (["ingestion", "aggregation", "alerts"], ["pigs"]) * replicas:
+            port, metrics_port = _free_port(), _free_port()
+            ports = _variables({"port": port, "metrics_port": metrics_port})
             command = ["taskset", "--cpu-list", next(cores), COMMAND, "serve", *names]
-            process = stack.enter_context(subprocess.Popen(command, env=environment))
+            process = stack.enter_context(subprocess.Popen(command, env=shared | ports))
             stack.callback(process.terminate)
-            pids.append(process.pid)
-        address = f"127.0.0.1:{PORT}"
-        with grpc.insecure_channel(address) as channel:
-            grpc.channel_ready_future(channel).result(60)
+            started.append(Replica(names[0], process.pid, f"127.0.0.1:{port}", metrics_port))
+        for replica in started:
+            with grpc.insecure_channel(replica.address) as channel:
+                grpc.channel_ready_future(channel).result(180)
+        address, pids = started[0].address, [replica.pid for replica in started]
         with Client(address, secret.strip(), timeout=600) as client:
-            yield Installation(client, address, secret.strip(), pids, database, redis)
+            url = shared["BARNCOUNT_DATABASE_URL"]
+            yield Installation(client, address, secret.strip(), pids, url, redis, tuple(started))
+
+
+def cpu_seconds(pid: int) -> float:
+    """With those of its children, living or not."""
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    except OSError:  # It has just ended.
+        return 0
+    own = sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+    return own + sum(cpu_seconds(int(child)) for child in children)
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def _variables(settings: dict[str, object]) -> dict[str, str]:
@@ -100,19 +136,20 @@ def _database(folder: Path) -> str:
     return os.environ.get("BARNCOUNT_DATABASE_URL") or f"sqlite:///{folder}/barncount.db"
 
 
-def new_farm(client: Client, species: str, pens: int = 1) -> str:
+def new_farm(client: Client, species: str, pens: int = 1, handheld: bool = False) -> str:
     """Camera N views pen N."""
     farm = Farm(name=f"farms/{time.time_ns()}")
     for name in map(str, range(pens)):
         farm.pens.add(id=name, species=SPECIES[species])
-        farm.cameras.add(id=name, views=[View(pen=name)])
+        farm.cameras.add(id=name, views=[View(pen=name)], handheld=handheld)
     client.apply_farm(farm)
     return farm.name
 
 
-def command_rate(frames: list[Path], species: str) -> float:
+def command_rate(frames: list[Path], species: str, *options: str, release: Release = THIS) -> float:
     """That of `barncount count`, without its start-up."""
-    command = [COMMAND, "count", *frames, "--species", species, "--format", "jsonl"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as count:
+    command = [COMMAND, "count", *frames, "--species", species, "--format", "jsonl", *options]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, env=os.environ | release.environment, **pipes) as count:
         times = [time.perf_counter() for _ in count.stdout]
     return (len(times) - 1) / (times[-1] - times[0])

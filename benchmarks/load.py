@@ -1,58 +1,49 @@
-"""1,000 cameras on 100 farms push to the services, with the model replaced by a trivial graph.
+"""Cameras on 100 farms push small frames at a steady rate, and a trivial graph counts them.
 
-Each farm has its own key and connection, and the senders share the cores. After the minutes
-asked for, one more farm uploads 10,000 old frames as fast as they are taken.
+The stores are PostgreSQL and a folder. They and the senders share the services' cores.
 """
 
 import asyncio
 import itertools
 import statistics
-import sys
 import tempfile
 import time
+from argparse import Namespace
 from collections import defaultdict, deque
 from collections.abc import Coroutine
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-import grpc
-import httpx
-from installation import METRICS_PORT, Installation, new_farm, services_apart
-from trivial import write_trivial_models
+from installation import Installation, cpu_seconds, new_farm, services_apart
+from postgres import own_postgres
+from releases import Release, parser_for, releases
+from senders import Gateway, new_gateways
+from trivial import small_picture, write_trivial_models
 
-from barncount.client.wire import timestamp
-from barncount.domain.times import SECOND, now
+from barncount.domain.times import SECOND, Micros, now
 from barncount.server.queue import notifications
 from barncount.server.queue.connection import connect
-from barncount.v1.ingestion_pb2 import Frame, SendFrameRequest
-from barncount.v1.ingestion_pb2_grpc import IngestionServiceStub
-from barncount.vision.drawn import draw_pen
-from barncount.vision.picture import encode_jpeg
 
-FARMS, CAMERAS, EVERY, OLD_FRAMES = 100, 10, 10, 10_000
-PICTURE = encode_jpeg(draw_pen("pig", 3, 2, (160, 96), length=30)[0])
-_unique = itertools.count()
-
-
-def picture() -> bytes:
-    return PICTURE + b"%d" % next(_unique)  # Or it would be taken for a frozen one.
+FARMS = 100
+BACKLOG = 'barncount_backlog_frames{lane="live",species="pig"'
 
 
 class Mark(NamedTuple):
     at: float
     acknowledged: int
     counted: int
+    cpu: list[float]
 
 
 class Load:
-    def __init__(self, up: Installation) -> None:
-        self.up, self.farms = up, [new_farm(up.client, "pig", CAMERAS) for _ in range(FARMS)]
-        self.keys = [up.client.create_key("ingest", [farm]).secret for farm in self.farms]
+    def __init__(self, up: Installation, asked: Namespace) -> None:
+        self.up, self.cameras, self.every = up, asked.cameras // FARMS, asked.every * SECOND
+        self.gateways = new_gateways(up, FARMS, self.cameras, fixed=not asked.handheld)
         self.acknowledged: list[float] = []
         self.counted: list[float] = []
         # The hint that watchers get, which unlike a poll adds no load. Pens are numbered from 1.
-        self.uncounted: dict[int, deque[int]] = defaultdict(deque)
+        self.uncounted: dict[int, deque[Micros]] = defaultdict(deque)
         self.listener = notifications.listener(
             connect(up.redis_url), notifications.PENS_CHANGED, self._hear
         )
@@ -65,40 +56,25 @@ class Load:
 
     async def push(self) -> None:
         start = now() + SECOND
-        async with asyncio.TaskGroup() as cameras:
-            for number, (farm, key) in enumerate(zip(self.farms, self.keys, strict=True)):
-                own = [("grpc.use_local_subchannel_pool", 1)]
-                stub = IngestionServiceStub(grpc.aio.insecure_channel(self.up.address, own))
-                for camera in range(CAMERAS):
-                    offset = (camera * FARMS + number) * EVERY * SECOND // (FARMS * CAMERAS)
-                    cameras.create_task(self._camera(stub, key, farm, camera, start + offset))
+        await asyncio.gather(*(self._farm(*each, start) for each in enumerate(self.gateways)))
 
-    async def _camera(
-        self, stub: IngestionServiceStub, key: str, farm: str, camera: int, first: int
-    ) -> None:
-        pen = self.farms.index(farm) * CAMERAS + camera + 1
-        for due in itertools.count(first, EVERY * SECOND):
+    async def _farm(self, number: int, gateway: Gateway, start: Micros) -> None:
+        """Times run from when a frame was due, so a sender that is held up counts as a delay."""
+        for turn in itertools.count():
+            due = start + (turn * FARMS + number) * self.every // (FARMS * self.cameras)
             await asyncio.sleep((due - now()) / SECOND)
-            self.uncounted[pen].append(due)
-            frame = Frame(
-                camera=f"{farm}/cameras/{camera}", capture_time=timestamp(due), image=picture()
-            )
-            await stub.SendFrame(
-                SendFrameRequest(frame=frame), metadata=[("authorization", f"Bearer {key}")]
-            )
+            camera = turn % self.cameras
+            self.uncounted[number * self.cameras + camera + 1].append(due)
+            await gateway.send(camera, due)
             self.acknowledged.append((now() - due) / SECOND)
 
     def mark(self) -> Mark:
-        return Mark(time.monotonic(), len(self.acknowledged), len(self.counted))
+        cpu = [cpu_seconds(pid) for pid in self.up.pids]
+        return Mark(time.monotonic(), len(self.acknowledged), len(self.counted), cpu)
 
     def report(self, title: str, since: Mark) -> None:
-        lines = httpx.get(f"http://127.0.0.1:{METRICS_PORT}", trust_env=False).text.splitlines()
-        backlog = next(
-            line
-            for line in lines
-            if line.startswith('barncount_backlog_frames{lane="live",species="pig"')
-        )
-        acknowledged, seconds = self.acknowledged[since.acknowledged :], time.monotonic() - since.at
+        until = self.mark()
+        acknowledged, seconds = self.acknowledged[since.acknowledged :], until.at - since.at
         figures = [f"{seconds:.0f} s", f"{len(acknowledged) / seconds:.1f} frames/s"]
         for name, delays in (
             ("acknowledged", acknowledged),
@@ -106,8 +82,12 @@ class Load:
         ):
             cuts = statistics.quantiles(delays, n=20)
             figures.append(f"{name} in {cuts[9] * 1000:.0f} ms, p95 {cuts[18] * 1000:.0f}")
-        figures += [f"backlog {backlog.split()[1]}", str(self.up.megabytes())]
-        print(title, *figures, sep="; ", flush=True)
+        cores = (f"{(b - a) / seconds:.2f}" for a, b in zip(since.cpu, until.cpu, strict=True))
+        figures += [
+            f"backlog {self.up.replicas[0].metric(BACKLOG):.0f}",
+            f"MB {self.up.megabytes()}",
+        ]
+        print(title, *figures, f"cores {' and '.join(cores)}", sep="; ", flush=True)
 
     async def follow(self, title: str, phase: Coroutine[None, None, None]) -> None:
         start, running = self.mark(), asyncio.create_task(phase)
@@ -119,30 +99,40 @@ class Load:
         running.result()
         await asyncio.to_thread(self.report, title, start)
 
-    def upload_old_frames(self) -> None:
+    def upload_old_frames(self, frames: int) -> None:
         client, first = self.up.client, datetime.now(UTC) - timedelta(days=2)
         farm = new_farm(client, "pig")
-        times = [first + timedelta(seconds=EVERY * number) for number in range(OLD_FRAMES)]
-        assert not any(
-            a.code for a in client.send_frames((f"{farm}/cameras/0", t, picture()) for t in times)
-        )
+        times = [first + timedelta(seconds=10 * number) for number in range(frames)]
+        answers = client.send_frames((f"{farm}/cameras/0", t, small_picture()) for t in times)
+        assert not any(answer.code for answer in answers)
         while not list(client.frame_counts(f"{farm}/pens/0", times[-1])):
             time.sleep(1)
 
 
-async def main(up: Installation, minutes: int) -> None:
-    load = Load(up)
-    pushing = asyncio.create_task(load.push())
-    await load.follow("warming up", asyncio.sleep(30))
-    await load.follow("cameras alone", asyncio.sleep(60 * minutes))
-    await load.follow(f"with {OLD_FRAMES} old frames", asyncio.to_thread(load.upload_old_frames))
-    if not pushing.cancel():
-        pushing.result()
+async def measure(release: Release, settings: dict[str, object], asked: Namespace) -> None:
+    with (
+        own_postgres() as postgres,
+        services_apart(release, database_url=postgres.url, **settings) as up,
+    ):
+        load = Load(up, asked)
+        pushing = asyncio.create_task(load.push())
+        await load.follow(release.name, asyncio.sleep(60 * asked.minutes))
+        if asked.old_frames:
+            upload = asyncio.to_thread(load.upload_old_frames, asked.old_frames)
+            await load.follow(f"with {asked.old_frames} old frames", upload)
+        load.listener.stop()
+        if not pushing.cancel():
+            pushing.result()
 
 
 if __name__ == "__main__":
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        services_apart(**write_trivial_models(Path(folder))) as running,
-    ):
-        asyncio.run(main(running, int(sys.argv[1]) if sys.argv[1:] else 5))
+    parser = parser_for(__doc__)
+    parser.add_argument("--cameras", type=int, default=10_000, help="a multiple of 100")
+    parser.add_argument("--every", type=int, default=60, help="seconds between a camera's frames")
+    parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--handheld", action="store_true", help="don't check for moved cameras")
+    parser.add_argument("--old-frames", type=int, default=0, help="that a farm then uploads")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, releases(arguments.beside) as measured:
+        for each in measured:
+            asyncio.run(measure(each, write_trivial_models(Path(folder, each.name)), arguments))

@@ -1,10 +1,10 @@
-"""`barncount up` beside `barncount count`: frames per second, and the delay at half load.
+"""`barncount up` beside `count --same-camera` at 1080p: frames a second, and the delay.
 
-The sender shares the cores. Start-up is left out of both rates.
+The sender shares the cores. Start-up is left out of both rates, and second opinions are off.
+The delay is that at half the rate of `up`.
 """
 
 import statistics
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,12 +12,13 @@ from datetime import UTC, datetime
 from itertools import cycle, islice
 from pathlib import Path
 
-from footage import write_frames
+from footage import FULL_HD, write_frames
 from installation import command_rate, installation, new_farm
+from releases import THIS, Release, parser_for, releases
 
 from barncount.client import Client
 
-ROUNDS, FRAMES = 3, 200
+ROUNDS = 3
 # Frames that take one pass, so that the services' own cost weighs the most.
 CLIPS = {"pig": "clips/pigs-crowded.mp4", "chicken": "clips/broilers-house.mp4"}
 POLL_SECONDS = 0.05
@@ -32,7 +33,7 @@ def service_rate(client: Client, frames: list[Path], species: str) -> float:
     (camera, pen), started = new_camera(client, species), time.perf_counter()
     list(client.send_frames((camera, datetime.now(UTC), frame.read_bytes()) for frame in frames))
     while client.pen_inventory(pen).estimate.frames < len(frames):
-        time.sleep(4 * POLL_SECONDS)
+        time.sleep(2 * POLL_SECONDS)
     return len(frames) / (time.perf_counter() - started)
 
 
@@ -58,22 +59,37 @@ def delays(client: Client, frames: list[Path], species: str, rate: float) -> lis
     return list(seen.values())
 
 
-def main(data: Path, scratch: Path) -> None:
-    with installation() as up:
-        client = up.client
-        for species, clip in CLIPS.items():
-            frames = list(islice(cycle(write_frames(data / clip, scratch / species)), FRAMES))
+def measure(release: Release, footage: dict[str, list[Path]]) -> None:
+    # Commit f4e4792 has no such option, as it looks for the scale of every frame.
+    options = ["--same-camera"] if release == THIS else []
+    with installation(release, second_opinions=False, log_level="warning") as up:
+        for species, frames in footage.items():
             rounds = [
-                (command_rate(frames, species), service_rate(client, frames, species))
+                (
+                    command_rate(frames, species, *options, release=release),
+                    service_rate(up.client, frames, species),
+                )
                 for _ in range(ROUNDS)
             ]
             command, service = map(statistics.median, zip(*rounds, strict=True))
             ratios = ", ".join(f"{served / counted:.2f}" for counted, served in rounds)
-            waits = statistics.quantiles(delays(client, frames, species, service / 2), n=100)
-            print(f"{clip}: count {command:.1f} and up {service:.1f} frames/s; ratios {ratios}")
+            waits = statistics.quantiles(
+                delays(up.client, frames[:100], species, service / 2), n=100
+            )
+            print(f"{release.name}, {CLIPS[species]}")
+            print(f"  count {command:.1f} and up {service:.1f} frames/s; ratios {ratios}")
             print(f"  delay at half load: median {waits[49]:.2f} s, p99 {waits[98]:.2f} s")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(sys.argv[1]), Path(folder))
+    parser = parser_for(__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--frames", type=int, default=300, help="in a round")
+    asked = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, releases(asked.beside) as measured:
+        clips = {
+            species: write_frames(asked.data / clip, Path(folder, species), size=FULL_HD)
+            for species, clip in CLIPS.items()
+        }
+        for each in measured:
+            measure(each, {s: list(islice(cycle(own), asked.frames)) for s, own in clips.items()})

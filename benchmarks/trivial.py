@@ -1,5 +1,6 @@
 """Models whose graph does next to nothing, so that a benchmark times all that is around it."""
 
+import itertools
 from pathlib import Path
 
 import msgspec
@@ -9,8 +10,16 @@ from onnx import TensorProto, helper, numpy_helper
 
 from barncount.inference.record import Record, Settings
 from barncount.inference.repository import GRAPH, RECORD
+from barncount.vision.drawn import draw_pen
+from barncount.vision.picture import encode_jpeg
 
 SIZE = (160, 96)
+_PICTURE = encode_jpeg(draw_pen("pig", 3, 2, SIZE, length=30)[0])
+_unique = itertools.count()
+
+
+def small_picture() -> bytes:
+    return _PICTURE + b"%d" % next(_unique)  # Or it would be taken for a frozen one.
 
 
 def write_trivial_models(repository: Path) -> dict[str, object]:
@@ -42,4 +51,5 @@ def write_trivial_models(repository: Path) -> dict[str, object]:
         name="trivial", version=1, species="pig", architecture="none", settings=settings
     )
     (folder / RECORD).write_bytes(msgspec.json.encode(record))
-    return {"model_repository": repository, "pig_model": "trivial"}
+    quiet = {"second_opinions": False, "log_level": "warning"}
+    return {"model_repository": repository, "pig_model": "trivial", **quiet}

@@ -202,7 +202,7 @@ def test_packed_frames_are_shown_refused_twice_and_recounted(client, up, farm):
 
 
 def pack_all(up, farm):
-    """Packs each frame now, as ingestion would after a day."""
+    """Packs each frame now, as ingestion would later."""
     query = (
         "SELECT camera_id, frames.id FROM frames JOIN cameras ON cameras.id = camera_id "
         "JOIN farms ON farms.id = farm_id WHERE 'farms/' || farms.name = ?"

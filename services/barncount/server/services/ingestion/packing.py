@@ -4,7 +4,7 @@ import time
 
 from sqlalchemy import Connection, exists, func, select, update
 
-from barncount.domain.times import DAY, HOUR, Micros
+from barncount.domain.times import HOUR, Micros
 from barncount.server.store import packs
 from barncount.server.store.chunks import FRAME_IN_A_RECOUNT, frames_in_chunks
 from barncount.server.store.database import Database
@@ -17,7 +17,7 @@ from barncount.server.store.schema.history import changes
 from barncount.server.store.schema.tasks import recounts
 from barncount.server.store.tasks import OPEN
 
-PACKED_AFTER = DAY
+PACKED_AFTER = 12 * HOUR
 _NEWEST_STAY = 60  # Camera states, second opinions and gateways read only rows.
 _FRAMES_A_PACK = 500
 _ARRIVALS_A_PACK = 2 * HOUR  # Its pictures expire together, with the last of them.
