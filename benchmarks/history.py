@@ -1,63 +1,58 @@
-"""How fast a farm's inventory and a pen's 90 days are answered, from 1 and 10 million counts.
+"""A pen's first history of a year, which has 3.1 million counts, on SQLite and on PostgreSQL.
 
-Two farms of ten pens have 90 days of frames. The rows are written straight into the database,
-which is SQLite, or else the empty one of BARNCOUNT_DATABASE_URL.
+The counts are written straight into the database, a week at a time, while the services run. Nobody
+asks for them until the services have rolled them up, or five minutes have passed.
 """
 
-import statistics
 import time
 from collections.abc import Callable
-from contextlib import closing
-from datetime import UTC, datetime, timedelta
 
-from installation import installation, new_farm
+from installation import new_farm
+from releases import Release, parser_for, releases
 from sqlalchemy import text
+from stored import Measured, measured
 
-from barncount.domain.times import DAY, now
-from barncount.server.store.database import Database
-from barncount.server.store.hours import QUARTER, mark_changed
+from barncount.domain.times import DAY, HOUR, now
 
-PENS, DAYS, ASKED = 20, 90, 100
-EACH = """WITH RECURSIVE steps(n) AS (SELECT CAST(:first AS BIGINT) UNION ALL
-    SELECT n + 1 FROM steps WHERE n < :last) SELECT {} FROM steps, views"""
-FRAME = "n * 100 + views.id"
+WEEKS, LONGEST_WAIT = 52, 300
 
 
-def add_counts(database: Database, first: int, number: int, end: int) -> None:
-    """Spread over the same 90 days as those before, for each pen."""
-    span = {"first": first, "last": first + number - 1}
-    step, start = DAYS * DAY // number, end - DAYS * DAY + first
-    counts = f"pen_id, {start} + (n - {first}) * {step}, views.id, 0, {FRAME}, 28 + n % 4, NULL"
-    results = f"{FRAME}, 0, 'counted', NULL, 30, 'pig:1', '{{}}', NULL"
-    with database.write() as connection:
-        connection.execute(text("INSERT INTO counts " + EACH.format(counts)), span)
-        connection.execute(text("INSERT INTO results " + EACH.format(results)), span)
-        mark_changed(connection, [(1, moment) for moment in range(start, end, QUARTER)])
-        connection.execute(text("ANALYZE"))
+def is_behind(own: Measured, end: int) -> bool:
+    marks = text("SELECT count(*) FROM changes WHERE quarter < :before")
+    with own.database.read() as connection:
+        return bool(connection.scalar(marks, {"before": end - 2 * HOUR}))
 
 
-def p95(ask: Callable[[], object]) -> str:
-    ask()  # The first also rolls up the hours that were written behind the services' backs.
-    times = []
-    for _ in range(ASKED):
-        started = time.perf_counter()
-        ask()
-        times.append(time.perf_counter() - started)
-    return f"{statistics.quantiles(times, n=20)[18] * 1000:.1f} ms"
+def cost(own: Measured, ask: Callable[[], object]) -> str:
+    """The client's CPU time is in it."""
+    started, before = time.perf_counter(), own.cpu() + time.process_time()
+    ask()
+    cpu = own.cpu() + time.process_time() - before
+    return f"{time.perf_counter() - started:.2f} s ({cpu:.2f} s of CPU)"
 
 
-with installation() as up:
-    client, (farm, _) = up.client, [new_farm(up.client, "pig", PENS // 2) for _ in range(2)]
-    stored, end, since = 0, now(), datetime.now(UTC) - timedelta(days=DAYS)
-    for total in (10**6, 10**7):
-        with closing(Database(up.database_url)) as database:
-            add_counts(database, stored // PENS, (total - stored) // PENS, end)
-        stored = total
-        assert all(pen.estimate.count >= 28 for pen in client.farm_inventory(farm).pens)
-        print(f"{total:,} counts: inventory {p95(lambda: client.farm_inventory(farm))}", end="")
-        for period in ("day", "hour"):
-            took = p95(
-                lambda period=period: list(client.period_counts(f"{farm}/pens/0", period, since))
-            )
-            print(f"; by {period} {took}", end="")
-        print(flush=True)
+def measure(release: Release, engine: str) -> None:
+    with measured(release, engine) as own:
+        client, end = own.client, now()
+        pen = f"{new_farm(client, 'pig')}/pens/0"
+        for start in range(end - WEEKS * 7 * DAY, end, 7 * DAY):
+            own.add_frames(start, start + 7 * DAY)
+        written = time.monotonic()
+        while is_behind(own, end) and time.monotonic() - written < LONGEST_WAIT:
+            time.sleep(1)
+        state = "still behind" if is_behind(own, end) else "up to date"
+        print(f"{release.name}, {engine}: {state} {time.monotonic() - written:.0f} s after the end")
+        days, hours = [], []
+        for name, ask in (
+            ("first history, by day", lambda: days.extend(client.period_counts(pen, "day"))),
+            ("by hour", lambda: hours.extend(client.period_counts(pen, "hour"))),
+            ("inventory", lambda: client.pen_inventory(pen)),
+        ):
+            print(f"  {name}: {cost(own, ask)}", flush=True)
+        assert len(days) >= WEEKS * 7 <= len(hours) / 24
+
+
+with releases(parser_for(__doc__).parse_args().beside) as found:
+    for each in found:
+        for database in ("SQLite", "PostgreSQL"):
+            measure(each, database)
