@@ -201,6 +201,11 @@ def test_a_density_target_sums_to_its_birds(birds, window):
         assert target.sum() == pytest.approx(len(birds), abs=1e-3)
 
 
+def test_two_crops_that_cut_a_bird_add_up_to_one_bird():
+    halves = torch.tensor([[10.0, 0, 16, 10, 0.6], [0, 0, 4, 10, 0.4]])
+    assert windowed_target(halves, 8, 16, 16).sum() == pytest.approx(1)
+
+
 def test_the_window_is_the_mean_distance_to_the_nearest_bird():
     boxes = torch.tensor([[x - 1.0, 9, x + 1, 11] for x in (4, 7, 16)])
     assert gaussian_window(boxes, DfccDesign()) == (3 + 3 + 9) / 3

@@ -98,6 +98,11 @@ def test_pictures_that_say_little_leave_the_settings_as_they_were(summed_from):
     assert calibrate([[prediction(1, [0.99])]], record) == record.settings
 
 
+def test_two_crowded_pictures_move_the_gain_little():
+    record = find_model(None, "chicken").record
+    assert calibrate([[prediction(200, birds=160)] * 2], record).gain == 1.034
+
+
 def test_the_gain_trusts_many_birds_more_than_few():
     record = find_model(None, "chicken").record
     few, many = (calibrate([[prediction(10, birds=8)] * n], record) for n in (1, 5000))

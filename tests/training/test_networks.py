@@ -86,6 +86,14 @@ def test_dfccnet_has_its_papers_parameters_with_the_trunk_that_makes_its_kernels
     assert total / 1e6 == pytest.approx(17.89, abs=0.01)
 
 
+def test_dfccnet_counts_a_crop_the_same_in_training_and_in_use():
+    network = build("dfccnet")
+    network.design = msgspec.structs.replace(network.design, pretrained=True)
+    pixels = torch.from_numpy(scene_of("dfccnet").pixels[None])
+    with torch.no_grad():
+        assert torch.equal(network.train()(pixels)[0], network.eval()(pixels)[0])
+
+
 @pytest.mark.parametrize(
     ("name", "switch"),
     [

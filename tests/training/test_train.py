@@ -119,6 +119,20 @@ def test_a_starters_recipe_may_use_the_thorough_name(tmp_path):
     assert plan.name == "pig-thorough"
 
 
+def test_a_recipes_own_boxes_leave_crowds_unlabelled_and_need_no_teacher(tmp_path, photo):
+    for name in "abcd":
+        (tmp_path / f"{name}.jpg").write_bytes(photo.read_bytes())
+    bird, boxes = {"animals": [[1, 2, 30, 40]]}, tmp_path / "boxes.json"
+    crowded = bird | {"crowds": [[50, 0, 90, 40]]}
+    boxes.write_text(json.dumps({"a.jpg": bird, "b.jpg": crowded, "c.jpg": bird}))
+    sources = f'[{{labels=".", boxes="{boxes}"}}, {{labels="?.jpg", role="unlabelled"}}]'
+    lines = [f"sources = {sources}", 'teacher = "chicken-thorough"']
+    labelled, rest = make_plan(tmp_path, "chicken", "north", recipe_lines=lines).corpus
+    assert [(e.path.name, e.ignored) for e in labelled.set_aside] == [("a.jpg", None)]
+    assert labelled.training[0].ignored.tolist() == crowded["crowds"]
+    assert rest.unlabelled == (tmp_path / "d.jpg",)
+
+
 def test_other_labels_do_not_resume_a_run(tmp_path):
     three, four = (scenes.write_coco(tmp_path / str(n), "pig", n) for n in (3, 4))
     checkpoint = make_plan(three, "pig", "north", minutes=1).checkpoint
@@ -127,7 +141,8 @@ def test_other_labels_do_not_resume_a_run(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["pig", "chicken", "pig-thorough", "chicken-thorough"])
-def test_a_starters_recipe_sees_no_val_picture(data, name):
+def test_a_starters_recipe_sees_no_val_picture(data, name, monkeypatch):
+    monkeypatch.chdir(ROOT)
     species = name.removesuffix("-thorough")
     plan = make_plan(data, species, name, recipe_file=ROOT / f"recipes/{name}.toml")
     used = {example.path for part in plan.corpus for example in part.training + part.set_aside}
