@@ -19,7 +19,8 @@ class TritonPythonModel:
         self.session = onnxruntime.InferenceSession(graph, options)
 
     def execute(self, requests):
-        inputs = [triton.get_input_tensor_by_name(each, "pixels").as_numpy() for each in requests]
-        (cells,) = self.session.run(None, {"pixels": np.concatenate(inputs)})
-        parts = np.split(cells, np.cumsum([len(each) for each in inputs])[:-1])
+        inputs = [{each.name(): each.as_numpy() for each in asked.inputs()} for asked in requests]
+        batch = {name: np.concatenate([each[name] for each in inputs]) for name in inputs[0]}
+        (cells,) = self.session.run(None, batch)
+        parts = np.split(cells, np.cumsum([len(each["pixels"]) for each in inputs])[:-1])
         return [triton.InferenceResponse([triton.Tensor("cells", part)]) for part in parts]

@@ -7,21 +7,26 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TypeAlias
+from queue import SimpleQueue
+from typing import Any, NamedTuple, TypeAlias
 
 from google.protobuf import json_format, text_format
+from numpy.typing import NDArray
 from tritonclient import grpc as triton
-from tritonclient.utils import InferenceServerException
+from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 from barncount.common.errors import ModelError, OutageError
+from barncount.common.turns import give_way
 from barncount.inference import cells
 from barncount.inference.repository import CONFIG
-from barncount.vision.arrays import Floats, Pixels
+from barncount.vision.arrays import Floats
 
 Files: TypeAlias = Callable[[], Mapping[str, bytes]]
 """Fetches a model's configuration and graphs, by their paths."""
+Inputs: TypeAlias = Mapping[str, NDArray[Any]]
 
 _TIMEOUT_SECONDS, _RESOLVE_SECONDS = 20, 5
+_LOAD_SECONDS = 600  # TensorRT takes minutes.
 _CHANNEL = {
     "grpc.max_receive_message_length": -1,
     "grpc.max_reconnect_backoff_ms": 2000,
@@ -31,30 +36,46 @@ _NOT_LOADED = ("StatusCode.NOT_FOUND", "StatusCode.UNAVAILABLE")
 _MODEL_FAULTS = ("StatusCode.INTERNAL", "StatusCode.INVALID_ARGUMENT")
 
 
+class Session(NamedTuple):
+    """One graph as Triton holds it, with working memory of its own."""
+
+    name: str
+    files: Files
+    gives_way: bool = False
+    """Whether a thread goes on with other jobs while it waits, so that they share a batch."""
+
+
 class Replica:
     def __init__(self, address: str, on_gpu: bool) -> None:
         self.address, self._on_gpu = address, on_gpu
         self._client = triton.InferenceServerClient(address, channel_args=[*_CHANNEL.items()])
         self._loading = threading.Lock()
 
-    def infer(self, model: str, files: Files, batch: Pixels, seconds: float) -> Floats:
-        """Calls from several threads are batched by the server."""
-        pixels = triton.InferInput(cells.INPUT, batch.shape, "UINT8").set_data_from_numpy(batch)
+    def infer(self, session: Session, inputs: Inputs, seconds: float) -> Floats:
+        """Calls that are under way together are batched by the server."""
+        tensors = [
+            triton.InferInput(name, a.shape, np_to_triton_dtype(a.dtype)).set_data_from_numpy(a)
+            for name, a in inputs.items()
+        ]
         with _translated():
             try:
-                reply = self._client.infer(model, [pixels], client_timeout=seconds)
+                reply = self._ask(session, tensors, seconds)
             except InferenceServerException as error:
                 if error.status() not in _NOT_LOADED:
                     raise
-                self.load(model, files)  # A replica that has just started holds no models.
-                reply = self._client.infer(model, [pixels], client_timeout=seconds)
+                self.load(session.name, session.files)  # It is new here, or it was idle.
+                reply = self._ask(session, tensors, seconds)
         output: Floats = reply.as_numpy(cells.OUTPUT)
         return output
 
-    def loaded(self) -> set[str]:
+    def loaded(self) -> dict[str, int]:
+        """Each model's time of last use, by the replica's clock."""
         with _translated():  # The repository's index leaves out models that were sent as files.
             statistics = self._client.get_inference_statistics(client_timeout=_TIMEOUT_SECONDS)
-        return {model.name for model in statistics.model_stats}
+        return {model.name: model.last_inference for model in statistics.model_stats}
+
+    def is_loading(self) -> bool:
+        return self._loading.locked()
 
     def load(self, model: str, files: Files) -> None:
         with self._loading, _translated():
@@ -65,12 +86,27 @@ class Replica:
                 model,
                 config=_config(model, content.pop(CONFIG), self._on_gpu),
                 files={f"file:{path}": graph for path, graph in content.items()},
-                client_timeout=6 * _TIMEOUT_SECONDS,
+                client_timeout=_LOAD_SECONDS,
             )
 
     def unload(self, model: str) -> None:
         with _translated():
             self._client.unload_model(model, client_timeout=_TIMEOUT_SECONDS)
+
+    def _ask(self, session: Session, tensors: list[Any], seconds: float) -> Any:
+        if not session.gives_way:
+            return self._client.infer(session.name, tensors, client_timeout=seconds)
+        replies: SimpleQueue[Any] = SimpleQueue()
+        self._client.async_infer(
+            session.name,
+            tensors,
+            lambda result, error: replies.put(error or result),
+            client_timeout=seconds,
+        )
+        give_way()
+        if isinstance(reply := replies.get(), Exception):
+            raise reply
+        return reply
 
 
 class Triton:
@@ -89,15 +125,15 @@ class Triton:
         self._resolved = time.monotonic()
         return list(self._replicas.values())
 
-    def infer(self, model: str, files: Files, batch: Pixels, seconds: float) -> Floats:
-        """On the replicas in turn, passing over those that are down or that fail."""
+    def infer(self, session: Session, inputs: Inputs, seconds: float) -> Floats:
+        """On the replicas in turn, passing over those that are down, loading or failing."""
         is_stale = time.monotonic() - self._resolved > _RESOLVE_SECONDS
         replicas = self.replicas() if is_stale else list(self._replicas.values())
         first = next(self._turns) % len(replicas)
         faults: list[Exception] = []
-        for replica in replicas[first:] + replicas[:first]:
+        for replica in sorted(replicas[first:] + replicas[:first], key=Replica.is_loading):
             try:
-                return replica.infer(model, files, batch, seconds)
+                return replica.infer(session, inputs, seconds)
             except (OutageError, ModelError) as error:
                 faults.append(error)
         # One replica may be out of memory, so the model is blamed only if all of them blame it.
@@ -116,8 +152,9 @@ def _resolve(address: str) -> list[str]:
 
 
 def _config(model: str, text: bytes, on_gpu: bool) -> str:
+    """Of a setting that is given twice, the last holds."""
     try:
-        config = text_format.Parse(text, triton.model_config_pb2.ModelConfig())
+        config = text_format.Merge(text, triton.model_config_pb2.ModelConfig())
     except (text_format.ParseError, UnicodeError) as error:
         raise ModelError(f"its {CONFIG} is damaged: {error}") from error
     settings = json_format.MessageToDict(config, preserving_proto_field_name=True)

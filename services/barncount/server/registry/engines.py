@@ -1,9 +1,11 @@
 """Versions made ready to run, in this process or on Triton."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
@@ -14,7 +16,8 @@ from barncount.server.registry.registry import ModelRegistry, is_thorough
 from barncount.server.store.models import Version
 
 if TYPE_CHECKING:
-    from barncount.inference.triton import Files, Replica, Triton
+    from barncount.inference.staging import CpuModel, GpuModel, GpuOptions
+    from barncount.inference.triton import Replica, Triton
 
 _THOROUGH_PATIENCE = 6
 _log = logging.getLogger(__name__)
@@ -56,9 +59,18 @@ class LocalEngines:
 
 
 class TritonEngines:
-    def __init__(self, registry: ModelRegistry, triton: "Triton", seconds: float) -> None:
+    def __init__(
+        self,
+        registry: ModelRegistry,
+        triton: "Triton",
+        seconds: float,
+        idle_seconds: float = 300,
+        gpu: "GpuOptions | None" = None,
+    ) -> None:
         self._registry, self._triton, self._seconds = registry, triton, seconds
-        self._unwanted: set[tuple[str, str]] = set()
+        self._idle_seconds, self._gpu = idle_seconds, gpu
+        self._first_seen: dict[tuple[str, str, int], float] = {}
+        """By replica, session and its last use."""
 
     def engine(self, version: Version, for_camera: bool = False) -> Engine:
         return self._engine(self._triton, version)
@@ -74,26 +86,32 @@ class TritonEngines:
         raise OutageError("a Triton replica is failing") from faults[0]
 
     def keep(self, wanted: Collection[Version], known: Collection[Version]) -> None:
-        """Bring each replica to the versions wanted. What is not ours is left alone.
+        """Load the default models on each replica. Others load when asked for, and go when idle.
 
-        One is unloaded only when it is found unwanted twice, as it may be about to be promoted.
+        One that is not wanted goes if it was unused since the last call. What is not ours stays.
         """
-        before, self._unwanted = self._unwanted, set()
-        spare = {v.served_as for v in known} - {v.served_as for v in wanted}
+        resident = {
+            session.name: session
+            for version in self._registry.defaults.values()
+            for session in self._staged(version).sessions
+        }
+        patience = {v.served_as: 0.0 for v in known}
+        patience |= {v.served_as: self._idle_seconds for v in wanted}
+        before, self._first_seen = self._first_seen, {}
         faults: list[Exception] = []
         for replica in self._triton.replicas():
             try:
-                loaded = replica.loaded()
-                for model in loaded & spare:
-                    self._unwanted.add((replica.address, model))
-                    if (replica.address, model) in before:
-                        replica.unload(model)
-                for version in wanted:
+                loaded, now = replica.loaded(), time.monotonic()
+                for name in loaded.keys() - resident:
+                    key = replica.address, name, loaded[name]
+                    self._first_seen[key] = since = before.get(key, now)
+                    if now - since > patience.get(name.partition(".")[0], math.inf):
+                        replica.unload(name)
+                for name in sorted(resident.keys() - loaded):
                     try:
-                        if version.served_as not in loaded:
-                            replica.load(version.served_as, self._files(version))
+                        replica.load(name, resident[name].files)
                     except ModelError as error:
-                        _log.warning("%s can't be loaded: %s", version.record.label, error)
+                        _log.warning("%s can't be loaded: %s", name, error)
             except OutageError as error:
                 faults.append(error)
         if faults:
@@ -101,7 +119,7 @@ class TritonEngines:
 
     def _engine(self, where: "Triton | Replica", version: Version) -> Engine:
         seconds = self._seconds * (_THOROUGH_PATIENCE if is_thorough(version) else 1)
-        return partial(where.infer, version.served_as, self._files(version), seconds=seconds)
+        return partial(self._staged(version).run, where, seconds=seconds)
 
     def _faults(self, replicas: "list[Replica]", version: Version) -> list[ModelError]:
         faults = []
@@ -112,5 +130,13 @@ class TritonEngines:
                 faults.append(error)
         return faults
 
-    def _files(self, version: Version) -> "Files":
-        return partial(self._registry.read, version, (CONFIG, GRAPH, INT8_GRAPH))
+    def _staged(self, version: Version) -> "CpuModel | GpuModel":
+        from barncount.inference.staging import CpuModel, GpuModel  # Slow to load, often unused.
+
+        files = partial(self._registry.read, version, (CONFIG, GRAPH, INT8_GRAPH))
+        if not (gpu := self._gpu):
+            return CpuModel(version.served_as, files)
+        if version not in self._registry.defaults.values():
+            # It may be one of many, and TensorRT would take minutes each time that it is loaded.
+            gpu = replace(gpu, engine="cuda", batch_divisor=4)
+        return GpuModel(version.served_as, files, version.record, gpu)

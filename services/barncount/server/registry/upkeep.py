@@ -1,4 +1,4 @@
-"""Keep Triton's replicas to the versions in use, and clear away what publishing left half done."""
+"""Unload Triton's idle models, and clear away what publishing left half done."""
 
 from sqlalchemy import delete, select
 
