@@ -15,6 +15,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     CursorResult,
+    Dialect,
     LargeBinary,
     Table,
     Text,
@@ -29,6 +30,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
+from sqlalchemy.types import UserDefinedType
 
 Insert: TypeAlias = sqlite.Insert | postgresql.Insert
 
@@ -38,6 +40,16 @@ class _Listed(TypeDecorator[Iterable[Any]]):
 
     def process_bind_param(self, value: Iterable[Any] | None, _: object) -> str:
         return msgspec.json.encode(list(value or ())).decode()
+
+
+class _Integers(UserDefinedType[Iterable[int]]):
+    """Without a type of its own, or PostgreSQL would convert it again for each row."""
+
+    cache_ok = True
+
+    def bind_processor(self, dialect: Dialect) -> Callable[[Iterable[int] | None], str]:
+        start, end = "[]" if dialect.name == "sqlite" else "{}"
+        return lambda ids: start + ",".join(map(str, ids or ())) + end
 
 
 class _Elements(FunctionElement[Any]):
@@ -60,16 +72,16 @@ def _among(element: _Among, compiler: SQLCompiler, **how: Any) -> str:
     number, ids = (compiler.process(part, **how) for part in element.clauses)
     if compiler.dialect.name == "sqlite":
         return f"{number} IN (SELECT value FROM json_each({ids}))"
-    return f"{number} = ANY(translate({ids}, '[]', '{{}}')::bigint[])"
+    return f"{number} = ANY({ids}::bigint[])"
 
 
 def _listed(name: str) -> BindParameter[Iterable[Any]]:
     return bindparam(name, type_=_Listed())
 
 
-def among(number: ColumnElement[int], parameter: str = "ids") -> ColumnElement[bool]:
-    """Like `in_`, for any number of integers, which are given as that parameter."""
-    return _Among(number, _listed(parameter))
+def among(number: ColumnElement[int]) -> ColumnElement[bool]:
+    """Like `in_`, for any number of integers, which are given as the parameter `ids`."""
+    return _Among(number, bindparam("ids", type_=_Integers()))
 
 
 def listed_rows(parameter: str, **kinds: type[Text | BigInteger]) -> Any:

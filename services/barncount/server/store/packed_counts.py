@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from sqlalchemy import BigInteger, Connection, and_, select
+from sqlalchemy import BigInteger, Connection, Text, cast, func, select
 
 from barncount.domain.times import Micros
 from barncount.server.store.bulk import listed_rows
-from barncount.server.store.packs import PACK, Pack, hour_of, hours_where
+from barncount.server.store.packs import Pack, hour_of, hours_where
 from barncount.server.store.passes import shown_passes
 from barncount.server.store.schema.farms import views
 from barncount.server.store.schema.frames import counts, packs, results, view_packs
@@ -20,10 +20,17 @@ _OF_RESULT = ("status", "reason", "model")
 _spans = listed_rows("spans", **dict.fromkeys(("place", "pen_id", "after", "until"), BigInteger))
 _in_span = view_packs.c.hour.between(hour_of(_spans.c.after + 1), _spans.c.until)
 _usable = view_packs.c.last_usable.is_not(None)
-_PACKS = (
-    select(_spans.c.place, *PACK)
-    .join_from(_spans, view_packs, (view_packs.c.pen_id == _spans.c.pen_id) & _in_span)
-    .join(packs, and_(*(key == view_packs.c[key.name] for key in packs.primary_key)))
+_KEY = ("camera_id", "hour", "id")
+# Subqueries, unlike joins, leave the planner no way round the indexes.
+_camera, _hour, _id = (cast(view_packs.c[name], Text) for name in _KEY)
+_keys = select(func.aggregate_strings(_camera + " " + _hour + " " + _id, ","))
+_KEYS = select(
+    _spans.c.place, _keys.where(view_packs.c.pen_id == _spans.c.pen_id, _in_span).scalar_subquery()
+)
+_wanted = listed_rows("packs", **dict.fromkeys(("place", *_KEY), BigInteger))
+_pack = select(packs).where(*(packs.c[name] == _wanted.c[name] for name in _KEY))
+_PACKS = select(
+    _wanted, *(_pack.with_only_columns(c).label(c.name) for c in packs.c["arrived_at", "content"])
 )
 _newest = (
     select(view_packs)
@@ -57,8 +64,12 @@ def packed_counts(
 ) -> list[list[PackedCount]]:
     """Those of each span, in any order. `passes` has the parameters of store.passes."""
     found: list[list[PackedCount]] = [[] for _ in spans]
-    rows = connection.execute(_PACKS, _numbered(spans))
-    for row in {(row.place, row.id): row for row in rows}.values():
+    wanted = [
+        (place, *map(int, key.split()))
+        for place, keys in connection.execute(_KEYS, _numbered(spans))
+        for key in (set(keys.split(",")) if keys else ())
+    ]
+    for row in connection.execute(_PACKS, {"packs": wanted}).all() if wanted else ():
         found[row.place] += _shown(connection, Pack.of(row), spans[row.place], passes)
     return found
 

@@ -47,16 +47,17 @@ class Packer:
             if not (camera := connection.scalar(later.order_by(cameras.c.id).limit(1))):
                 self._camera = 0
                 return False
+            self._camera = camera + 1  # Beforehand, so that a fault holds up no other camera.
             packs.lock_camera(connection, camera)
             if ids := _next_pack(connection, camera, cutoff):
                 packs.pack(connection, camera, ids)
             old = select(*PACK).filter_by(camera_id=camera).where(*unwanted).limit(24)
             for row in (removed := connection.execute(old).all()):
                 packs.remove(connection, Pack.of(row))
-            self._camera = camera if ids or removed else camera + 1
-        time.sleep(
-            time.monotonic() - started
-        )  # Nobody waits for this, so frames get half the time.
+        if ids or removed:
+            self._camera = camera
+        # Nobody waits for this, so frames get half the time.
+        time.sleep(time.monotonic() - started)
         return True
 
 
