@@ -8,6 +8,7 @@ image:
   pullSecrets: []  # Names. The training Jobs' namespace needs them too.
 
 # Its keys are database-url, redis-url and encryption-key. For e-mail, add mail-url.
+# For single sign-on, add oidc-client-secret.
 existingSecret: ""
 
 # How many connections PostgreSQL, or PgBouncer, accepts from barncount. The chart fails if its
@@ -21,7 +22,7 @@ objectStore:
   # Its keys are access-key-id and secret-access-key. Leave it out for workload identity.
   existingSecret: ""
 
-# A ConfigMap whose ca.crt holds every CA to trust, for PostgreSQL, Redis, S3 and cameras.
+# A ConfigMap whose ca.crt holds every CA to trust, for the stores, cameras, messages and sign-on.
 caBundle: ""
 
 # Those of the services and workers, such as a cloud's role for the bucket.
@@ -29,9 +30,9 @@ serviceAccountAnnotations: {}
 podLabels: {}
 podAnnotations: {}
 
-# More BARNCOUNT_* settings, without the prefix, such as PICTURE_DAYS: "14". Cameras and webhooks
-# in private ranges are refused, unless ALLOWED_NETWORKS names their range, such as "10.8.0.0/16".
-# Set WEB_URL to the page's public address, so that messages can link to it.
+# More BARNCOUNT_* settings, without the prefix, such as PICTURE_DAYS: "14". Cameras, webhooks,
+# mail servers and brokers in private ranges are refused, unless ALLOWED_NETWORKS names their range,
+# such as "10.8.0.0/16". Set WEB_URL to the page's public address, for links and single sign-on.
 settings: {}
 
 # `connections` is the most that each pod opens to PostgreSQL.

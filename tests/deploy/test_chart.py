@@ -210,10 +210,23 @@ def test_production_renders_the_same_each_time_and_has_no_secret_or_hook_of_its_
         ("Pod", "test"),
         ("Pod", "test-training-gpu"),
     ]
-    assert {name for (_, name), each in resources.items() if "encryption-key" in str(each)} == {
-        "ingestion",
-        "alerts",
-    }
+    for key, services in (
+        ("encryption-key", {"ingestion", "alerts"}),
+        ("oidc-client-secret", {"ingestion"}),
+        ("mail-url", {"alerts"}),
+    ):
+        assert {name for (_, name), each in resources.items() if key in str(each)} == services
+        for service in services:
+            assert key.upper().replace("-", "_") in settings_of(resources["Deployment", service])
+
+
+@pytest.mark.parametrize("jobs_namespace", ["", "default"])
+def test_no_policy_keeps_a_service_from_the_provider_a_mail_server_or_a_broker(jobs_namespace):
+    resources = render(*PRODUCTION, f"--set=training.namespace={jobs_namespace}")
+    policies = [each for (kind, _), each in resources.items() if kind == "NetworkPolicy"]
+    (policy,) = (each for each in policies if "Egress" in each["spec"]["policyTypes"])
+    if policy["metadata"]["namespace"] == "default":
+        assert policy["spec"]["podSelector"]["matchExpressions"][0]["values"] == ["training-job"]
 
 
 @pytest.mark.parametrize(
@@ -222,6 +235,7 @@ def test_production_renders_the_same_each_time_and_has_no_secret_or_hook_of_its_
         ([], "set "),
         ([*PRODUCTION, "--set=objectStore.region="], "set objectStore.region"),
         ([*PRODUCTION, "--set=services.pigs.maxReplicas=40"], "may open 166 connections"),
+        ([*PRODUCTION, "--set=settings.OIDC_CLIENT_SECRET=x"], "Secret, as oidc-client-secret"),
         ([*TRIAL, "--set=triton.gpu=1"], "gpu"),
         ([*TRIAL, "--set=services.pigs.memory=2GB"], "memory"),
     ],

@@ -38,6 +38,9 @@
 {{- $_ := set $all (printf "%s_ADDRESS" (upper .)) (printf "%s-pods:50051" (include "barncount.name" (list $ .))) }}
 {{- end }}
 {{- $_ := set $all "TRAINING_ADDRESS" (printf "%s.%s.svc:50051" (include "barncount.name" (list $ "training")) $.Release.Namespace) }}
+{{- range keys (pick $.Values.settings "MAIL_URL" "OIDC_CLIENT_SECRET") }}
+{{- fail (printf "settings go to every service and worker; put %s in your Secret, as %s" . (. | lower | replace "_" "-")) }}
+{{- end }}
 {{- $all = merge (deepCopy $.Values.settings) (last .) $all }}
 {{- /* Where clusters put their pods, nodes and Services. The last IPv4 range is GKE's for Services. */}}
 {{- $private := "10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,100.64.0.0/10,198.18.0.0/15,34.118.224.0/20,fc00::/7" }}

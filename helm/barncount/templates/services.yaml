@@ -19,11 +19,10 @@
           command: [barncount, serve, {{ $name }}]
           env:
             {{- include "barncount.stores" $ | nindent 12 }}
-            {{- if has $name (list "ingestion" "alerts") }}
+            {{- with get (dict "ingestion" "oidc-client-secret" "alerts" "mail-url") $name }}
             {{- include "barncount.fromSecret" (list "BARNCOUNT_ENCRYPTION_KEY" (include "barncount.secret" $) "encryption-key") | nindent 12 }}
-            {{- end }}
-            {{- if eq $name "alerts" }}
-            - {name: BARNCOUNT_MAIL_URL, valueFrom: {secretKeyRef: {name: {{ include "barncount.secret" $ | quote }}, key: mail-url, optional: true}}}
+            - name: BARNCOUNT_{{ . | upper | replace "-" "_" }}
+              valueFrom: {secretKeyRef: {name: {{ include "barncount.secret" $ | quote }}, key: {{ . }}, optional: true}}
             {{- end }}
             {{- include "barncount.settings" (append $self $own) | indent 12 }}
           ports:

@@ -1,5 +1,5 @@
 {{- $self := list $ "web" }}
-# It has no secret. It calls the entry's inner port with each user's own key.
+# It has no secret. It calls the entry's inner port with each visitor's session.
 {{ include "barncount.deployment" (append $self .Values.web.replicas) }}
       {{- include "barncount.pod" (append $self 10001) | nindent 6 }}
       containers:
