@@ -167,12 +167,32 @@ def test_one_missing_pig_is_noticed_within_a_day_and_the_book_resolves_it(barn):
     assert barn.alerts == [("count", "a", "resolved")]
 
 
-def test_a_bias_ends_when_the_pen_is_emptied(barn):
+def test_a_camera_that_was_down_for_hours_is_no_loss_in_a_house(database):
+    barn = Barn(database)
+    house = Pen("chicken", 40, 200, alert_after_seconds=6 * 3600)
+    cameras = {name: Camera((View("a", floor=name, floor_area_m2=20),), "") for name in "ab"}
+    save(database, Farm("north", "UTC", {"a": house}, cameras))
+    barn.books("hand_count", 200)
+    for hours, b in ((98, 100), (3, None), (8, 100)):
+        barn.passes(hours * 60, a=100, b=b, step=HOUR)
+    assert barn.bias.by_camera == 200
+    assert "count" not in barn.shown
+
+
+def test_a_bias_is_kept_through_later_deaths_and_ends_when_the_pen_is_emptied(barn):
     barn = barn()
     barn.books("hand_count", 30)
+    counted_at = barn.time
     barn.passes(10, a=27)
+    barn.time += 3 * DAY
+    barn.passes(5, a=27)
+    for minutes in range(11, 30):  # These would show if the hand count were compared again.
+        barn.write(1, counted_at + minutes * MINUTE, 28)
+    barn.time += DAY
+    barn.books("death", 1)
+    barn.passes(5, a=26)
     assert barn.bias.by_camera == 27
-    barn.books("sale", 30)
+    barn.books("sale", 29)
     barn.books("arrival", 30)
     barn.passes(5)
     assert barn.bias is None

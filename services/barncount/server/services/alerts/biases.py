@@ -21,22 +21,29 @@ from barncount.server.store.schema.columns import LIVE
 from barncount.server.store.schema.farms import pens
 
 _FEW = 10
+_theirs = entries.c.pen_id.in_(bindparam("ids", expanding=True))
+_counted = (
+    select(entries.c.pen_id, func.max(entries.c.at).label("at"))
+    .where(_theirs, entries.c.kind == "hand_count")
+    .group_by(entries.c.pen_id)
+    .subquery()
+)
+_bears_on_bias = (entries.c.at - _counted.c.at <= DAY) | (entries.c.balance == 0)
 _OUTLINES = (
-    select(entries.c.pen_id, func.count(), func.max(entries.c.id), func.max(entries.c.at))
-    .add_columns(func.max(case((entries.c.kind == "hand_count", entries.c.at))))
-    .where(entries.c.pen_id.in_(bindparam("ids", expanding=True)))
+    select(entries.c.pen_id, func.max(entries.c.at), func.max(_counted.c.at))
+    .add_columns(func.sum(case((_bears_on_bias, entries.c.id))))
+    .outerjoin_from(entries, _counted, _counted.c.pen_id == entries.c.pen_id)
+    .where(_theirs)
     .group_by(entries.c.pen_id)
 )
 _DIGESTS = select(bias_inputs).where(bias_inputs.c.pen_id.in_(bindparam("ids", expanding=True)))
 
 
 class BookOutline(NamedTuple):
-    """It differs after any entry is added or deleted."""
-
-    entries: int = 0
-    last_id: int = 0
     last_at: Micros = 0
     hand_counted_at: Micros | None = None
+    checksum: int | None = None
+    """Of the entries up to a day after that hand count, and of those that emptied the pen."""
 
 
 def outlines_of(connection: Connection, ids: Sequence[int]) -> dict[int, BookOutline]:
@@ -115,17 +122,18 @@ def _changed_digests(
     rows = connection.execute(_DIGESTS, {"ids": [pen.id for pen in counted]})
     known = {row.pen_id: row.digest for row in rows}
     for pen, seen_at, model in zip(counted, newest, models, strict=True):
-        at, span = outlines[pen.id].hand_counted_at or 0, span_of(pen)
+        book, span = outlines[pen.id], span_of(pen)
+        at = book.hand_counted_at or 0
         views = [(view.id, view.until) for view in reader.revisions[pen.id]]
         frames = "all" if seen_at >= at + span else _stage(seen_at - at)
         # Its age is there for the frames that arrive late, as after a gateway's link was down.
-        inputs = outlines[pen.id], views, model, span, pen.window_seconds, frames
+        inputs = book.checksum, at, pen.booked == 0, views, model, span, pen.window_seconds, frames
         digest = hashlib.sha256(repr((inputs, _stage(reader.moment - at))).encode()).hexdigest()
         if digest != known.get(pen.id):
             changed[pen.id] = digest
     return changed
 
 
-def _stage(age: Micros) -> tuple[int, int]:
-    """It changes all the time for ten minutes, then each time that the age doubles, then daily."""
-    return age // DAY, age if age < 10 * MINUTE else (age // MINUTE).bit_length() * (age < DAY)
+def _stage(age: Micros) -> int:
+    """It changes all the time for ten minutes, and then each time that the age doubles."""
+    return age if age < 10 * MINUTE else (age // MINUTE).bit_length()

@@ -26,6 +26,8 @@ class LiveCounts:
     pen: PenRow
     views: Sequence[ViewRevision]
     moment: Micros
+    windows: dict[tuple[int, Micros, Micros], Window | None]
+    """Those worked out so far, as `read_together` starts a reading again after each query."""
 
     @property
     def span(self) -> Micros:
@@ -38,7 +40,9 @@ class LiveCounts:
         return self.counts.newest(self.moment + MAX_AHEAD) or 0
 
     def window(self, after: Micros, until: Micros) -> Window | None:
-        return last_complete(self.after(after), self.views, until - after, until)
+        if (key := (self.pen.id, after, until)) not in self.windows:
+            self.windows[key] = last_complete(self.after(after), self.views, until - after, until)
+        return self.windows[key]
 
 
 @dataclass(frozen=True)
@@ -53,10 +57,12 @@ class LiveReader:
         """By the pen's id. `work_out` gets its counts and its book, and has no side effects."""
 
         def reading(pen: PenRow, book: Sequence[Entry], counts: PenCounts) -> Answer:
-            return work_out(LiveCounts(counts, pen, self.revisions[pen.id], self.moment), book)
+            live = LiveCounts(counts, pen, self.revisions[pen.id], self.moment, windows)
+            return work_out(live, book)
 
         found: dict[int, Answer] = {}
         for first in range(0, len(pens), _PENS_AT_ONCE):
+            windows: dict[tuple[int, Micros, Micros], Window | None] = {}
             some = {pen.id: pen for pen in pens[first : first + _PENS_AT_ONCE]}
             books = books_of(self.connection, some)
             readings = [(n, -1, partial(reading, pen, books[n])) for n, pen in some.items()]

@@ -2,22 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, func, select
 
 from barncount.domain.alerts import Bias
-from barncount.domain.book import Entry, balance_at
-from barncount.domain.estimate import mean_in_view
+from barncount.domain.estimate import Count, mean_in_view
 from barncount.domain.losses import KEPT, Shortfall, shortfall
-from barncount.domain.times import DAY, HOUR, MINUTE, Micros, find_zone
+from barncount.domain.times import DAY, FOREVER, HOUR, MINUTE, Micros, find_zone
+from barncount.domain.views import ViewRevision
 from barncount.server.services.alerts.biases import BookOutline
-from barncount.server.services.alerts.live_counts import LiveCounts, LiveReader, hours_of
+from barncount.server.services.alerts.live_counts import LiveReader, hours_of
 from barncount.server.store.database import upsert
 from barncount.server.store.lookup import PenRow
 from barncount.server.store.schema.alerts import hourly_shares as table
+from barncount.server.store.schema.columns import LIVE
 from barncount.server.store.schema.farms import pens
+from barncount.server.store.schema.frames import counts
 
 _SETTLED_AFTER = 5 * MINUTE
 _other = table.alias()
@@ -30,15 +31,26 @@ _LATEST = (
     .join(table, (pens.c.id == table.c.pen_id) & (table.c.start == _latest_start.scalar_subquery()))
     .where(pens.c.id.in_(bindparam("ids", expanding=True)))
 )
+# The last hour's counts are not packed yet.
+_MEANS = (
+    select(counts.c.view_id, func.avg(func.coalesce(counts.c.fractional, counts.c.animals)))
+    .where(counts.c.pen_id.in_(bindparam("ids", expanding=True)), counts.c.pass_id == LIVE)
+    .where(counts.c.captured_at.between(bindparam("first"), bindparam("last")))
+    .group_by(counts.c.view_id)
+)
 
 
 class SmallLosses:
     """For one check of a farm. Each hour is worked out once, soon after it has ended."""
 
     def __init__(
-        self, reader: LiveReader, watched: Sequence[PenRow], biases: Mapping[int, Bias | None]
+        self,
+        reader: LiveReader,
+        watched: Sequence[PenRow],
+        books: Mapping[int, BookOutline],
+        biases: Mapping[int, Bias | None],
     ) -> None:
-        self._end = (reader.moment - _SETTLED_AFTER) // HOUR * HOUR
+        self._books, self._end = books, (reader.moment - _SETTLED_AFTER) // HOUR * HOUR
         last, ids = self._end - HOUR, [pen.id for pen in watched]
         rows = reader.connection.execute(_LATEST, {"ids": ids, "last": last}).mappings()
         latest: dict[int, Mapping[Any, Any]] = {row["pen_id"]: row for row in rows}
@@ -49,10 +61,10 @@ class SmallLosses:
         self._new = self._hours_of(reader, due) if due else {}
         self._latest = {pen.id: self._new.get(pen.id) or latest[pen.id] for pen in verified}
 
-    def of(self, pen_id: int, book: BookOutline) -> Shortfall | None:
+    def of(self, pen_id: int) -> Shortfall | None:
         """None for a day after an entry: someone has seen to it, or has changed the herd."""
         hour = self._latest.get(pen_id)
-        if not hour or hour["missing"] is None or book.last_at > self._end - DAY:
+        if not hour or hour["missing"] is None or self._books[pen_id].last_at > self._end - DAY:
             return None
         return Shortfall(hour["missing"], hour["is_loss"])
 
@@ -74,24 +86,31 @@ class SmallLosses:
         earlier = select(table.c.pen_id, table.c.start, table.c.share).where(
             table.c.pen_id.in_([pen.id for pen in due]),
             table.c.start.between(self._end - KEPT, start - 1),
+            table.c.share.is_not(None),
         )
-        for pen_id, *hour in reader.connection.execute(earlier):
-            weeks[pen_id].append(hour)
-        shares = reader.read(due, partial(_share, start=start))
+        for pen_id, at, share in reader.connection.execute(earlier).all():
+            weeks[pen_id].append((at, share))
+        # An hour in which the book changed has no share.
+        ids = [pen.id for pen in due if self._books[pen.id].last_at <= start]
+        found = reader.connection.execute(
+            _MEANS, {"ids": ids, "first": start, "last": self._end - 1}
+        )
+        means = {view_id: mean for view_id, mean in found if mean is not None}
         for pen in due:
-            share = shares[pen.id]
-            week = [(at, n) for at, n in (*weeks[pen.id], (start, share)) if n is not None]
+            share = _share(pen, reader.revisions[pen.id], means, start)
+            week = weeks[pen.id] + ([] if share is None else [(start, share)])
             missing, is_loss = shortfall(week, self._end, pen.booked or 0) or (None, None)
             figures = {"share": share, "missing": missing, "is_loss": is_loss}
             rows[pen.id] = {"pen_id": pen.id, "start": start, **figures}
         return rows
 
 
-def _share(live: LiveCounts, book: Sequence[Entry], start: Micros) -> float | None:
-    """None for an hour in which the pen was not seen, not lit throughout, or its book changed."""
-    end, booked = start + HOUR, balance_at(book, start)
-    is_lit = hours_of(live.pen).open_for(end - 1, find_zone(live.pen.time_zone)) >= HOUR - MINUTE
-    if not (booked and is_lit and booked == balance_at(book, end)):
-        return None
-    window = live.window(start - 1, end - 1)
-    return mean_in_view(window.seen) / booked if window else None
+def _share(
+    pen: PenRow, views: Sequence[ViewRevision], means: Mapping[int, float], start: Micros
+) -> float | None:
+    """None for an hour in which a floor of the pen was not seen, or it was not lit throughout."""
+    current = [view for view in views if view.until == FOREVER]
+    seen = {view: [Count(means[view.id])] for view in current if view.id in means}
+    is_whole = seen and {view.floor for view in seen} == {view.floor for view in current}
+    is_lit = hours_of(pen).open_for(start + HOUR - 1, find_zone(pen.time_zone)) >= HOUR - MINUTE
+    return mean_in_view(seen) / pen.booked if pen.booked and is_whole and is_lit else None

@@ -52,7 +52,7 @@ def check_for_alerts(database: Database, farm: FarmRow, moment: Micros) -> None:
         inventories = inventories_of(connection, watched, reader.revisions, moment)
         witnesses, outlines = witnesses_of(connection, ids), outlines_of(connection, ids)
         biases = Biases(reader, watched, outlines, inventories)
-        losses = SmallLosses(reader, watched, biases.by_pen)
+        losses = SmallLosses(reader, watched, outlines, biases.by_pen)
         rows, open_kinds = unresolved(connection, farm.id), defaultdict(set)
         for row in rows:
             open_kinds[last_part(row.subject)].add(row.kind)
@@ -62,7 +62,7 @@ def check_for_alerts(database: Database, farm: FarmRow, moment: Micros) -> None:
         for pen in watched:
             inventory, bias = inventories[pen.id], biases.by_pen[pen.id]
             level = assess(inventory, witnesses[pen.id], bias, zone).level
-            short = losses.of(pen.id, outlines[pen.id])
+            short = losses.of(pen.id)
             herds.append(Herd(pen, inventory, bias, level, short, open_kinds[pen.name]))
             findings += doubt_findings(pen, witnesses[pen.id], bias)
         periods = reader.read([herd.pen for herd in herds if herd.may_change], periods_of)
