@@ -235,7 +235,9 @@ def test_someone_invited_signs_in_through_the_provider(phone, provider, client):
 def test_only_a_verified_address_or_a_bound_subject_is_trusted(up, provider, client):
     farm = new_farm(client)
     address, by_password = join(client, {farm: "manage"})
+    client.people.invite("keeper@example.com", "read", [farm])
     for subject, reason in (
+        (account_at(provider, "\N{KELVIN SIGN}eeper@example.com"), "no verified"),
         (account_at(provider, address, verified=False), "no verified"),
         (account_at(provider, address, verified="false"), "no verified"),
         (account_at(provider, new_address()), "no one has invited"),

@@ -77,6 +77,9 @@ class Grant:
     def reaches(self, farms: frozenset[str] | None) -> bool:
         return self.farms is None or (farms is not None and farms <= self.farms)
 
+    def reaches_farm(self, farm: str) -> bool:
+        return self.farms is None or farm in self.farms
+
     def farm(self, resource: str) -> str:
         """Parse a farm's resource name, and refuse a farm that is not the caller's."""
         return self._own(names.parse_farm(resource))
@@ -100,7 +103,7 @@ class Grant:
         return self.farm(resource), "farm", ""
 
     def _own(self, farm: str) -> str:
-        if not self.reaches(frozenset([farm])):
+        if not self.reaches_farm(farm):
             fault = f"you need the role {self.role} on" if self.address else "the key is not for"
             raise ServiceError("PERMISSION_DENIED", f"{fault} {names.farm_name(farm)}")
         return farm

@@ -11,7 +11,7 @@ from barncount.domain.times import DAY, HOUR, MINUTE, now
 from barncount.server.services.admin.audit import AuditService
 from barncount.server.services.admin.people import PeopleService
 from barncount.server.services.admin.sessions import SessionService
-from barncount.server.store import keys, people, sessions
+from barncount.server.store import keys, people, sessions, throttle
 from barncount.server.store.database import Database
 from barncount.v1 import audit_pb2, people_pb2
 from barncount.v1 import sessions_pb2 as pb
@@ -53,7 +53,7 @@ def replicas(database, database_url):
 def wait(monkeypatch):
     def skip(span):
         moment = sessions.now() + span
-        for module in (sessions, people):
+        for module in (sessions, people, throttle):
             monkeypatch.setattr(module, "now", lambda: moment)
 
     return skip

@@ -1,10 +1,18 @@
 """An installation's settings, from BARNCOUNT_* variables. docs/running.md describes each."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import cv2
-from pydantic import BeforeValidator, Field, IPvAnyNetwork, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    IPvAnyNetwork,
+    SecretStr,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from barncount.client.wire import is_loopback
@@ -13,6 +21,12 @@ from barncount.common.errors import SettingsError
 
 def _listed(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _origin(url: str) -> str:
+    if not re.fullmatch(r"https?://[^/?#@\s]+/?", url):
+        raise ValueError("write it as https://barns.example.com, without a path")
+    return url.rstrip("/")
 
 
 Networks = Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_listed)]
@@ -44,7 +58,7 @@ class Settings(BaseSettings):
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning"] = "info"
 
-    web_url: str | None = Field(None, pattern=r"^https?://[^/?#\s]+/?$")
+    web_url: Annotated[str, AfterValidator(_origin)] | None = None
     session_idle_hours: float = Field(168, ge=0.1, le=8760)
     session_days: float = Field(30, gt=0, le=365)
     oidc_issuer: str | None = None

@@ -11,8 +11,6 @@ from barncount.server.store.schema.farms import farms
 
 AlertRow: TypeAlias = Row[*tuple[Any, ...]]
 """With its farm's name as `farm`."""
-_OLDER_KINDS = {"doubtful": "count", "moved": "camera"}
-_OLDER_KINDS |= dict.fromkeys(("crowding", "activity", "evenness"), "overstocked")
 _KIND = func.coalesce(alerts.c.newer_kind, alerts.c.kind).label("kind")
 _ALERTS = (
     select(*(column for column in alerts.c if column is not alerts.c.kind), _KIND)
@@ -20,11 +18,6 @@ _ALERTS = (
     .join(farms)
     .order_by(alerts.c.id.desc())
 )
-
-
-def kind_columns(kind: str) -> dict[str, str | None]:
-    older = _OLDER_KINDS.get(kind)
-    return {"kind": older or kind, "newer_kind": older and kind}
 
 
 def check_soon(connection: Connection, farm_id: int) -> None:

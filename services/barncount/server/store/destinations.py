@@ -1,13 +1,16 @@
-"""Which farms each destination is for."""
+"""Which farms each destination is for, and the record of their changes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from sqlalchemy import ColumnElement, Connection, Row, select
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, select, true
 
+from barncount.domain.access import Grant
+from barncount.server.store.audit import note
 from barncount.server.store.lookup import FarmRow
 from barncount.server.store.schema.alerts import destination_farms, destinations
+from barncount.server.store.schema.columns import EVERY
 from barncount.server.store.schema.farms import farms
 
 DestinationRow: TypeAlias = Row[*tuple[Any, ...]]
@@ -39,3 +42,28 @@ def farms_of(connection: Connection, rows: Sequence[DestinationRow]) -> dict[int
 def usual_zone(among: Sequence[FarmRow]) -> str:
     zones = Counter(farm.time_zone for farm in among)
     return max(zones, key=zones.__getitem__, default="UTC")
+
+
+def mail_to(connection: Connection, address: str) -> Sequence[DestinationRow]:
+    query = select(destinations).where(func.lower(destinations.c.origin) == address)
+    return connection.execute(query).all()
+
+
+def remove_from(
+    connection: Connection, grant: Grant, row: DestinationRow, gone: Sequence[FarmRow]
+) -> None:
+    """It ends with its last farm. One that is for all farms can't leave some out, and ends too."""
+    listed = delete(destination_farms).filter_by(destination_id=row.id)
+    connection.execute(listed.where(listed.table.c.farm_id.in_(farm.id for farm in gone)))
+    connection.execute(delete(destinations).filter_by(id=row.id).where(~names_a_farm(true())))
+    note_change(connection, grant, row, gone, "Removed")
+
+
+def note_change(
+    connection: Connection, grant: Grant, row: DestinationRow, own: Sequence[FarmRow], verb: str
+) -> None:
+    sent = ["alerts"] if row.alerts else []
+    sent += [] if row.summary_hour is None else [f"a summary at {row.summary_hour:02}:00"]
+    text = f"{verb} destination {row.id} ({row.service}, {row.origin}), for {' and '.join(sent)}"
+    for farm_id in [EVERY] if row.all_farms else [farm.id for farm in own]:
+        note(connection, grant, farm_id, text)

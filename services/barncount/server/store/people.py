@@ -28,7 +28,7 @@ def everyone(connection: Connection) -> list[Person]:
 
 
 def save_person(connection: Connection, person: Person) -> None:
-    """One who has no role left is deleted, with their sessions and the links that they made."""
+    """One who has no role left is deleted, with their sessions and links."""
     if person.roles:
         row = asdict(person)
         statement = upsert(connection, people).values(row)
@@ -36,7 +36,15 @@ def save_person(connection: Connection, person: Person) -> None:
     else:
         connection.execute(delete(people).filter_by(address=person.address))
         connection.execute(delete(sessions).filter_by(address=person.address))
-        connection.execute(delete(invitations).filter_by(maker_address=person.address))
+        end_links_of(connection, person.address)
+
+
+def end_links_of(connection: Connection, address: str) -> None:
+    """Those that they made, which would gain their later roles, and those that only reset them."""
+    connection.execute(delete(invitations).filter_by(maker_address=address))
+    for link in connection.execute(select(invitations).filter_by(address=address)).all():
+        if not link.roles:
+            connection.execute(delete(invitations).filter_by(digest=link.digest))
 
 
 def grant_of(connection: Connection, address: str | None, key_id: int | None) -> Grant | None:

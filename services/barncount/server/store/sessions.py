@@ -1,4 +1,4 @@
-"""Sessions, and the limit on guessing passwords. Both are in the database, for every replica."""
+"""Sessions. They are in the database, for every replica."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,12 +9,10 @@ from barncount.common.errors import OutageError
 from barncount.domain.access import SESSION_PREFIX, Grant
 from barncount.domain.times import MINUTE, Micros, now
 from barncount.server.store import keys
-from barncount.server.store.database import Database, upsert
+from barncount.server.store.database import Database
 from barncount.server.store.people import grant_of
-from barncount.server.store.schema.access import password_tries, sessions
+from barncount.server.store.schema.access import sessions
 from barncount.server.store.tokens import digest_of, new_token
-
-MAX_TRIES, TRIES_WINDOW = 10, 15 * MINUTE
 
 _IS_OPEN = (sessions.c.expires_at > bindparam("now")) & (
     sessions.c.used_at + sessions.c.max_idle > bindparam("now")
@@ -66,21 +64,3 @@ def end_session(connection: Connection, digest: bytes) -> None:
 
 def end_sessions_of(connection: Connection, address: str, but: bytes | None = None) -> None:
     connection.execute(delete(sessions).filter_by(address=address).where(sessions.c.digest != but))
-
-
-def count_try(connection: Connection, address: str) -> Micros:
-    """Count a try at an address's password. Returns how long it must wait, or 0 if it need not."""
-    moment, table = now(), password_tries
-    connection.execute(delete(table).where(table.c.until <= moment))
-    first = upsert(connection, table).values(
-        digest=digest_of(address), tries=1, until=moment + TRIES_WINDOW
-    )
-    again = first.on_conflict_do_update(
-        index_elements=["digest"], set_={"tries": table.c.tries + 1}
-    )
-    row = connection.execute(again.returning(table)).one()
-    return row.until - moment if row.tries > MAX_TRIES else 0
-
-
-def forget_tries(connection: Connection, address: str) -> None:
-    connection.execute(delete(password_tries).filter_by(digest=digest_of(address)))

@@ -145,6 +145,28 @@ def test_a_link_never_opens_a_farm_that_its_maker_lacks(up, client, manager, str
     assert roles_of(up, token) == {own: "keep", other: "manage"}
 
 
+def test_a_new_password_ends_the_links_of_whoever_had_the_account(
+    client, manager, stranger, up, farms
+):
+    """The manager takes an address before its owner joins, and keeps a link made with it."""
+    own, other = farms
+    victim, taken = join(client, {other: "manage"})[0], new_address()
+    session = stranger.accept_invitation(manager.people.invite(taken, "manage", [own]).token, NEW)
+    with up.client(session.token) as impostor:
+        kept = impostor.people.invite(victim, "read", [own]).token
+    link = client.people.invite(taken, "manage", all_farms=True).token
+    token = stranger.accept_invitation(link, PASSWORD).token
+    with refused("NOT_FOUND"):
+        stranger.accept_invitation(kept, NEW)
+
+    unused = client.people.new_link(taken).token
+    with up.client(token) as owner:
+        owner.sessions.change_password(PASSWORD, NEW)
+    with refused("NOT_FOUND"):
+        stranger.invitation(unused)
+    client.people.remove(taken)
+
+
 def test_an_open_link_follows_a_change_of_mind(client, manager, stranger, farms):
     address = new_address()
     first = client.people.invite(address, "manage", farms).token

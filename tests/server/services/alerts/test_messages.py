@@ -1,11 +1,14 @@
 """Messages from one installation, which may reach 127.0.0.1 and nothing else."""
 
+import sqlite3
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.installations import Up, ago, counted, new_farm, picture, refused, send_all
+from tests.people import join
 from tests.server.services.alerts.receivers import Mosquitto, PushServer, mail_server
 from tests.servers import eventually
 from tests.web.test_web import browser, check_layout, page, press, sign_in  # noqa: F401
@@ -50,6 +53,7 @@ def test_an_alert_reaches_a_mailbox_a_phone_and_a_broker(cli, client, up, mailbo
         cli("messages", "test", name, "--summary")
         eventually(lambda: len(broker.published) == 3)
     link = f"{WEB}/pen?farm=S%C3%BCd+%231%2B&pen=%3Cb%3E%3D%3Futf-8%3Fq%3Fx%3F%3D"
+    link += f"&from={alert.open_time.ToDatetime():%FT%TZ}#pictures"
     (mail,), (push,) = mailbox.of("vet@example.com"), phone.pushes
     title = "Süd #1+: Pen <b>= ?utf-8?q?x?= differs from its herd book"
     assert mail["subject"] == push["title"] == title
@@ -94,6 +98,33 @@ def test_a_destination_shows_each_manager_only_their_own_farms(client, up):
     assert [each.farms for each in client.destinations.of(south)] == [[south]]
 
 
+def test_a_removed_person_gets_no_more_mail_about_that_farm(client, up):
+    farms = north, south, east = [new_farm(client) for _ in range(3)]
+    address, _ = join(client, dict.fromkeys(farms, "read"))
+    add = client.destinations.create
+    made = [
+        add(address.upper(), farms),
+        add(address, [north]),
+        add(address),
+        add("a@example.com", farms),
+    ]
+
+    def left():
+        found = {each.name: each for each in client.destinations.of()}
+        kept = (found.get(each.name) for each in made)
+        return [each and (each.all_farms or set(each.farms)) for each in kept]
+
+    with up.client(client.create_key("manage", [north]).secret) as manager:
+        manager.people.remove(address)
+    assert left() == [{south, east}, None, True, set(farms)]
+    assert next(client.audit.events(north)).text == f"Removed {address} from this farm"
+    client.people.set_role(address, "read", all_farms=True)
+    client.people.remove(address, [south])  # They can still read it.
+    assert left() == [{south, east}, None, True, set(farms)]
+    client.people.remove(address, all_farms_role=True)
+    assert left() == [{east}, None, None, set(farms)]
+
+
 @pytest.mark.parametrize("page", [360], indirect=True)
 def test_a_destination_is_added_tried_changed_and_removed_by_phone(page, client, mailbox):  # noqa: F811
     farm = new_farm(client, pens={"pen": {"expected_count": 9}}, time_zone="Europe/Berlin")
@@ -133,3 +164,20 @@ def test_a_destination_is_added_tried_changed_and_removed_by_phone(page, client,
     press(page, "Remove")
     expect(card).to_have_count(0)
     assert not list(client.destinations.of(farm))
+
+
+def test_a_farm_may_add_and_test_only_so_many_addresses_in_an_hour(client, up, mailbox):
+    farm, other = new_farm(client), new_farm(client)
+    for _ in range(19):
+        client.destinations.delete(client.destinations.create("a@example.com", [farm]).name)
+    made = client.destinations.create("o'hara+barn@example.com", [farm])
+    with refused("RESOURCE_EXHAUSTED", "may add 20 e-mail addresses"):
+        client.destinations.create("a@example.com", [farm])
+    client.destinations.test(made.name)
+    with closing(sqlite3.connect(up.data / "barncount.db", timeout=60)) as database, database:
+        newest = "until = (SELECT max(until) FROM password_tries)"
+        database.execute(f"UPDATE password_tries SET tries = 20 WHERE {newest}")  # To save time.
+    with refused("RESOURCE_EXHAUSTED", "wait (59|60) min"):
+        client.destinations.test(made.name)
+    assert len(mailbox.of("o'hara+barn@example.com")) == 1
+    assert client.destinations.create("a@example.com", [other])

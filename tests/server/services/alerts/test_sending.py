@@ -16,6 +16,7 @@ from barncount.cameras.address import AddressRule, CameraUrl
 from barncount.common.errors import CameraError, SettingsError
 from barncount.domain.access import Grant
 from barncount.domain.times import DAY, HOUR, MINUTE, from_datetime, now, to_datetime
+from barncount.server.app.settings import Settings
 from barncount.server.services.alerts.destinations import DestinationService
 from barncount.server.services.alerts.findings import Finding
 from barncount.server.services.alerts.sending.channels import check_mail_url, full_url, open_channel
@@ -82,7 +83,7 @@ def test_a_storm_is_a_few_messages_and_none_is_lost_to_an_outage(database, phone
     text = phone.pushes[1]["message"]
     assert text.startswith(
         "farm-0: pen-0 differs from its herd book\nThe camera counts 20, and the book has 30.\n"
-        f"{WEB}/pen?farm=farm-0&pen=pen-0\n\n"
+        f"{WEB}/pen?farm=farm-0&pen=pen-0&from={to_datetime(estate.time):%FT%TZ}#pictures\n\n"
     )
     assert text.endswith(f"There is more on the page.\n\n{WEB}/")
     assert len(text) <= 1000
@@ -132,6 +133,17 @@ def test_twenty_farms_have_one_summary_a_day(database, phone):
         "farm-4: 30 pigs of 30 in the book, with 1 pen unseen.\nUnseen: pen-1.",
         "farm-0: 60 pigs of 60 in the book.",
     ]
+
+
+def test_a_receiver_that_was_down_for_days_gets_only_the_last_summary(database, phone):
+    estate, desk = Estate(database, farms=1, pens=1), Desk(database, phone.url, summary_hour=7)
+    for count in (28, 29, 30):
+        estate.time += DAY
+        estate.write(5, lambda _, count=count: count)
+        queue_summaries(database, estate.time)
+    assert desk.sends()
+    assert not desk.sends(after=HOUR)
+    assert phone.pushes[0]["message"].startswith("farm-0: 30 pigs of 30")
 
 
 @given(
@@ -246,6 +258,10 @@ def test_the_link_that_the_ntfy_app_shows_is_understood():
 
 
 def test_the_operator_is_told_of_a_missing_or_mistyped_setting():
-    assert "BARNCOUNT_WEB_URL" in compose(TEST, "").body(1000)
+    for url in ("", "http://127.0.0.1:8050", WEB):
+        assert ("BARNCOUNT_WEB_URL" in compose(TEST, url).body(1000)) == (url != WEB)
+    assert Settings.read(web_url=f"{WEB}/").web_url == WEB
+    with pytest.raises(SettingsError, match=r"BARNCOUNT_WEB_URL: .* as https://"):
+        Settings.read(web_url="barn.example.com")
     with pytest.raises(SettingsError, match="BARNCOUNT_MAIL_URL"):
         check_mail_url("smtp://mail.example.com")

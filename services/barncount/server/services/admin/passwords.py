@@ -1,6 +1,5 @@
 """Hashing and checking passwords. A check looks the same whether or not the address is known."""
 
-import math
 import secrets
 from contextlib import suppress
 from functools import cache
@@ -8,15 +7,20 @@ from functools import cache
 from argon2 import PasswordHasher
 from argon2.exceptions import VerifyMismatchError
 
-from barncount.common.errors import ServiceError
 from barncount.domain.people import Person, clean_password, new_password
 from barncount.domain.times import MINUTE
 from barncount.server.store.database import Database
 from barncount.server.store.people import find_person
-from barncount.server.store.sessions import count_try
+from barncount.server.store.throttle import Throttle
 
 # Argon2id as OWASP advises it. The library's 64 MB on four cores would hold up the frames.
 _HASHER = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
+_GUESSES = Throttle(
+    10,
+    15 * MINUTE,
+    "too many wrong passwords for this address; wait {minutes} min, or ask a manager for a new "
+    "link",
+)
 
 
 def hash_password(text: str, address: str) -> str:
@@ -27,14 +31,8 @@ def owner_of_password(database: Database, address: str, text: str) -> Person | N
     """The person at that address, if this is their password."""
     password = clean_password(text)
     with database.write() as connection:  # Counted beforehand, or tries made at once would be free.
-        wait = count_try(connection, address)
+        _GUESSES.count(connection, address)
         person = find_person(connection, address=address)
-    if wait:
-        raise ServiceError(
-            "RESOURCE_EXHAUSTED",
-            f"too many wrong passwords for this address; wait {math.ceil(wait / MINUTE)} min, or "
-            "ask a manager for a new link",
-        )
     with suppress(VerifyMismatchError):
         _HASHER.verify((person and person.password_hash) or _hash_of_no_password(), password)
         return person

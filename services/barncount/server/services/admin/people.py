@@ -16,6 +16,7 @@ from barncount.server.services.admin.people_messages import method_of, read_role
 from barncount.server.store import people
 from barncount.server.store.audit import note_by_name
 from barncount.server.store.database import Database
+from barncount.server.store.destinations import farms_of, mail_to, remove_from
 from barncount.server.store.lookup import find_farm
 from barncount.v1 import people_pb2 as pb
 
@@ -49,7 +50,7 @@ class PeopleService:
                 for farm in carried or person.roles:
                     note_by_name(connection, grant, farm, f"Made a new link for {address}")
             token, until = people.create_invitation(connection, grant, address, carried | roles)
-        url = f"{self._web_url.rstrip('/')}/join?token={token}" if self._web_url else ""
+        url = f"{self._web_url}/join?token={token}" if self._web_url else ""
         return pb.InvitePersonResponse(token=token, expire_time=timestamp(until), url=url)
 
     @needs("manage")
@@ -107,7 +108,9 @@ class PeopleService:
                 where = "there" if named else "on your farms"
                 raise ServiceError("NOT_FOUND", f"{address} has no role or invitation {where}")
             _withdraw(connection, address, farms)
-            people.save_person(connection, replace(person, roles=_without(person.roles, farms)))
+            person = replace(person, roles=_without(person.roles, farms))
+            people.save_person(connection, person)
+            _stop_mail(connection, grant, person, named)
             for farm in farms:
                 note_by_name(connection, grant, farm, f"Removed {address} from {place_of(farm)}")
         return pb.RemovePersonResponse()
@@ -143,6 +146,22 @@ def _withdraw(connection: Connection, address: str, farms: Collection[str]) -> N
     """Or an open link would undo a later change of role."""
     for invitation in people.invitations_of(connection, address):
         people.narrow_invitation(connection, invitation, _without(invitation.roles, farms))
+
+
+def _stop_mail(connection: Connection, grant: Grant, person: Person, named: set[str]) -> None:
+    """About the farms that were named, or else the caller's, unless they can still read them."""
+    everywhere = ALL_FARMS in named or not named
+    scope = grant if everywhere else replace(grant, farms=frozenset(named))
+    rows = mail_to(connection, person.address)
+    theirs = farms_of(connection, rows)
+    for row in rows:
+        gone = [
+            farm
+            for farm in theirs[row.id]
+            if scope.reaches_farm(farm.name) and not person.grant.reaches_farm(farm.name)
+        ]
+        if gone and (scope.farms is None or not row.all_farms):
+            remove_from(connection, grant, row, gone)
 
 
 def _seen(grant: Grant, roles: Roles) -> Roles:

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import is_normalized
 from urllib.parse import urlsplit
 
 import httpx2
@@ -47,7 +48,7 @@ class Provider:
         parts = urlsplit(issuer)
         if parts.scheme != "https" and not is_loopback(parts.hostname or ""):
             raise SettingsError("BARNCOUNT_OIDC_ISSUER must start with https://")
-        self.name, self._callback = name, f"{web_url.rstrip('/')}/sign-in/done"
+        self.name, self._callback = name, f"{web_url}/sign-in/done"
         self._app = _App(
             FrameworkIntegration("provider"),
             client_id=client_id,
@@ -78,9 +79,11 @@ class Provider:
             subject = f"{claims['iss']} {claims['sub']}"
             if "email_verified" not in claims and "userinfo_endpoint" in self._app.server_metadata:
                 claims = self._app.userinfo(token={**token, "userinfo": claims})
-        if claims.get("email_verified") in (True, "true"):
+        email = str(claims.get("email"))
+        # In lower case, the Kelvin sign is a k, and would make one address pass for another.
+        if claims.get("email_verified") in (True, "true") and is_normalized("NFC", email):
             with suppress(ServiceError):
-                return Identity(subject, clean_address(str(claims.get("email"))))
+                return Identity(subject, clean_address(email))
         return Identity(subject, None)
 
     @contextmanager

@@ -16,6 +16,7 @@ from barncount.server.services.admin.provider import Identity, Provider
 from barncount.server.store import people, sessions
 from barncount.server.store.audit import note_by_name
 from barncount.server.store.database import Database
+from barncount.server.store.throttle import forget_tries
 from barncount.v1 import sessions_pb2 as pb
 from barncount.v1.people_pb2 import SIGN_IN_METHOD_KEY, SIGN_IN_METHOD_UNSPECIFIED
 
@@ -132,7 +133,7 @@ class SessionService:
         with self._database.write() as connection:
             person = replace(_unchanged(connection, checked), password_hash=hashed)
             _renew(connection, person, "Changed their password", grant.session)
-            sessions.forget_tries(connection, person.address)
+            forget_tries(connection, person.address)
         return pb.ChangePasswordResponse()
 
     @needs("read")
@@ -145,7 +146,7 @@ class SessionService:
 
     def _start(self, connection: Connection, grant: Grant) -> pb.Session:
         if grant.address:
-            sessions.forget_tries(connection, grant.address)
+            forget_tries(connection, grant.address)
         token, until = sessions.start_session(connection, grant, self._lifetime)
         return pb.Session(token=token, expire_time=timestamp(until))
 
@@ -161,14 +162,11 @@ class SessionService:
 
 
 def _invitation(connection: Connection, token: str) -> tuple[Invitation, Person]:
-    if link := people.find_invitation(connection, token):
-        person = people.find_person(connection, address=link.address) or Person(link.address)
-        if link.roles or person.roles:
-            return link, person
-    raise ServiceError(
-        "NOT_FOUND",
-        "this link is used, expired or withdrawn; ask a manager for a new one",
-    )
+    if not (link := people.find_invitation(connection, token)):
+        raise ServiceError(
+            "NOT_FOUND", "this link is used, expired or withdrawn; ask a manager for a new one"
+        )
+    return link, people.find_person(connection, address=link.address) or Person(link.address)
 
 
 def _identified(connection: Connection, identity: Identity, link: Invitation | None) -> Person:
@@ -207,8 +205,9 @@ def _joined(connection: Connection, person: Person, links: Sequence[Invitation])
 
 
 def _renew(connection: Connection, person: Person, text: str, keep: bytes | None = None) -> None:
-    """Save a new way to sign in, and end the sessions that the old one started."""
+    """Save a new way to sign in, and end the sessions and links of whoever had the old one."""
     people.save_person(connection, person)
+    people.end_links_of(connection, person.address)
     sessions.end_sessions_of(connection, person.address, but=keep)
     for farm in person.roles:
         note_by_name(connection, person.grant, farm, text)

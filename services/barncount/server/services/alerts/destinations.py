@@ -5,33 +5,41 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, true, update
+from sqlalchemy import ColumnElement, Connection, func, insert, select, true, update
 
 from barncount.common.errors import CameraError, ServiceError
 from barncount.domain.access import Grant
 from barncount.domain.names import farm_name
-from barncount.domain.times import now
+from barncount.domain.times import HOUR, now
 from barncount.server.rpc.paging import Number, Page
 from barncount.server.rpc.routes import needs
-from barncount.server.services.alerts.sending.channels import full_url, open_channel
+from barncount.server.services.alerts.sending.channels import MAIL, full_url, open_channel
 from barncount.server.services.alerts.sending.notices import NoticeOutbox
 from barncount.server.services.alerts.sending.summaries import summary
-from barncount.server.store.audit import note
 from barncount.server.store.database import Database
 from barncount.server.store.destinations import (
     DestinationRow,
     covers,
     farms_of,
     names_a_farm,
+    note_change,
+    remove_from,
     usual_zone,
 )
 from barncount.server.store.lookup import FarmRow, find_farm, not_found
 from barncount.server.store.schema.alerts import destination_farms, destinations
 from barncount.server.store.schema.columns import EVERY
 from barncount.server.store.schema.farms import farms
+from barncount.server.store.throttle import Throttle
 from barncount.v1 import destinations_pb2 as pb
 
 _MAX_PER_FARM, _MAX_LABEL, _TESTS_AT_ONCE = 20, 100, 2
+_MAILS = Throttle(
+    _MAX_PER_FARM,
+    HOUR,
+    f"in an hour, a farm may add {_MAX_PER_FARM} e-mail addresses and send as many tests; "
+    "wait {minutes} min",
+)
 
 
 class DestinationService:
@@ -66,7 +74,8 @@ class DestinationService:
                 listed = insert(destination_farms).values(destination_id=row.id)
                 connection.execute(listed, [{"farm_id": farm.id} for farm in own])
             _refuse_too_many(connection, own)
-            _note(connection, grant, row, own, "Added")
+            _count_mail(connection, "additions", row, own)
+            note_change(connection, grant, row, own, "Added")
             return pb.CreateDestinationResponse(destination=_messages(connection, [row], grant)[0])
 
     @needs("manage")
@@ -96,7 +105,7 @@ class DestinationService:
                 choices["summarised_at"] = now()
             change = update(destinations).filter_by(id=row.id).values(choices)
             row = connection.execute(change.returning(destinations)).one()
-            _note(connection, grant, row, own, "Changed")
+            note_change(connection, grant, row, own, "Changed")
             return pb.UpdateDestinationResponse(destination=_messages(connection, [row], grant)[0])
 
     @needs("manage")
@@ -106,6 +115,8 @@ class DestinationService:
         with self._database.read() as connection:
             row, own, _ = _find(connection, request.name, grant)
             event = summary(connection, own, now()) if request.summary else {"type": "test"}
+        with self._database.write() as connection:
+            _count_mail(connection, "tests", row, own)
         if not self._tests.acquire(blocking=False):
             raise ServiceError("RESOURCE_EXHAUSTED", "other tests are being sent; try again soon")
         try:
@@ -123,13 +134,8 @@ class DestinationService:
         self, request: pb.DeleteDestinationRequest, grant: Grant
     ) -> pb.DeleteDestinationResponse:
         with self._database.write() as connection:
-            row, own, is_whole = _find(connection, request.name, grant)
-            if is_whole:
-                connection.execute(delete(destinations).filter_by(id=row.id))
-            else:
-                listed = delete(destination_farms).filter_by(destination_id=row.id)
-                connection.execute(listed.where(listed.table.c.farm_id.in_(f.id for f in own)))
-            _note(connection, grant, row, own, "Removed")
+            row, own, _ = _find(connection, request.name, grant)
+            remove_from(connection, grant, row, own)
         return pb.DeleteDestinationResponse()
 
 
@@ -156,12 +162,20 @@ def _refuse_too_many(connection: Connection, own: Sequence[FarmRow]) -> None:
         raise ServiceError("RESOURCE_EXHAUSTED", f"a farm has up to {_MAX_PER_FARM} destinations")
 
 
+def _count_mail(
+    connection: Connection, what: str, row: DestinationRow, own: Sequence[FarmRow]
+) -> None:
+    """Or a manager could flood any mailbox from the operator's server. Removing resets nothing."""
+    if row.service == MAIL:
+        _MAILS.count(connection, f"{what} of farm {EVERY if row.all_farms else own[0].id}")
+
+
 def _is_for(grant: Grant) -> ColumnElement[bool]:
     return true() if grant.farms is None else names_a_farm(farms.c.name.in_(grant.farms))
 
 
 def _reached(among: Sequence[FarmRow], grant: Grant) -> list[FarmRow]:
-    return [farm for farm in among if grant.reaches(frozenset([farm.name]))]
+    return [farm for farm in among if grant.reaches_farm(farm.name)]
 
 
 def _find(
@@ -199,13 +213,3 @@ def _messages(
         )
         for row in rows
     ]
-
-
-def _note(
-    connection: Connection, grant: Grant, row: DestinationRow, own: Sequence[FarmRow], verb: str
-) -> None:
-    sent = ["alerts"] if row.alerts else []
-    sent += [] if row.summary_hour is None else [f"a summary at {row.summary_hour:02}:00"]
-    text = f"{verb} destination {row.id} ({row.service}, {row.origin}), for {' and '.join(sent)}"
-    for farm_id in [EVERY] if row.all_farms else [farm.id for farm in own]:
-        note(connection, grant, farm_id, text)

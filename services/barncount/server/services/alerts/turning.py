@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, update
 from barncount.domain.times import Micros
 from barncount.server.services.alerts.findings import Finding
 from barncount.server.services.alerts.sending.events import Step, announce
-from barncount.server.store.alerts import AlertRow, kind_columns
+from barncount.server.store.alerts import AlertRow
 from barncount.server.store.schema.alerts import alerts
 
 _CHANGING = ("message", "pictures", "pens", "turning_since", "opened_at", "resolved_at")
@@ -61,7 +61,7 @@ def save_changes(connection: Connection, farm_id: int, changes: Sequence[Change]
         if row and values is None:
             dropped.append(row.id)
         elif values and row is None:
-            added.append({"subject": finding.subject, **kind_columns(finding.kind), **values})
+            added.append({"subject": finding.subject, "kind": finding.kind, **values})
         elif row and values:
             changed.append({"alert": row.id, **values})
             if values["resolved_at"] or values["opened_at"] != row.opened_at:

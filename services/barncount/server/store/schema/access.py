@@ -73,7 +73,7 @@ sessions = Table(
     required("expires_at", BigInteger),
 )
 
-# By the hash of an address, whether or not anyone has it.
+# For store.throttle: tries at an address's password, and a farm's new and test e-mails.
 password_tries = Table(
     "password_tries",
     metadata,

@@ -32,7 +32,7 @@ alerts = Table(
     Column("opened_at", BigInteger),
     Column("acknowledged_at", BigInteger),
     Column("resolved_at", BigInteger),
-    # A kind that is newer than revision 3. `kind` then has an older one, in case of a rollback.
+    # Revision 5 stored `doubtful` and `moved` here, with an older kind in `kind`.
     Column("newer_kind", Text),
     Column("pictures", JSON(none_as_null=True)),
     Column("pens", JSON(none_as_null=True)),  # Those that a camera views, by name.

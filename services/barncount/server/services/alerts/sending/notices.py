@@ -5,7 +5,7 @@ import json
 from collections.abc import Collection, Sequence
 from itertools import takewhile
 
-from sqlalchemy import ColumnElement, Connection, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from barncount.common.errors import CameraError
 from barncount.domain.times import MINUTE, now
@@ -27,6 +27,13 @@ def queue_notices(connection: Connection, events: Sequence[tuple[int, Event]]) -
     """Each with its destination's id."""
     if rows := [{"destination_id": to, "body": json.dumps(event)} for to, event in events]:
         connection.execute(insert(notices).values(attempts=0, due_at=0), rows)
+
+
+def queue_summary(connection: Connection, destination_id: int, event: Event) -> None:
+    """It replaces an unsent one. Behind a receiver that is down, they would pile up for ever."""
+    own = delete(notices).filter_by(destination_id=destination_id)
+    connection.execute(own.where(notices.c.body.startswith('{"type": "summary"')))
+    queue_notices(connection, [(destination_id, event)])
 
 
 def cut_pause_short(connection: Connection, destination_ids: Collection[int]) -> None:

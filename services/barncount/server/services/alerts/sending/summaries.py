@@ -11,7 +11,7 @@ from sqlalchemy import Connection, select, update
 from barncount.domain.attention import HeadCount, Standing, head_counts, worst_first
 from barncount.domain.names import farm_name, pen_name
 from barncount.domain.times import MAX_AHEAD, Micros, find_zone, from_datetime, to_datetime
-from barncount.server.services.alerts.sending.notices import queue_notices
+from barncount.server.services.alerts.sending.notices import queue_summary
 from barncount.server.services.alerts.sending.wording import Event
 from barncount.server.store.database import Database
 from barncount.server.store.destinations import farms_of, usual_zone
@@ -36,7 +36,7 @@ def queue_summaries(database: Database, moment: Micros) -> None:
         with database.write() as connection:
             ours = update(destinations).filter_by(id=row.id, summarised_at=row.summarised_at)
             if connection.execute(ours.values(summarised_at=moment)).rowcount:
-                queue_notices(connection, [(row.id, event)])
+                queue_summary(connection, row.id, event)
 
 
 def last_time(hour: int, zone: ZoneInfo, moment: Micros) -> Micros:

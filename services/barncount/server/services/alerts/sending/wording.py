@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, urlencode, urlsplit
 
 from barncount.common.fields import last_part
 from barncount.common.plurals import number_of
@@ -13,7 +13,7 @@ from barncount.common.text import printable
 Event: TypeAlias = dict[str, Any]
 """As docs/messages.md describes it for MQTT, without its link."""
 _UNSEEN_NAMED = 5
-_NO_LINKS = "Messages have no link to the picture until the operator sets BARNCOUNT_WEB_URL."
+_NO_LINKS = "For links to the pictures that open anywhere, the operator must set BARNCOUNT_WEB_URL."
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,8 @@ class Message:
 def compose(events: Sequence[Event], web_url: str) -> Message:
     """One message for a summary, a test, or any number of alerts."""
     if events[0]["type"] == "test":
-        parts = ["Alerts and summaries will arrive like this.", *[_NO_LINKS] * (not web_url)]
+        is_local = urlsplit(web_url).hostname in (None, "localhost", "127.0.0.1")
+        parts = ["Alerts and summaries will arrive like this.", *[_NO_LINKS] * is_local]
         message = Message("A test from barncount", parts, _link(web_url))
     elif events[0]["type"] == "summary":
         message = _summary(events[0], web_url)
@@ -62,11 +63,17 @@ def _link(web_url: str, resource: str = "") -> str:
     """To the page of a pen, of a farm, or of all farms."""
     query = dict(zip(("farm", "pen"), resource.split("/")[1::2], strict=False))
     path = f"/{[*query][-1]}?{urlencode(query)}" if query else "/"
-    return web_url and web_url.rstrip("/") + path
+    return web_url and web_url + path
 
 
 def _alert_link(event: Event, web_url: str) -> str:
-    return _link(web_url, event["alert"].get("pens", [event["farm"]])[0])
+    """To its pen's picture of the time when it opened. Once it has resolved, to the latest."""
+    alert = event["alert"]
+    link = _link(web_url, alert.get("pens", [event["farm"]])[0])
+    if not (link and "pens" in alert) or event["type"] == "alert.resolved":
+        return link
+    # An alert's own pictures are at the top of the page.
+    return f"{link}&from={alert['open_time'][:19]}Z{'' if 'pictures' in alert else '#pictures'}"
 
 
 def _alerts(events: Sequence[Event], web_url: str) -> Message:
