@@ -43,6 +43,8 @@ class Settings(BaseSettings):
     triton_address: Annotated[list[str], NoDecode, BeforeValidator(_listed)] = []
     triton_seconds: float = Field(20, gt=0)
     triton_gpu: bool = False
+    triton_engine: Literal["cuda", "tensorrt", "tensorrt-float16"] = "cuda"
+    triton_arena_mb: int = Field(2048, ge=256)
     address: str | None = None
     pigs_address: str | None = None
     chickens_address: str | None = None
