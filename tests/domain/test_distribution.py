@@ -49,7 +49,14 @@ def test_activity_is_the_share_of_the_birds_that_moved_whatever_their_number():
     assert activity(before, before * 1.2, 10 * SECOND) == pytest.approx(0, abs=1e-6)
     assert activity(before, after, 10 * SECOND) == pytest.approx(0.25, abs=0.01)
     assert activity(before, after, 40 * SECOND) == pytest.approx(0.16, abs=0.01)
-    assert activity(before, after, 61 * SECOND) is activity(before, 0 * after, 10 * SECOND) is None
+    assert activity(before, after, 61 * SECOND) == pytest.approx(0.14, abs=0.01)
+    assert activity(before, after, 90 * SECOND) is activity(before, 0 * after, 10 * SECOND) is None
+
+
+def test_frames_that_were_counted_at_different_scales_have_an_activity():
+    finer = np.kron(ON_THE_LEFT, np.full((2, 2), 0.25))
+    assert activity(ON_THE_LEFT, finer, 10 * SECOND) == pytest.approx(0, abs=0.01)
+    assert activity(finer, EVEN, 10 * SECOND) == pytest.approx(0.5, abs=0.03)
 
 
 @given(st.permutations(range(6)), st.integers(0, 6))

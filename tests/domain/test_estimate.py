@@ -119,11 +119,25 @@ def test_birds_that_walk_through_a_houses_view_count_by_their_mean():
 
 
 @pytest.mark.parametrize(
-    ("booked", "holds"), [(25_000, False), (29_000, None), (31_000, True), (17_000, True)]
+    ("booked", "factor", "holds"),
+    [
+        (29_000, 1, False),
+        (29_900, 1, None),
+        (31_000, 1, True),
+        (17_000, 1, True),
+        (15_000, 1.5, False),  # The cameras hang over the feeders, and a hand count has shown that.
+        (11_000, 1.5, True),
+        (25_000, 0.3, False),  # The model missed most of them as chicks, but they have grown.
+    ],
 )
-def test_a_houses_book_is_checked_against_its_range(booked, holds):
+def test_a_houses_book_is_checked_against_its_range(booked, factor, holds):
     parts = [Estimate(23_000, 18_000, 30_000, 9, True)] * 3
-    assert book_is_ruled_out(parts, [booked], booked) is holds
+    assert book_is_ruled_out(parts, [booked], booked, factor) is holds
+
+
+def test_bare_views_do_not_prove_that_a_house_is_empty():
+    bare, one = house(2, birds=(0, 0)), house(2, birds=(0.5, 0.5))
+    assert (bare.count, bare.low, bare.high) == (0, 0, one.high)
 
 
 THIRDS = [view(n, floor, 10, 1000) for n, floor in enumerate(("west", "middle", "east"), 1)]
@@ -133,7 +147,22 @@ def test_a_house_does_without_a_camera_that_was_never_online_and_names_its_floor
     seen = Seen((THIRDS[0], 1, 9, 140), (THIRDS[1], 1, 9, 180))
     found = take_inventory(seen, THIRDS, WINDOW, 9 * MINUTE)
     assert (found.state, found.estimate.count, found.missing) == ("fresh", 16_000, ("east",))
-    assert found.reason == "estimated without floor east"
+    assert found.reason == "estimated without floor east; rough, as it is from only 2 places"
+
+
+@pytest.mark.parametrize(
+    ("places", "area", "rough"), [(1, 10, True), (3, 10, False), (2, 300, False)]
+)
+def test_an_estimate_from_one_or_two_small_places_is_called_rough(places, area, rough):
+    views = [view(n, str(n), area, 1000) for n in range(1, places + 1)]
+    found = take_inventory(Seen(*((v, 1, 9, 140) for v in views)), views, WINDOW, 9 * MINUTE)
+    assert (found.is_rough, found.reason) == (rough, "rough, as it is from only 1 place" * rough)
+
+
+def test_a_house_that_has_lost_most_cameras_names_them_all():
+    seen = Seen((THIRDS[0], 1, 60, 140), (THIRDS[1], 1, 9, 180))
+    found = take_inventory(seen, THIRDS, WINDOW, 60 * MINUTE)
+    assert found.reason.startswith("no recent usable frame of floors east, middle")
 
 
 def test_a_house_needs_half_of_the_floor_that_is_usually_in_view():

@@ -90,7 +90,13 @@ def test_a_house_is_judged_by_its_range_and_its_working_cameras_and_not_by_hand(
     inventory = Inventory("fresh", "", Estimate(20_000, 15_000, 27_000, 9, True), NOW, ("b",))
     trust = assess(inventory, views, bias, ZoneInfo("UTC"))
     assert trust.level == level
-    assert bias or not any("hand count" in reason.advice for reason in trust.reasons)
+    assert not any("hand count" in reason.advice for reason in trust.reasons)
+
+
+def test_two_models_that_agree_do_not_vouch_for_a_rough_estimate():
+    rough = Inventory("fresh", "", Estimate(20_000, 9_000, 40_000, 9, True), NOW, is_rough=True)
+    trust = assess(rough, [view(SAME)], None, ZoneInfo("UTC"))
+    assert (trust.level, trust.reasons[0].text[:13]) == ("unchecked", "So few places")
 
 
 @pytest.mark.parametrize(

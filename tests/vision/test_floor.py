@@ -35,6 +35,15 @@ def test_a_view_that_reaches_the_horizon_has_no_area_but_its_near_part_has():
     assert rectangle.area_m2([(0, 0.5), (1, 0.5), (1, 1), (0, 1)]) > 0
 
 
+@pytest.mark.parametrize("side", [2.5, 4])
+def test_a_rectangles_error_is_what_taps_three_pixels_off_do_to_the_area(side):
+    corners = np.array(photographed((np.array(WHOLE_PICTURE) - 0.5) * side, 3, 0.3))
+    slips = np.random.default_rng(0).normal(0, 0.01, (300, 4, 2))
+    areas = [Rectangle(corners + slip, side, side).area_m2(()) for slip in slips]
+    error = Rectangle(tuple(map(tuple, corners)), side, side).error(())
+    assert error == pytest.approx(np.std(areas) / np.mean(areas), rel=0.25)
+
+
 @pytest.mark.parametrize(
     ("corners", "side", "fault"),
     [
@@ -43,7 +52,7 @@ def test_a_view_that_reaches_the_horizon_has_no_area_but_its_near_part_has():
         (((0.3, 0.3), (0.5, 0.5), (0.7, 0.7), (0.3, 0.7)), 2, "in a line"),
         (np.multiply(SQUARE, 1080).tolist(), 2, "fractions"),
         (np.multiply(SQUARE, np.nan).tolist(), 2, "fractions"),
-        (np.divide(SQUARE, 10).tolist(), 2, "too small"),
+        (np.divide(SQUARE, 3).tolist(), 2, "too small"),
         (SQUARE, 0, "sides"),
         (SQUARE, 400, "sides"),
     ],

@@ -77,5 +77,6 @@ def measure(
     except ValueError as error:
         raise BarncountError(str(error)) from None
     with connect() as client:
-        for line in measured_areas(*client.houses.measure(camera, read_corners(corners), *sides)):
+        measured = client.houses.measure(camera, read_corners(corners), *sides)
+        for line in measured_areas(client.houses, *measured):
             print(printable(line))

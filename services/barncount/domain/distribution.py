@@ -7,14 +7,15 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from barncount.domain.times import MINUTE, SECOND, Micros
+from barncount.domain.times import SECOND, Micros
 from barncount.domain.views import ViewRevision
 from barncount.vision.arrays import Floats
 from barncount.vision.floor_grid import COLUMNS, PATCH, ROWS, Floor, coarse, patch_around
 
 FEWEST_BIRDS = 10
 """With fewer, evenness and activity would be chance."""
-SHORTEST_GAP, _USUAL_GAP, _LONGEST_GAP = 8 * SECOND, 10 * SECOND, MINUTE
+SHORTEST_GAP, _USUAL_GAP, _LONGEST_GAP = 8 * SECOND, 10 * SECOND, 70 * SECOND
+"""The longest allows for a camera that is a little late with its frame a minute."""
 _BLUR = 1.5
 """In the model's cells: about a third of a bird, so that a turn of the head is no move."""
 
@@ -77,15 +78,16 @@ def evenness(birds: Floats, floor: Floats) -> float:
 
 def activity(before: Floats, after: Floats, gap: Micros) -> float | None:
     """The share of the birds that change their place in ten seconds, from two density maps."""
-    is_comparable = SHORTEST_GAP <= gap <= _LONGEST_GAP and before.shape == after.shape
-    if not is_comparable or min(before.sum(), after.sum()) < FEWEST_BIRDS:
+    if not SHORTEST_GAP <= gap <= _LONGEST_GAP or min(before.sum(), after.sum()) < FEWEST_BIRDS:
         return None
     return change(before, after, gap)
 
 
 def change(before: Floats, after: Floats, gap: Micros) -> float:
     """It grows about as the cube root of the gap, as birds that have moved move on or come back."""
-    blurred = (cv2.GaussianBlur(each.astype(np.float32), (0, 0), _BLUR) for each in (before, after))
+    # Two frames may have been counted at different scales.
+    alike = (cv2.resize(each.astype(np.float32), after.shape[::-1]) for each in (before, after))
+    blurred = (cv2.GaussianBlur(each, (0, 0), _BLUR) for each in alike)
     return min(1, _dissimilarity(*blurred) * float(np.cbrt(_USUAL_GAP / gap)))
 
 

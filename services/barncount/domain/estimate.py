@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple, TypeAlias, TypeVar
 
@@ -14,6 +14,8 @@ from barncount.domain.views import ViewRevision
 TYPICAL, LOW, HIGH = 0.7, 0.1, 0.9
 _BEST = 0.97
 _WHOLE, _ENOUGH = 0.99, 0.499  # A half, but for rounding.
+_MARGIN = 0.1
+"""How far from the range's edge to its count a book must come, lest an alert flicker there."""
 _Count = TypeVar("_Count", int, float)
 
 
@@ -81,13 +83,27 @@ def estimate_pen(seen: Seen, span: Micros = 0) -> Estimate | None:
     return Estimate(round(count), round(low), round(high), frames)
 
 
-def book_is_ruled_out(parts: Sequence[Estimate], booked: Collection[int], now: int) -> bool | None:
-    """As `alerts.count_is_off`, for a house of which the cameras see only a part."""
-    if max(p.high for p in parts) < min(booked) or min(p.low for p in parts) > max(booked):
+def book_is_ruled_out(
+    parts: Sequence[Estimate], booked: Collection[int], now: int, factor: float = 1
+) -> bool | None:
+    """As `alerts.count_is_off`, for a house of which the cameras see only a part.
+
+    A hand count's `factor` only widens what is accepted, as it changes while the birds grow.
+    """
+    less, more = sorted((1, factor))
+    fewest, most = less * min(booked), more * max(booked)
+    if max(p.high for p in parts) < fewest or min(p.low for p in parts) > most:
         return True
-    # Well inside, or an alert would open and resolve in turn at the range's edge.
-    is_back = all((p.low + p.count) / 2 <= now <= (p.count + p.high) / 2 for p in parts[1:])
+    inner = [[end + _MARGIN * (p.count - end) for end in (p.low, p.high)] for p in parts[1:]]
+    is_back = all(low <= more * now and less * now <= high for low, high in inner)
     return False if is_back else None
+
+
+def surely_held(estimate: Estimate, booked: float) -> Estimate:
+    """A house's count, lowered towards its book as far as its range allows."""
+    if not estimate.extrapolated:
+        return estimate
+    return replace(estimate, count=min(estimate.count, max(estimate.low, round(booked))))
 
 
 def mean_in_view(seen: Seen) -> float:

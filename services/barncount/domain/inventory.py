@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
 
+from barncount.common.plurals import noun_for, number_of
 from barncount.domain.estimate import Count, Estimate, Seen, estimate_pen
 from barncount.domain.times import FOREVER, HOUR, MAX_AHEAD, MINUTE, Micros
 from barncount.domain.views import ViewRevision, views_of_pen
 
 _MAX_STEPS_BACK = 20
+_FEWEST_PLACES = 3
 ViewCount: TypeAlias = tuple[int, Micros, Count]
 """With its view's id and its capture time."""
 
@@ -32,14 +34,22 @@ class Window:
     """Each view of the pen, with its counts."""
     all_seen_at: Micros
     """The newest frame of the floor that was seen longest ago."""
-    lacking: str
-    """The floor that was missing from a newer window, if one was skipped for that."""
+    lacking: Sequence[str]
+    """The floors that were missing from a newer window, if one was skipped for that."""
 
     @property
     def missing(self) -> tuple[str, ...]:
         """The floors of a house that its estimate does without."""
         seen = {view.floor for view, counts in self.seen.items() if counts}
         return tuple(sorted({view.floor for view in self.seen} - seen))
+
+    @property
+    def few_places(self) -> int:
+        """How many floors a house was estimated from, if too few to trust its range. Else 0."""
+        areas = {view.floor: view.floor_area_m2 or 0 for view, own in self.seen.items() if own}
+        whole = max(view.pen_area_m2 or 0 for view in self.seen)
+        is_little = self.estimate.extrapolated and sum(areas.values()) < whole / 2
+        return len(areas) if is_little and len(areas) < _FEWEST_PLACES else 0
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,8 @@ class Inventory:
     as_of: Micros | None = None
     missing: tuple[str, ...] = ()
     """The floors of a house that the estimate does without."""
+    is_rough: bool = False
+    """A house's estimate rests on so few places that its range often misses."""
 
 
 def stale_after(window: Micros) -> Micros:
@@ -77,12 +89,21 @@ def take_inventory(
         reason = "no recent usable frame"
     elif now - found.all_seen_at > stale_after(window):
         reason = "no recent usable frame of one floor"
-    if lacking := found.lacking or next(iter(added), ""):
-        reason = f"no recent usable frame of floor {lacking}"
+    if lacking := found.lacking or added:
+        reason = f"no recent usable frame of {_floors(lacking)}"
     state: Literal["stale", "fresh"] = "stale" if reason else "fresh"
+    notes = [reason]
     if found.missing and not reason:
-        reason = f"estimated without floor {', '.join(found.missing)}"
-    return Inventory(state, reason, found.estimate, found.end, found.missing)
+        notes.append(f"estimated without {_floors(found.missing)}")
+    if places := found.few_places:
+        notes.append(f"rough, as it is from only {number_of(places, 'place')}")
+    reason = "; ".join(filter(None, notes))
+    return Inventory(state, reason, found.estimate, found.end, found.missing, bool(places))
+
+
+def _floors(names: Sequence[str]) -> str:
+    each = sorted(set(names))
+    return f"{noun_for(len(each), 'floor')} {', '.join(each)}"
 
 
 def hour_window(counts: Counts, revisions: Sequence[ViewRevision], hour: Micros) -> Window | None:
@@ -94,7 +115,8 @@ def last_complete(
     counts: Counts, revisions: Sequence[ViewRevision], length: Micros, until: Micros
 ) -> Window | None:
     """The newest window that ends at a usable frame and has a frame of enough floors."""
-    end, lacking = counts.newest(until), ""
+    end = counts.newest(until)
+    lacking: list[str] = []
     for _ in range(_MAX_STEPS_BACK):
         if end is None:
             break
@@ -112,7 +134,7 @@ def last_complete(
         if estimate := estimate_pen(seen, end - first):
             return Window(estimate, end, seen, min(filter(None, seen_at.values())), lacking)
         missing = [floor for floor in floors if not seen_at[floor]]
-        lacking = lacking or next(iter(missing), "")
+        lacking = lacking or [floor for floor in missing if floor]
         # Back to when the missing floors were last seen, or else to the set-up before this one.
         # A house may do with any one of them.
         enough = max if all(view.floor_area_m2 for view in views) else min

@@ -33,13 +33,11 @@ class Sample(NamedTuple):
 def extrapolate(samples: Sequence[Sample], area: float, span: Micros) -> tuple[float, float, float]:
     """The birds in `area`, and their range. The samples were watched for `span`."""
     birds, seen, error = map(sum, zip(*samples, strict=True))
-    if not birds:
-        return 0, 0, 0
-    views, density = len(samples), birds / seen
+    # Views that happen to be bare don't prove that the house is, so the range allows for a bird.
+    views, density, some = len(samples), birds / seen, max(1, birds)
     concentration = sum((each.area / seen) ** 2 for each in samples)  # 1 / views, if all are alike.
-    scatter = sum(
-        each.area / seen * (each.birds / each.area / density - 1) ** 2 for each in samples
-    )
+    squares = sum(each.area * (each.birds / each.area - density) ** 2 for each in samples)
+    scatter = squares * seen / some**2
     observed = scatter / (1 - concentration) if views > 1 else 0
     # Only the coming and going evens out with time.
     usual = _PLACES**2 + _FLOCKING / (max(1, birds / views) * (1 + span / _RESHUFFLED))
@@ -47,9 +45,9 @@ def extrapolate(samples: Sequence[Sample], area: float, span: Micros) -> tuple[f
     variance = (_USUAL_VIEWS * usual + (views - 1) * observed) / freedom
     sampling = _student(freedom) * math.sqrt(variance * concentration * (1 - seen / area))
     # A factor, not a difference, as thin views are many and crowded ones few.
-    factor = math.exp(math.hypot(sampling, error / max(1, birds)))
+    factor = math.exp(math.hypot(sampling, error / some))
     count = density * area
-    return count, max(count / factor, birds - error), count * factor
+    return count, max(count / factor, birds - error), some / seen * area * factor
 
 
 def _student(freedom: int) -> float:

@@ -18,7 +18,15 @@ _WEIGHTIEST_FIRST: tuple[Level, ...] = ("doubtful", "checked", "unchecked")
 _COUNT_BY_HAND = "Enter a hand count, and alerts will notice smaller losses."
 _IMPROVE = "Look at both pictures. Then improve the model, or enter a hand count."
 _WAIT = "Wait for that, or enter a hand count."
-_WITHOUT_HAND_COUNT = {
+_RECOUNT = (
+    "If the hand count is wrong, undo it. Otherwise check that the cameras see the whole "
+    "pen and no other, and then improve the model."
+)
+_IN_A_HOUSE = {
+    _RECOUNT: (
+        "If that number is wrong, undo it. Otherwise check the areas in view, and that the cameras "
+        "see feeders and open floor as the house has them. Until then, alerts allow for it."
+    ),
     _COUNT_BY_HAND: "",
     _IMPROVE: "Look at both pictures. Then improve the model.",
     _WAIT: "",
@@ -62,7 +70,8 @@ def assess(
     elif (house := inventory.estimate) and house.extrapolated:
         if bias and (bias.agrees or house.rules_out(round(house.count / bias.factor))):
             reasons += _of_hand_count(bias, zone)
-        reasons += map(_for_a_house, _of_opinions(witnesses, bias, as_of, zone))
+        reasons += _of_opinions(witnesses, bias, as_of, zone)
+        reasons = [_for_a_house(reason, inventory.is_rough) for reason in reasons]
     else:
         reasons += _of_hand_count(bias, zone)
         reasons += _of_opinions(witnesses, bias, as_of, zone)
@@ -115,11 +124,7 @@ def _of_hand_count(bias: Bias | None, zone: ZoneInfo) -> Iterator[Reason]:
     counts = f"On {_day(bias.at, zone)} the hand count was {bias.by_hand}, and the camera "
     counts += "agreed." if bias.by_camera == bias.by_hand else f"counted {bias.by_camera}."
     if not bias.agrees:
-        advice = (
-            "If the hand count is wrong, undo it. Otherwise check that the cameras see the whole "
-            "pen and no other, and then improve the model."
-        )
-        yield Reason("doubtful", "hand_count", counts, advice)
+        yield Reason("doubtful", "hand_count", counts, _RECOUNT)
     elif bias.by_hand:
         yield Reason("checked", "hand_count", counts)
 
@@ -149,9 +154,12 @@ def _of_opinions(
         yield Reason("unchecked", "second_opinion", "Neither of two models sees an animal.", advice)
 
 
-def _for_a_house(reason: Reason) -> Reason:
-    """Nobody can count a house by hand."""
-    return reason._replace(advice=_WITHOUT_HAND_COUNT.get(reason.advice, reason.advice))
+def _for_a_house(reason: Reason, is_rough: bool) -> Reason:
+    """Nobody can count a house by hand. Two models say nothing of the floor that neither sees."""
+    if is_rough and (reason.level, reason.source) == ("checked", "second_opinion"):
+        text = "So few places are in view that the flock may well be outside this range."
+        return Reason("unchecked", reason.source, text, "Watch at least three places of the floor.")
+    return reason._replace(advice=_IN_A_HOUSE.get(reason.advice, reason.advice))
 
 
 def _day(moment: Micros, zone: ZoneInfo) -> str:

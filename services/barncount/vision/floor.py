@@ -3,6 +3,7 @@
 It takes the floor to be flat, and the lens to keep straight lines straight.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,8 +14,10 @@ from barncount.vision.zones import Point, area_of
 
 WHOLE_PICTURE = ((0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0))
 _SIDES_M = (0.1, 300)
-_SMALLEST = 0.005
+_SMALLEST = 0.02
 """The share of the picture below which a finger's slip would change the area too much."""
+_SLIP = 0.01
+"""How far a tap is usually off, as a share of the picture: three pixels on a phone."""
 _MAX_DEPTH = 6
 """How many times as far as its nearest floor a view may reach. Birds there are specks."""
 
@@ -49,6 +52,12 @@ class Rectangle(NamedTuple):
         if nearness.min() * _MAX_DEPTH < nearness.max() or nearness.min() <= 0:
             return None
         return float(area_of(list(zip(x / nearness, y / nearness, strict=True))))
+
+    def error(self, zone: Sequence[Point]) -> float:
+        """By what share the taps' slips may change that area, as a standard deviation."""
+        area, slips = self.area_m2(zone), _SLIP * np.eye(8).reshape(8, 4, 2)
+        slipped = (self._replace(corners=self.corners + slip).area_m2(zone) for slip in slips)
+        return math.hypot(*(each / area - 1 if each and area else 1 for each in slipped))
 
     def scale_at(self, points: Floats) -> Floats:
         """The m² that the picture would show, if all of it were at each point's distance."""

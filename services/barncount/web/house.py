@@ -55,7 +55,7 @@ def measuring(visit: Visit) -> Response:
     if state is None or camera is None:
         raise ServiceError("NOT_FOUND", f"there is no {name}")
     corners = ",".join(f"{point.x},{point.y}" for point in camera.rectangle.corners)
-    areas = list(measured_areas(visit.farm, camera))
+    areas = list(measured_areas(visit.client.houses, visit.farm, camera))
     return visit.page("measure", camera=camera, state=state, corners=corners, areas=areas)
 
 

@@ -66,6 +66,10 @@ def test_a_house_with_one_of_three_cameras_never_online_has_an_estimate_and_maps
     assert Image.open(cli.folder / "map.jpg").width == 960
     with refused("NOT_FOUND", "no counted frame"):
         client.houses.floor_map(pen, f"{farm}/cameras/c")
+    small = "0,0,0.2,0,0.2,0.2,0,0.2"
+    said = cli(*measure[:4], small, "--width", "0.1", "--length", "1").stdout
+    assert f"2.5 m² of house.\nWith its 12 birds, that is {a['birds_in_view'] / 2.5:.1f} " in said
+    assert "Choose a larger rectangle" in said
 
 
 def test_hours_and_days_come_in_pages_and_a_paused_pen_adds_nothing(client):
