@@ -11,7 +11,7 @@ from typing import NamedTuple
 from barncount.domain import alerts, names
 from barncount.domain.alerts import PARTS, Bias
 from barncount.domain.book import Entry, balance_at
-from barncount.domain.estimate import Count, Estimate, book_is_ruled_out, estimate_pen
+from barncount.domain.estimate import Count, Estimate, book_is_ruled_out, estimate_pen, surely_held
 from barncount.domain.inventory import Inventory, Window, stale_after
 from barncount.domain.losses import Shortfall
 from barncount.domain.times import SECOND, find_zone
@@ -48,7 +48,7 @@ class Herd:
         if self._off_now() is ("count" not in self.open_kinds):
             return True
         most = alerts.capacity(pen)
-        is_over = most is not None and self._corrected(present.count) > most
+        is_over = most is not None and self._corrected(self._held(present).count) > most
         return most is not None and is_over != ("overstocked" in self.open_kinds)
 
     def findings(self, periods: Periods | None) -> Iterator[Finding]:
@@ -63,32 +63,45 @@ class Herd:
                 message = self._against_book(latest, pen.booked) + caveat
                 yield Finding("count", name, holds, message, always_worded=True)
         if most is not None:
-            holds = periods and alerts.is_overstocked(periods.narrow, most, self.bias)
-            animals = self._corrected(latest.count) if latest else "an unknown number"
+            holds = periods and alerts.is_overstocked(
+                [*map(self._held, periods.narrow)], most, self.bias
+            )
+            animals = self._corrected(self._held(latest).count) if latest else "an unknown number"
             message = f"It holds {animals}, and has room for {most}.{caveat}"
             yield Finding("overstocked", name, holds, message, always_worded=True)
 
     def _is_off(self, parts: Sequence[Estimate], booked: Collection[int]) -> bool | None:
         now = self.pen.booked or 0
         if any(part.extrapolated for part in parts):
-            # Without a bias or a shortfall, as a camera that is down would shift both.
-            return book_is_ruled_out(parts, booked, now)
+            # Without a shortfall, as a camera that is down would look like one.
+            return book_is_ruled_out(parts, booked, now, self._factor)
         return alerts.count_is_off([p.count for p in parts], booked, now, self.bias, self.short)
 
     def _off_now(self) -> bool | None:
         present, booked = self.inventory.estimate, self.pen.booked
         return self._is_off([present] * PARTS, [booked]) if present and booked is not None else None
 
+    @property
+    def _factor(self) -> float:
+        return self.bias.factor if self.bias else 1
+
     def _corrected(self, count: int) -> int:
-        return round(count / self.bias.factor) if self.bias else count
+        return round(count / self._factor)
+
+    def _held(self, estimate: Estimate) -> Estimate:
+        return surely_held(estimate, (self.pen.booked or 0) * self._factor)
 
     def _against_book(self, latest: Estimate | None, booked: int) -> str:
         if latest is None:
             return f"The pen has no count now, and the book has {booked}."
         if latest.extrapolated:
             estimate = f"{latest.count:,}, from {latest.low:,} to {latest.high:,}"
-            return f"The cameras estimate {estimate}. The book has {booked:,}."
-        expected, short = booked * (self.bias.factor if self.bias else 1), self.short
+            return (
+                f"The cameras estimate {estimate}. The book has {booked:,}. If the book is right, "
+                "check the areas in view. If they are right too, enter the book's number as a hand "
+                "count, and alerts will allow for where the cameras hang."
+            )
+        expected, short = booked * self._factor, self.short
         if short and short.holds is not False and abs(latest.count - expected) < 2:
             return (
                 f"For a day, the camera has counted about {max(1, round(short.animals))} fewer "
