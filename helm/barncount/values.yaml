@@ -44,7 +44,7 @@ services:
   alerts: {replicas: 1, cpu: 250m, memory: 512Mi, connections: 2}
   training: {replicas: 1, cpu: 100m, memory: 1Gi, connections: 3}
   recounts: {replicas: 1, cpu: 100m, memory: 512Mi, connections: 2}
-countingThreads: 8  # Frames at once in each pig or chicken replica.
+countingThreads: 8  # In each pig or chicken replica. With a GPU, each has four frames under way.
 
 web: {replicas: 2, cpu: 100m, memory: 1Gi}
 
@@ -62,6 +62,8 @@ triton:
   image: nvcr.io/nvidia/tritonserver:25.10-py3
   replicas: 2
   gpus: 1
+  engine: cuda  # On a GPU. Or tensorrt, or tensorrt-float16.
+  arenaMegabytes: 2048  # The most GPU memory that one session of a model may work in.
   cpu: "2"
   memory: 8Gi
 

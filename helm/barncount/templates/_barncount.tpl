@@ -34,6 +34,8 @@
 {{- $all := dict "HOST" "0.0.0.0" "PLAINTEXT" "true" "LOG_FORMAT" "json" "THREADS" $.Values.countingThreads -}}
 {{- $_ := set $all "TRITON_ADDRESS" (printf "%s:8001" (include "barncount.name" (list $ "triton"))) -}}
 {{- $_ := set $all "TRITON_GPU" (gt (int $.Values.triton.gpus) 0) -}}
+{{- $_ := set $all "TRITON_ENGINE" $.Values.triton.engine -}}
+{{- $_ := set $all "TRITON_ARENA_MB" (int $.Values.triton.arenaMegabytes) -}}
 {{- range list "pigs" "chickens" }}
 {{- $_ := set $all (printf "%s_ADDRESS" (upper .)) (printf "%s-pods:50051" (include "barncount.name" (list $ .))) }}
 {{- end }}

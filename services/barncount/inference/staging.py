@@ -1,7 +1,7 @@
 """Stage a model version for Triton. The stored files stay as they are."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
@@ -28,7 +28,6 @@ class GpuOptions:
     engine: Literal["cuda", "tensorrt", "tensorrt-float16"]
     arena_mb: int
     """The most working memory that one session may take."""
-    batch_divisor: int = 1
 
 
 class CpuModel:
@@ -41,20 +40,29 @@ class CpuModel:
 
 
 class GpuModel:
-    """A session for each fixed shape, and one for the inputs that fit none of them."""
+    """A session for each fixed shape, and one for the inputs that fit none of them.
 
-    def __init__(self, name: str, files: Files, record: Record, options: GpuOptions) -> None:
-        self._species, self._files, self._options = record.species, files, options
+    A model other than the default is one of many, and comes and goes. So each of its sessions
+    takes smaller batches, keeps to one replica, and does without TensorRT's slow start.
+    """
+
+    def __init__(
+        self, name: str, files: Files, record: Record, options: GpuOptions, is_default: bool
+    ) -> None:
+        on_cuda = replace(options, engine="cuda")
+        self._species, self._files = record.species, files
+        self._options = options if is_default else on_cuda
+        session = partial(Session, is_spread=is_default)
         stem = f"{name}.{options.arena_mb}"  # Other options need another name, to be loaded anew.
         self._fixed: dict[Shape, Session] = {}
         for width, height, batch in shapes_for(record):
-            shape = Shape(width, height, batch // options.batch_divisor)
-            own = f"{stem}.{width}x{height}x{shape.batch}.{options.engine.replace('-', '_')}"
+            shape = Shape(width, height, batch if is_default else batch // 4)
+            own = f"{stem}.{width}x{height}x{shape.batch}.{self._options.engine.replace('-', '_')}"
             fixed_files = partial(self._fixed_files, own, shape)
-            self._fixed[shape] = Session(own, fixed_files, gives_way=True)
+            self._fixed[shape] = session(own, fixed_files, gives_way=True)
         # Each size of batch would be one more shape to plan for.
-        alone = f"max_batch_size: 1 {_optimization(self._cuda())}"
-        self._any_shape = Session(f"{stem}.any", partial(_with_config, files, alone))
+        alone = f"max_batch_size: 1 {optimization(stem, on_cuda)}"
+        self._any_shape = session(f"{stem}.any", partial(_with_config, files, alone))
         self.sessions = [*self._fixed.values(), self._any_shape]
 
     def run(self, where: Triton | Replica, batch: Pixels, seconds: float) -> Floats:
@@ -80,7 +88,7 @@ class GpuModel:
             *(f'input {{ name: "{key}" {kind} }}' for key, kind in inputs.items()),
             f'output {{ name: "{cells.OUTPUT}" data_type: TYPE_FP16 dims: {grid} }}',
             f"dynamic_batching {{ max_queue_delay_microseconds: {_FILL_MICROSECONDS} }}",
-            _optimization(self._tensorrt(name) + self._cuda()),
+            optimization(name, self._options),
             # TensorRT builds anew for a batch that is larger or smaller than any it has seen.
             *(
                 f'model_warmup {{ name: "batch of {size}" batch_size: {size} {blanks} }}'
@@ -89,24 +97,26 @@ class GpuModel:
         ]
         return {CONFIG: "\n".join(lines).encode(), GRAPH: model.SerializeToString()}
 
-    def _cuda(self) -> str:
-        return _accelerator(
-            "cuda",
-            gpu_mem_limit=self._options.arena_mb * 2**20,
-            cudnn_conv_algo_search="HEURISTIC",
-            cudnn_conv_use_max_workspace=0,
-        )
 
-    def _tensorrt(self, name: str) -> str:
-        if self._options.engine == "cuda":
-            return ""
-        return _accelerator(
+def optimization(name: str, options: GpuOptions) -> str:
+    """The part of a session's configuration that chooses its engine and bounds its memory."""
+    arena, engines = options.arena_mb * 2**20, []
+    if options.engine != "cuda":
+        tensorrt = _accelerator(
             "tensorrt",
-            precision_mode="FP16" if self._options.engine == "tensorrt-float16" else "FP32",
-            max_workspace_size_bytes=self._options.arena_mb * 2**20,
+            precision_mode="FP16" if options.engine == "tensorrt-float16" else "FP32",
+            max_workspace_size_bytes=arena,
             trt_engine_cache_enable=1,
             trt_engine_cache_path=f"/tmp/{name}",  # The cache doesn't tell weights apart.
         )
+        engines.append(tensorrt)
+    cuda = _accelerator(
+        "cuda",
+        gpu_mem_limit=arena,
+        cudnn_conv_algo_search="HEURISTIC",
+        cudnn_conv_use_max_workspace=0,
+    )
+    return f"optimization {{ execution_accelerators {{ {' '.join([*engines, cuda])} }} }}"
 
 
 def _with_config(files: Files, settings: str) -> Mapping[str, bytes]:
@@ -117,7 +127,3 @@ def _with_config(files: Files, settings: str) -> Mapping[str, bytes]:
 def _accelerator(name: str, **parameters: str | int) -> str:
     pairs = (f'parameters {{ key: "{key}" value: "{value}" }}' for key, value in parameters.items())
     return f'gpu_execution_accelerator {{ name: "{name}" {" ".join(pairs)} }}'
-
-
-def _optimization(accelerators: str) -> str:
-    return f"optimization {{ execution_accelerators {{ {accelerators} }} }}"

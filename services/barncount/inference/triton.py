@@ -5,6 +5,7 @@ import json
 import socket
 import threading
 import time
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from queue import SimpleQueue
@@ -43,6 +44,8 @@ class Session(NamedTuple):
     files: Files
     gives_way: bool = False
     """Whether a thread goes on with other jobs while it waits, so that they share a batch."""
+    is_spread: bool = True
+    """Whether the replicas take turns. If not, only one needs to hold it."""
 
 
 class Replica:
@@ -126,10 +129,11 @@ class Triton:
         return list(self._replicas.values())
 
     def infer(self, session: Session, inputs: Inputs, seconds: float) -> Floats:
-        """On the replicas in turn, passing over those that are down, loading or failing."""
+        """It passes over the replicas that are down, loading or failing."""
         is_stale = time.monotonic() - self._resolved > _RESOLVE_SECONDS
         replicas = self.replicas() if is_stale else list(self._replicas.values())
-        first = next(self._turns) % len(replicas)
+        turn = next(self._turns) if session.is_spread else zlib.crc32(session.name.encode())
+        first = turn % len(replicas)
         faults: list[Exception] = []
         for replica in sorted(replicas[first:] + replicas[:first], key=Replica.is_loading):
             try:

@@ -5,7 +5,6 @@ import math
 import threading
 import time
 from collections.abc import Collection
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
@@ -134,9 +133,7 @@ class TritonEngines:
         from barncount.inference.staging import CpuModel, GpuModel  # Slow to load, often unused.
 
         files = partial(self._registry.read, version, (CONFIG, GRAPH, INT8_GRAPH))
-        if not (gpu := self._gpu):
+        if not self._gpu:
             return CpuModel(version.served_as, files)
-        if version not in self._registry.defaults.values():
-            # It may be one of many, and TensorRT would take minutes each time that it is loaded.
-            gpu = replace(gpu, engine="cuda", batch_divisor=4)
-        return GpuModel(version.served_as, files, version.record, gpu)
+        is_default = version in self._registry.defaults.values()
+        return GpuModel(version.served_as, files, version.record, self._gpu, is_default)
