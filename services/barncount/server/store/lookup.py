@@ -14,6 +14,7 @@ from barncount.domain.farm import Pen
 from barncount.domain.pauses import Pause
 from barncount.domain.times import Micros
 from barncount.domain.views import ViewRevision
+from barncount.server.store.bulk import among
 from barncount.server.store.schema.farms import cameras, farms, pens, views
 from barncount.vision.floor import Rectangle
 
@@ -69,9 +70,7 @@ _PENS = select(
     farms.c.time_zone,
 ).join(farms)
 _VIEWS = {
-    owner: select(views)
-    .where(views.c[f"{owner}_id"].in_(bindparam("ids", expanding=True)))
-    .order_by(views.c.id)
+    owner: select(views).where(among(views.c[f"{owner}_id"])).order_by(views.c.id)
     for owner in ("camera", "pen")
 }
 
@@ -106,8 +105,8 @@ def camera_names(connection: Connection, farm_id: int) -> dict[int, str]:
 
 
 def farm_ids_of(connection: Connection, camera_ids: Collection[int]) -> dict[int, int]:
-    query = select(cameras.c.id, cameras.c.farm_id).where(cameras.c.id.in_(camera_ids))
-    return {row.id: row.farm_id for row in connection.execute(query)}
+    query = select(cameras.c.id, cameras.c.farm_id).where(among(cameras.c.id))
+    return {row.id: row.farm_id for row in connection.execute(query, {"ids": camera_ids})}
 
 
 def find_pen(connection: Connection, farm: str, pen: str) -> PenRow:
@@ -132,7 +131,7 @@ def view_revisions(
 ) -> dict[int, list[ViewRevision]]:
     """Every revision that these cameras or pens have had."""
     found = defaultdict(list)
-    for row in connection.execute(_VIEWS[owner], {"ids": list(ids)}).mappings():
+    for row in connection.execute(_VIEWS[owner], {"ids": ids}).mappings():
         zone, rectangle = tuple(map(tuple, row["zone"])), row["rectangle"]
         rectangle = rectangle and Rectangle(tuple(map(tuple, rectangle[0])), *rectangle[1:])
         view = ViewRevision(**{**row, "zone": zone, "rectangle": rectangle})

@@ -5,13 +5,16 @@ from collections.abc import Collection
 from sqlalchemy import Connection, select, update
 
 from barncount.domain.pauses import Pause
+from barncount.server.store.bulk import among
 from barncount.server.store.schema.farms import pens
 
 
 def pauses_of(connection: Connection, pen_ids: Collection[int]) -> dict[int, Pause]:
     """Only of the pens that have had one."""
     query = select(pens.c.id, pens.c.paused_since, pens.c.paused_until)
-    rows = connection.execute(query.where(pens.c.id.in_(pen_ids), pens.c.paused_until > 0))
+    rows = connection.execute(
+        query.where(among(pens.c.id), pens.c.paused_until > 0), {"ids": pen_ids}
+    )
     return {pen_id: Pause(since, until) for pen_id, since, until in rows}
 
 
