@@ -9,23 +9,9 @@ from playwright.sync_api import expect
 
 from barncount.web.visit import link
 from tests.installations import ago, counted, new_farm, picture, send_all
-from tests.web import test_web
-from tests.web.test_web import check_layout, press
+from tests.web.browsing import check_layout, press, type_in
 
-browser = test_web.browser
 LONG_NOTE = "Vet's\u00a0report: https://vet.example.com/" + "0123456789" * 25
-
-
-@pytest.fixture
-def page(browser, up):
-    web, faults = up.client_env["BARNCOUNT_WEB"], []
-    with browser.new_context(viewport={"width": 360, "height": 640}, base_url=web) as context:
-        opened = context.new_page()
-        opened.set_default_timeout(90_000)
-        opened.on("pageerror", lambda error: faults.append(error))
-        opened.on("dialog", lambda dialog: dialog.accept())
-        yield opened
-    assert faults == []
 
 
 @pytest.fixture
@@ -48,8 +34,7 @@ def enter(page, kind, animals, note=""):
     if kind:
         page.get_by_label("What happened").select_option(label=kind)
     for label, text in (("Animals", animals), ("Note", note)):
-        page.get_by_label(label, exact=True).clear()
-        page.get_by_label(label, exact=True).press_sequentially(text)
+        type_in(page, label, text, exact=True)
     page.keyboard.press("Enter")
 
 
@@ -111,6 +96,7 @@ def test_animals_move_to_another_farm_and_back_again(page, client, farms):
     press(page, "Record")
     expect(page.locator("#entries")).to_contain_text(f"moved out 5 to {short(farms[1])}/a")
     assert [balances(client, farm) for farm in farms] == [[30, 25], [30, 35]]
+    page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Undo").first.click()
     expect(page.locator("#entries")).not_to_contain_text("moved out")
     assert [balances(client, farm) for farm in farms] == [[30], [30]]
@@ -154,17 +140,21 @@ def test_a_spreadsheet_is_mended_previewed_imported_and_read_to_its_start(page, 
     rows += [["03/04/2026", north, "b", "move", 10, south, "a"]]
     page.get_by_role("link", name="Whole book").click()
     page.get_by_role("link", name="Import a spreadsheet").click()
-    page.get_by_label("Choose the file").set_input_files(
+    page.get_by_label("Choose a CSV").set_input_files(
         workbook([*rows, [date(2026, 3, 5), north, "c", "death", 1]])
     )
     faults = page.get_by_role("alert")
-    expect(faults).to_contain_text(f"Row 124: the farm {north} has no pen 'c'")
-    expect(faults).to_contain_text("Row 123: '03/04/2026' could be")
+    expect(faults).to_contain_text(f"book.xlsx, row 124: the farm {north} has no pen 'c'")
+    expect(faults).to_contain_text("book.xlsx, row 123: '03/04/2026' could be")
     check_layout(page, "book-import-faults")
     page.get_by_label("Dates").select_option("dmy")
-    page.get_by_label("Choose the file").set_input_files(workbook(rows))
-    expect(faults).to_contain_text("Expected counts")
-    page.get_by_label("Expected counts").select_option("before")
+    page.get_by_label("Choose a CSV").set_input_files(workbook(rows))
+    expect(page.locator("#result .warn")).to_contain_text("In 1 pen, rows are older")
+    page.get_by_label("Rows older").select_option(label="Change that count")
+    expect(page.locator("#result tr").last).to_have_text(
+        f"{south} / a 1 30 40", use_inner_text=True
+    )
+    expect(page.locator("#result .warn")).to_have_count(0)
     expect(page.locator("#result")).to_contain_text("dated 2026-03-01 to 2026-04-03")
     check_layout(page, "book-import-preview")
     assert balances(client, farms[1]) == [30]
@@ -180,5 +170,5 @@ def test_a_spreadsheet_is_mended_previewed_imported_and_read_to_its_start(page, 
     with page.expect_download() as download:
         page.get_by_role("link", name="Download").click()
     page.get_by_role("link", name="Import a spreadsheet").click()
-    page.get_by_label("Choose the file").set_input_files(download.value.path())
+    page.get_by_label("Choose a CSV").set_input_files(download.value.path())
     expect(page.locator("#result")).to_contain_text("Already in the book: 125 rows")

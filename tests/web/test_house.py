@@ -8,11 +8,8 @@ from playwright.sync_api import expect
 from barncount.common.fields import last_part
 from barncount.web.visit import link
 from tests.installations import ago, counted, new_farm, picture, send_all
-from tests.web import test_web
-from tests.web.test_web import NAME, check_layout, press, sign_in
-
-up, browser, page = test_web.up, test_web.browser, test_web.page
-pytestmark = pytest.mark.parametrize("page", [360], indirect=True)
+from tests.web.browsing import check_layout, press, sign_in
+from tests.web.test_web import NAME
 
 
 def test_four_taps_measure_the_floor_and_the_houses_page_shows_birds_per_m2(page, client):

@@ -14,11 +14,8 @@ from barncount.web.improve import model_name
 from barncount.web.visit import link
 from tests.installations import Up, ago, counted, new_farm, picture, send_all
 from tests.miscounting import MISCOUNTER, flock, write_miscounter
-from tests.web import test_web
-from tests.web.test_web import check_layout, press, sign_in
+from tests.web.browsing import check_layout, press, sign_in
 
-browser, page = test_web.browser, test_web.page
-on_a_phone = pytest.mark.parametrize("page", [360], indirect=True)
 PEN = "Stall <b>3"
 
 
@@ -43,7 +40,6 @@ def stocked(client, species, images):
 
 def visit(page, client, farm, path, role="manage", **query):
     sign_in(page, client, role, farm)
-    page.get_by_role("link", name="Count a photo").wait_for()
     page.goto(link(path, farm=farm.removeprefix("farms/"), pen=PEN, **query))
 
 
@@ -62,7 +58,6 @@ def marks_on(page):
     return np.reshape(json.loads(page.locator("[name=marks]").input_value()), (-1, 4))
 
 
-@on_a_phone
 def test_from_a_wrong_picture_to_a_promoted_model_and_back(page, client):
     images, truths = zip(*map(flock, range(11)), strict=True)
     farm, times = stocked(client, "chicken", images)
@@ -118,7 +113,6 @@ def test_from_a_wrong_picture_to_a_promoted_model_and_back(page, client):
     expect(page.get_by_role("button", name="Use the new model")).to_be_visible()
 
 
-@on_a_phone
 def test_a_pen_is_adapted_to_its_stored_frames_after_a_change_of_mind(page, client):
     farm, _ = stocked(client, "chicken", [flock(number)[0] for number in range(10)])
     visit(page, client, farm, "/pen/improve")
@@ -133,7 +127,6 @@ def test_a_pen_is_adapted_to_its_stored_frames_after_a_change_of_mind(page, clie
     assert (found.frames, found.serving_model) == (5, MISCOUNTER)
 
 
-@on_a_phone
 def test_pigs_are_removed_drawn_and_saved_unless_someone_else_was_first(page, client):
     farm, (time,) = stocked(client, "pig", [picture(4)])
     camera = f"{farm}/cameras/cam"

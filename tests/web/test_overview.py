@@ -1,24 +1,16 @@
 """All farms against their books, and a pen's history, on a phone."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
-import pytest
 from playwright.sync_api import expect
 
 from barncount.common.fields import last_part
 from barncount.web.visit import link
-from tests.installations import ago, counted, new_farm, picture, send_all
-from tests.web import test_web
-from tests.web.test_web import check_layout
+from tests.installations import LEFT, ago, counted, new_farm, picture, points, send_all
+from tests.web.browsing import check_layout, press, sign_in
 
-up, browser, page = test_web.up, test_web.browser, test_web.page
-pytestmark = pytest.mark.parametrize("page", [360], indirect=True)
 MINUTE = timedelta(minutes=1)
-
-
-def sign_in(page, client, role, *farms):
-    page.goto(f"/sign-in#key={client.create_key(role, farms).secret}")
-    expect(page.get_by_role("link", name="Farms", exact=True)).to_be_visible()
 
 
 def test_the_home_page_leads_from_all_farms_to_the_worst_pen(page, client):
@@ -50,7 +42,7 @@ def test_the_home_page_leads_from_all_farms_to_the_worst_pen(page, client):
     assert len(download.value.path().read_text("utf-8-sig").splitlines()) == 1 + 15
 
     rows.first.click()
-    expect(page.locator("#now")).to_contain_text("8 pigs of 16 in the book (-8)")
+    expect(page.locator("#now")).to_contain_text("8 pigs, and 16 in the book (-8)")
     expect(page.locator("#pause")).to_have_count(0)
     page.get_by_role("link", name=last_part(north)).click()
     expect(page.locator("h2")).to_have_text(["west", "<b>worst", "east", "short", "fine"])
@@ -105,3 +97,59 @@ def test_the_frames_chart_has_the_book_of_each_frames_time(page, client):
     ]
     assert heights[0] == heights[1]
     assert len(set(heights[0])) == 2
+
+
+def test_two_spreadsheets_lead_to_the_pens_that_are_off(page, client):
+    def choose(text):
+        sheet = {"name": "sheet.csv", "mimeType": "", "buffer": text.encode("cp1252")}
+        page.get_by_label("CSV or XLSX").set_input_files(sheet)
+
+    farms, today = ["Süd 2", "Süd 10"], datetime.now(UTC).date()
+    sign_in(page, client, "manage", *(f"farms/{farm}" for farm in farms))
+    page.get_by_role("link", name="Set up from a spreadsheet").click()
+    rows = "".join(f"{farm};1;Pigs;12;cam\r\n" for farm in farms)
+    choose(f"Farm;Pen;Species;Expected count;Camera\r\n{rows}")
+    press(page, "Save 6 changes")
+    page.get_by_role("link", name="Import the herd book").click()
+    page.wait_for_url("/book/import")
+    choose(f"Date;Farm;Pen;Kind;Animals\r\n{today};Süd 2;1;Sold;4\r\n2026-03-01;Süd 10;1;Died;1")
+    expect(page.locator("#result .warn")).to_contain_text("kept as history")
+    press(page, "Add 2 rows")
+    expect(page.locator("#result h2")).to_have_text("Added 2 rows")
+    for farm in farms:
+        send_all(client, f"farms/{farm}/cameras/cam", [(ago(), picture(8))])
+        counted(client, f"farms/{farm}/pens/1", 1)
+    page.get_by_role("link", name="See the farms").click()
+    expect(page.locator("#attention li")).to_have_text(
+        "Süd 10 / 1 8 pigs, and 12 in the book Off -4"
+    )
+    expect(page.locator("header [aria-current]")).to_have_text("Farms")
+    assert [last_part(farm.name) for farm in client.list_farms() if "Süd" in farm.name] == farms
+
+
+def test_a_camera_that_gives_no_count_leads_to_its_remedy(page, client):
+    cameras = {"cam-10": [{"pen": "a", "zone": points(LEFT)}, {"pen": "b"}]}
+    cameras |= {f"cam-{n}": [{"pen": "c", "floor": "all"}] for n in (1, 2)}
+    farm = new_farm(client, pens={pen: {} for pen in "abc"}, cameras=cameras)
+    sign_in(page, client, "manage", farm)
+    expect(page.locator(".alert").first).to_be_hidden()
+    page.get_by_text("3 cameras need attention").click()
+    expect(page.locator(".alert")).to_contain_text(["cam-1 of c", "cam-2 of c", "cam-10 of a, b"])
+    check_layout(page, "cameras-down")
+
+    for camera, animals in (("cam-1", 8), ("cam-2", 6), ("cam-10", 8)):
+        send_all(client, f"{farm}/cameras/{camera}", [(ago(), picture(animals))])
+    counted(client, f"{farm}/pens/c", 2)
+    counted(client, f"{farm}/pens/a", 1)
+    page.goto(link("/pen", farm=last_part(farm), pen="c"))
+    expect(page.locator("#pictures figcaption")).to_contain_text(["8 in view", "6 in view"])
+    expect(page.locator("#pictures")).to_contain_text("the highest count is used")
+    page.goto(link("/pen", farm=last_part(farm), pen="b"))
+    expect(page.locator("#now .tag")).to_have_text(re.compile("^Unseen"))
+    page.get_by_role("link", name="Draw its zones").click()
+    expect(page.locator("h1")).to_contain_text("Zones of cam-10")
+
+
+def test_an_unknown_address_leads_back_to_the_start(page):
+    assert page.goto("/farms").status == 404
+    expect(page.get_by_role("link", name="Back to the start")).to_be_visible()

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from barncount.client.setup_export import setup_xlsx
 from tests.installations import (
     LEFT,
+    Up,
     ago,
     counted,
     farm_message,
@@ -17,37 +18,23 @@ from tests.installations import (
     refused,
     send_all,
 )
-from tests.web.test_web import browser, check_layout, press, sign_in, up  # noqa: F401
+from tests.web.browsing import check_layout, is_told, press, sign_in, type_in
 from tests.webcam import Webcam
 
 CHICKENS = {"species": "SPECIES_CHICKEN", "floor_area_m2": 400}
 
 
-@pytest.fixture
-def page(browser, up):  # noqa: F811
-    size = {"width": 360, "height": 640}
-    with browser.new_context(viewport=size, base_url=up.web, has_touch=True) as context:
-        opened, faults = context.new_page(), []
-        opened.set_default_timeout(90_000)
-        opened.on("pageerror", lambda error: faults.append(error))
-        opened.on("dialog", lambda dialog: dialog.accept())
-        yield opened
-        assert faults == []
+@pytest.fixture(scope="module")
+def up(tmp_path_factory):
+    with Up(tmp_path_factory.mktemp("setup"), allowed_networks="127.0.0.1/32") as installation:
+        yield installation
+        assert "Traceback" not in installation.log, installation.log
 
 
 def open_setup(page, client, farm):
+    page.on("dialog", lambda dialog: dialog.accept())
     sign_in(page, client, "manage", farm)
     page.get_by_role("link", name="Set up").click()
-
-
-def type_in(page, label, text):
-    page.get_by_label(label).clear()
-    page.get_by_label(label).press_sequentially(text)
-
-
-def refusal(page, text):
-    expect(page.get_by_role("alert")).to_contain_text(text)
-    expect(page.get_by_role("alert")).to_be_in_viewport()
 
 
 def touch(page, *path):
@@ -87,10 +74,10 @@ def test_a_pen_is_typed_corrected_renamed_and_removed(page, client):
     type_in(page, "Animals in it", "3O")
     type_in(page, "Mean weight", "80 kg")
     press(page, "Add the pen")
-    refusal(page, "Animals in it: '3O' is not a whole number")
+    is_told(page, "Animals in it: '3O' is not a whole number")
     type_in(page, "Animals in it", "30")
     press(page, "Add the pen")
-    refusal(page, "needs a floor area to be checked")
+    is_told(page, "needs a floor area to be checked")
     type_in(page, "Floor area", "24,5")
     press(page, "Add the pen")
     expect(page.locator(".items").first).to_contain_text("24.5 m²")
@@ -128,7 +115,7 @@ def test_a_cameras_address_is_tried_before_it_is_saved_and_can_be_corrected(page
         ):
             page.get_by_label("Address").fill(address)
             press(page, "Add the camera")
-            refusal(page, cause)
+            is_told(page, cause)
         assert not client.get_farm(farm).cameras
         page.get_by_label("Save it even if").check()
         press(page, "Add the camera")
@@ -185,7 +172,7 @@ def test_an_older_zones_page_does_not_overwrite_newer_zones(page, client):
     client.apply_farm(farm_message(farm, {}, {"cam": [{"pen": "pen", "zone": points(LEFT)}]}))
     draw(page, [(0, 0), (1, 0), (1, 1)])
     press(page, "Save the zones")
-    refusal(page, "changed after you opened the page")
+    is_told(page, "changed after you opened the page")
     assert len(client.get_farm(farm).cameras[0].views[0].zone) == 4
 
 
@@ -207,6 +194,39 @@ def test_a_second_cameras_zone_is_added_to_a_pen(page, client):
     ]
 
 
+def test_a_farm_is_set_up_from_its_name_to_its_first_count(page, client):
+    farm = "Old Mill"
+    sign_in(page, client, "manage", f"farms/{farm}")
+    page.get_by_role("link", name="Add a farm").click()
+    page.get_by_role("textbox", name="Name").press_sequentially(farm)
+    press(page, "Add the farm")
+    type_in(page, "Pen's name", "<b>sty")
+    type_in(page, "Animals in it", "4")
+    press(page, "Add the pen")
+
+    with Webcam() as webcam:
+        type_in(page, "Camera's name", "cam")
+        type_in(page, "Address", "ftp://camera")
+        press(page, "Add the camera")
+        expect(page.get_by_role("alert")).to_contain_text("must start with")
+        check_layout(page, "setup")
+        type_in(page, "Address", webcam.url("digest"))
+        press(page, "Add the camera")
+        expect(page.locator(".drawing img")).to_have_js_property("naturalWidth", 640)
+        canvas = page.locator(".drawing > svg")
+        box = canvas.bounding_box()
+        for x, y in ((0.01, 0.01), (0.66, 0.01), (0.66, 0.99), (0.01, 0.99)):
+            canvas.click(position={"x": x * box["width"], "y": y * box["height"]})
+        check_layout(page, "zones")
+        press(page, "Save the zones")
+        expect(page.locator(".count")).to_contain_text("in the book")
+        (view,) = client.get_farm(f"farms/{farm}").cameras[0].views
+        assert [(round(p.x, 1), p.y) for p in view.zone] == [(0, 0), (0.7, 0), (0.7, 1), (0, 1)]
+        send_all(client, f"farms/{farm}/cameras/cam", [(ago(), picture(6)) for _ in range(5)])
+        expect(page.locator(".count")).to_contain_text("4 pigs")
+    client.delete_camera(f"farms/{farm}/cameras/cam")
+
+
 def test_a_spreadsheet_is_previewed_saved_and_downloaded(page, client):
     def choose(**files):
         page.get_by_label("Choose CSV").set_input_files(
@@ -217,7 +237,7 @@ def test_a_spreadsheet_is_previewed_saved_and_downloaded(page, client):
     page.get_by_role("link", name="use a spreadsheet").click()
     rows = f"Farm;Pen;Species;Floor area m2\r\n{farm[6:]};Süd;pig;24,5\r\n".encode("cp1252")
     choose(süd=rows + b"elsewhere;1;pig\r\n")
-    refusal(page, "süd, row 3")
+    is_told(page, "süd, row 3")
     choose(a=rows, b=setup_xlsx([farm_message(farm)]))
     expect(page.locator("#preview")).to_contain_text("New: 2 pens, 1 camera.")
     check_layout(page, "setup-preview")

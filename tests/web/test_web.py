@@ -1,75 +1,19 @@
-"""The web page in headless Chromium. BARNCOUNT_SCREENSHOTS names a folder for its steps."""
+"""A farm's and a pen's pages, photos, and what the page refuses."""
 
-import os
+# ruff: noqa: F811
+
 import re
 from datetime import timedelta
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.installations import Up, ago, counted, knocked_farm, new_farm, picture, send_all
-from tests.servers import tool
-from tests.webcam import Webcam
+from tests.installations import ago, counted, knocked_farm, new_farm, picture, send_all
+from tests.web.browsing import QUIET, browser, check_layout, page, press, sign_in, type_in  # noqa: F401
 
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
-QUIET += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 NAME = "<script>=1+1 &?#.."
-expect.set_options(timeout=90_000)
-
-
-@pytest.fixture(scope="module")
-def up(tmp_path_factory):
-    with Up(tmp_path_factory.mktemp("web"), allowed_networks="127.0.0.1/32") as installation:
-        installation.web = installation.client_env["BARNCOUNT_WEB"]
-        yield installation
-        assert "Traceback" not in installation.log, installation.log
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=tool("chromium"), args=QUIET)
-
-
-@pytest.fixture(params=[1200, 360])
-def page(browser, request, up):
-    with browser.new_context(
-        viewport={"width": request.param, "height": 760}, base_url=up.web
-    ) as context:
-        opened, faults = context.new_page(), []
-        opened.set_default_timeout(90_000)
-        opened.on("pageerror", lambda error: faults.append(error))
-        opened.on(
-            "request",
-            lambda asked: asked.url.startswith((up.web, "data:")) or faults.append(asked.url),
-        )
-        opened.on(
-            "console", lambda said: "Security Policy" in said.text and faults.append(said.text)
-        )
-        yield opened
-        assert faults == []
-
-
-def check_layout(page, name):
-    page.wait_for_load_state()  # Its text can be read before its style sheet has come.
-    width = page.viewport_size["width"]
-    assert page.evaluate("document.documentElement.scrollWidth") <= width, name
-    if folder := os.environ.get("BARNCOUNT_SCREENSHOTS"):
-        page.screenshot(path=f"{folder}/{width}-{name}.png", full_page=True)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).click()
-
-
-def sign_in(page, client, role, farm):
-    page.goto(f"/sign-in#key={client.create_key(role, [farm]).secret}")
+at_both_widths = pytest.mark.parametrize("page", [360, 1200], indirect=True)
 
 
 @pytest.fixture
@@ -93,39 +37,6 @@ def test_only_a_known_key_signs_in(page, client):
     expect(page.locator(".card h2")).to_have_text("pen")
 
 
-def test_a_farm_is_set_up_from_its_name_to_its_first_count(page, client):
-    farm = f"farm {page.viewport_size['width']}"
-    sign_in(page, client, "manage", f"farms/{farm}")
-    page.get_by_role("link", name="Add a farm").click()
-    page.get_by_role("textbox", name="Name").fill(farm)
-    press(page, "Add the farm")
-    page.get_by_label("Pen's name").fill(NAME)
-    page.get_by_label("Animals in it").fill("4")
-    press(page, "Add the pen")
-
-    with Webcam() as webcam:
-        page.get_by_label("Camera's name").fill("cam")
-        page.get_by_label("Address").fill("ftp://camera")
-        press(page, "Add the camera")
-        expect(page.get_by_role("alert")).to_contain_text("must start with")
-        check_layout(page, "setup")
-        page.get_by_label("Address").fill(webcam.url("digest"))
-        press(page, "Add the camera")
-        expect(page.locator(".drawing img")).to_have_js_property("naturalWidth", 640)
-        canvas = page.locator(".drawing > svg")
-        box = canvas.bounding_box()
-        for x, y in ((0.01, 0.01), (0.66, 0.01), (0.66, 0.99), (0.01, 0.99)):
-            canvas.click(position={"x": x * box["width"], "y": y * box["height"]})
-        check_layout(page, "zones")
-        press(page, "Save the zones")
-        expect(page.locator(".count")).to_contain_text("in the book")
-        (view,) = client.get_farm(f"farms/{farm}").cameras[0].views
-        assert [(round(p.x, 1), p.y) for p in view.zone] == [(0, 0), (0.7, 0), (0.7, 1), (0, 1)]
-        send_all(client, f"farms/{farm}/cameras/cam", [(ago(), picture(6)) for _ in range(5)])
-        expect(page.locator(".count")).to_contain_text("4 pigs")
-    client.delete_camera(f"farms/{farm}/cameras/cam")
-
-
 def test_a_farms_days_are_downloaded(page, client, counted_farm):
     sign_in(page, client, "read", counted_farm)
     with page.expect_download() as download:
@@ -142,12 +53,13 @@ def test_a_point_in_the_history_shows_its_picture(page, client, counted_farm):
     expect(page.locator("#pictures img")).to_have_js_property("naturalWidth", 960)
 
 
+@at_both_widths
 def test_a_hand_count_checks_a_pen_and_a_mistyped_one_can_be_undone(page, client, counted_farm):
     sign_in(page, client, "manage", counted_farm)
     page.get_by_role("heading", name=NAME).click()
     expect(page.locator("#now")).to_contain_text("Unchecked")
     page.get_by_label("What happened").select_option(label="Hand count")
-    page.get_by_label("Animals", exact=True).fill("50")
+    type_in(page, "Animals", "50", exact=True)
     press(page, "Record")
     expect(page.locator("#now")).to_contain_text("Doubtful")
     check_layout(page, "doubtful")
@@ -156,11 +68,11 @@ def test_a_hand_count_checks_a_pen_and_a_mistyped_one_can_be_undone(page, client
             page.get_by_role("link", name=name).click()
         assert answered.value.status == 200
         page.go_back()
-    page.once("dialog", lambda dialog: dialog.accept())
+    page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Undo").first.click()
     expect(page.locator("#now")).to_contain_text("Unchecked")
     page.get_by_label("What happened").select_option(label="Hand count")
-    page.get_by_label("Animals", exact=True).fill("5")
+    type_in(page, "Animals", "5", exact=True)
     press(page, "Record")
     expect(page.locator("#book table")).to_contain_text("hand count 5")
     expect(page.locator("#now")).to_contain_text("was 5, and the camera counted 4")
@@ -182,6 +94,7 @@ def test_a_pen_is_paused_and_counted_again(page, client, counted_farm):
     expect(page.locator("#now")).to_contain_text("no usable frame yet")
 
 
+@at_both_widths
 def test_a_moved_camera_shows_before_and_after_and_is_accepted_with_one_tap(page, client):
     farm = knocked_farm(client)
     sign_in(page, client, "manage", farm)
@@ -235,10 +148,10 @@ def test_what_is_off_comes_first_and_can_be_acknowledged(page, up, client):
             [(start - timedelta(seconds=n), picture()) for n in range(3)],
         )
     expect(page.locator(".card h2")).to_have_text(["short", "fine"])
-    expect(page.locator(".alert")).to_contain_text("short differs from its herd book")
+    expect(page.locator(".alert")).to_contain_text(["short differs from its herd book"])
     check_layout(page, "alert")
     press(page, "Acknowledge")
-    expect(page.locator(".alert")).to_contain_text("acknowledged")
+    expect(page.locator(".alert")).to_contain_text(["acknowledged"])
 
 
 ENTRY = {"kind": "arrival", "animals": 3}
@@ -246,7 +159,8 @@ ENTRY = {"kind": "arrival", "animals": 3}
 
 @pytest.fixture
 def web(up):
-    with httpx.Client(base_url=up.web, headers={"origin": up.web}, trust_env=False) as opened:
+    address = up.client_env["BARNCOUNT_WEB"]
+    with httpx.Client(base_url=address, headers={"origin": address}, trust_env=False) as opened:
         yield opened
 
 

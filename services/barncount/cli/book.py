@@ -18,7 +18,7 @@ book = typer.Typer(help="Record how many animals each pen should hold.", no_args
 PenArgument = Annotated[str, typer.Argument(metavar="farms/FARM/pens/PEN")]
 _OPTIONS = {
     "date_order": "add --date-order dmy or mdy",
-    "expected_count": "add --expected-count before or after",
+    "expected_count": "add --expected-count before",
 }
 
 
@@ -61,9 +61,9 @@ def import_file(
         Literal["dmy", "mdy"] | None, typer.Option(help="For dates like 03/04/2027.")
     ] = None,
     expected_count: Annotated[
-        Literal["before", "after"] | None,
+        Literal["before", "after"],
         typer.Option(help="Whether it was the pen's number before the older rows, or after them."),
-    ] = None,
+    ] = "after",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
 ) -> None:
     """Record a spreadsheet's rows, all or none. Rows that the book has already are left out."""
@@ -86,6 +86,8 @@ def import_file(
         print("Nothing is new.")
     for remark in imported.remarks():
         print(printable(remark))
+    if imported.warning:
+        print(f"warning: {imported.warning}")
     if entry := result.added_entry:
         print(printable(f"To undo it: barncount book delete {shlex.quote(entry)} --whole-import"))
 

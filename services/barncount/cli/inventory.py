@@ -9,8 +9,9 @@ import typer
 from barncount.cli.connection import connect
 from barncount.cli.options import FormatOption
 from barncount.cli.rows import Row, local_time, print_rows, row_lines
-from barncount.common.fields import enum_word, last_part, optional
+from barncount.common.fields import enum_word, farm_of, last_part, optional
 from barncount.common.text import age_of, printable
+from barncount.domain.names import farm_name
 
 if TYPE_CHECKING:
     from barncount.client import Client
@@ -53,7 +54,7 @@ def _show_all(client: "Client", resource: str, output: str) -> None:
         farms = list(client.farm_inventories())
     elif resource.count("/") > 1:
         pens, zone = [proto_of(client.pen_inventory(resource))], client.zone_of(resource).key
-        farms = [FarmInventory(farm=_farm_of(resource), time_zone=zone, pens=pens)]
+        farms = [FarmInventory(farm=farm_name(farm_of(resource)), time_zone=zone, pens=pens)]
     else:
         farms = [client.farm_inventory(resource)]
     if output != "table":
@@ -73,7 +74,7 @@ def _show_attention(client: "Client", resource: str, output: str) -> None:
         raise typer.BadParameter("--attention takes a farm, such as farms/north, and not a pen")
     overview = client.overview(resource)
     zones = {farm.farm: farm.time_zone for farm in overview.farms}
-    rows = [_row(pen, zones[_farm_of(pen.pen)]) for pen in overview.attention]
+    rows = [_row(pen, zones[farm_name(farm_of(pen.pen))]) for pen in overview.attention]
     if output != "table":
         print_rows(output, _CSV_COLUMNS, rows)
         return
@@ -111,13 +112,9 @@ def estimate_cells(estimate: "Estimate | None") -> Row:
     }
 
 
-def _farm_of(pen: str) -> str:
-    return pen.rsplit("/", 2)[0]
-
-
 def _row(pen: "PenInventory", time_zone: str) -> dict[str, Any]:
     return {
-        "farm": last_part(_farm_of(pen.pen)),
+        "farm": farm_of(pen.pen),
         "pen": last_part(pen.pen),
         "species": enum_word(pen, "species"),
         **estimate_cells(optional(pen, "estimate")),

@@ -27,7 +27,7 @@ KINDS = {
 _LARGE_PAGE = 1000
 _ARGUMENTS = {
     "date_order": 'pass date_order="dmy" or "mdy"',
-    "expected_count": 'pass expected_count="before" or "after"',
+    "expected_count": 'pass expected_count="before"',
 }
 
 
@@ -86,7 +86,7 @@ class Book:
         ignored = book_sheet.add_rows(request, content, farm.removeprefix("farms/"))
         response = self._connection.call(self._stub.ImportEntries, request)
         book_sheet.raise_faults(request.file, response.faults, advice)
-        return book_sheet.Imported(with_unknowns(response), ignored)
+        return book_sheet.Imported(with_unknowns(response), ignored, advice)
 
     def of(self, scope: str = "") -> Iterator[pb.Entry]:
         """The entries of a pen or a farm, or else of all of the key's farms, newest first."""

@@ -8,7 +8,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from barncount.common.errors import ServiceError
-from barncount.common.fields import enum_word, last_part, optional
+from barncount.common.fields import enum_word, farm_of, last_part, optional
 from barncount.common.plurals import number_of
 from barncount.common.spreadsheet import Faults, read_sheet
 from barncount.v1 import book_pb2 as pb
@@ -18,21 +18,29 @@ COLUMNS = (
     *("farm", "pen", "to_farm", "to_pen", "id", "who"),
 )
 """Those that are written. An import knows them all, and reads those that it needs."""
-_QUESTIONS = {
-    "date_order": "",
-    "expected_count": ". Say whether expected counts were the pens' numbers before the file's "
-    "earlier rows, or after them",
-}
 
 
 @dataclass(frozen=True)
 class Imported:
     result: pb.ImportEntriesResponse
     ignored_columns: list[str]
+    advice: Mapping[str, str]
 
     @property
     def days(self) -> str:
         return " to ".join(dict.fromkeys([self.result.first_date, self.result.last_date]))
+
+    @property
+    def warning(self) -> str:
+        """Empty, unless rows are new but leave a pen's number as it was."""
+        if not (pens := self.result.overruled_pens):
+            return ""
+        undo = "undo this import and " if self.result.added_entry else ""
+        return (
+            f"In {number_of(pens, 'pen')}, rows are older than the expected count. That count is "
+            "taken to include them, so they are kept as history and don't change it. "
+            f"If it was the number before those rows, {undo}{self.advice['expected_count']}."
+        )
 
     def remarks(self) -> Iterator[str]:
         """What the user should know of the rows that add nothing, and of how the file was read."""
@@ -80,9 +88,7 @@ def raise_faults(
     for fault in found:
         groups[fault.settled_by or fault.message].append(fault)
     for first, *others in groups.values():
-        text = first.message
-        if first.settled_by in _QUESTIONS:
-            text += f"{_QUESTIONS[first.settled_by]}: {advice[first.settled_by]}"
+        text = first.message + (f": {advice[first.settled_by]}" if first.settled_by else "")
         more = f" and {len(others):,} more" if others else ""
         faults.add(f"{file}, row {first.row}{more}", text)
     faults.raise_any()
@@ -113,10 +119,6 @@ def entry_rows(
             entry.recorded_by,
         )
         yield dict(zip(COLUMNS, values, strict=True))
-
-
-def farm_of(pen: str) -> str:
-    return pen.split("/")[1]
 
 
 def other_pen(entry: pb.Entry) -> str:

@@ -23,6 +23,7 @@ from barncount.client.unknowns import with_unknowns
 from barncount.client.wire import Zones, zone_messages
 from barncount.common.limits import refuse_large_image
 from barncount.domain.access import Role
+from barncount.domain.names import in_natural_order
 from barncount.v1 import aggregation_pb2 as aggregation
 from barncount.v1 import chickens_pb2, common_pb2, pigs_pb2
 from barncount.v1 import farms_pb2 as farms
@@ -92,8 +93,9 @@ class Client:
         return ZoneInfo(self.get_farm("/".join(resource.split("/")[:2])).time_zone)
 
     def list_farms(self) -> Iterator[farms.Farm]:
-        for page in self._pages(self._farms.ListFarms, farms.ListFarmsRequest()):
-            yield from page.farms
+        pages = self._pages(self._farms.ListFarms, farms.ListFarmsRequest())
+        found = (farm for page in pages for farm in page.farms)
+        yield from sorted(found, key=lambda farm: in_natural_order(farm.name))
 
     def delete_pen(self, pen: str) -> None:
         self._call(self._farms.DeletePen, farms.DeletePenRequest(name=pen))
@@ -103,8 +105,9 @@ class Client:
 
     def camera_states(self, farm: str) -> Iterator[farms.CameraState]:
         request = farms.ListCameraStatesRequest(farm=farm)
-        for page in self._pages(self._farms.ListCameraStates, request):
-            yield from page.cameras
+        pages = self._pages(self._farms.ListCameraStates, request)
+        found = (state for page in pages for state in page.cameras)
+        yield from sorted(found, key=lambda state: in_natural_order(state.camera))
 
     def accept_view(self, camera: str) -> farms.AcceptViewResponse:
         return self._call(self._farms.AcceptView, farms.AcceptViewRequest(camera=camera))

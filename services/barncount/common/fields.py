@@ -17,3 +17,8 @@ def optional(message: Any, field: str) -> Any:
 
 def last_part(resource: str) -> str:
     return resource.rpartition("/")[2]
+
+
+def farm_of(resource: str) -> str:
+    """The north of farms/north/pens/pen-1."""
+    return resource.split("/")[1]

@@ -30,7 +30,7 @@ def with_additions(
     old: Sequence[Entry], new: Sequence[Entry], stated: Stated | None, pen: str, zone: ZoneInfo
 ) -> list[Entry]:
     book = settled([*old, *new])
-    if stated != "after" and (overruled := _overruled(book)):
+    if stated != "after" and (overruled := overruled_in(book)):
         if stated is None:
             first, count = overruled[0]
             raise OverruledError(
@@ -65,7 +65,7 @@ def check_range(book: Sequence[Entry], pen: str, zone: ZoneInfo) -> None:
             )
 
 
-def _overruled(book: Sequence[Entry]) -> list[tuple[Entry, Entry]]:
+def overruled_in(book: Sequence[Entry]) -> list[tuple[Entry, Entry]]:
     """Each expected_count that new entries come before but don't lead to, after their first."""
     found = []
     first = balance = None

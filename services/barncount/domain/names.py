@@ -1,5 +1,6 @@
 """Resource names, such as farms/north/pens/pen-1."""
 
+import re
 import unicodedata
 from typing import Literal, TypeAlias
 
@@ -26,6 +27,17 @@ def clean_name(name: str, kind: str) -> str:
     if name != name.strip():
         raise ServiceError("INVALID_ARGUMENT", f"the {kind} name {name!r} has a space at one end")
     return name
+
+
+def loosely(name: str) -> str:
+    """The same, whatever the name's case and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def in_natural_order(name: str) -> list[str | int]:
+    """A sort key that puts cam-2 before cam-10."""
+    parts = re.split("([0-9]+)", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def parse_farm(resource: str) -> str:

@@ -20,6 +20,11 @@ CAMERA_COLUMNS = ("url", "every_seconds", "handheld", "rectangle")
 VIEW_COLUMNS = ("floor", "view_area_m2", "zone")
 _USUAL = ("farm", "barn", "pen", "species", "floor_area_m2", "expected_count", "camera", "url")
 COLUMNS = tuple(dict.fromkeys((*_USUAL, "time_zone", *VIEW_COLUMNS, *CAMERA_COLUMNS, *PEN_COLUMNS)))
+_SPECIES = {
+    **dict.fromkeys(("pig", "swine", "hog", "sow", "gilt", "boar", "piglet"), "pig"),
+    **dict.fromkeys(("weaner", "finisher"), "pig"),
+    **dict.fromkeys(("chicken", "broiler", "chick", "hen", "layer", "pullet"), "chicken"),
+}
 _YES_OR_NO = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 
 
@@ -65,7 +70,7 @@ def _name(row: Row, column: str) -> str:
 
 
 def _species(row: Row, column: str) -> str:
-    if (species := row.text(column).lower().removesuffix("s")) not in ("pig", "chicken"):
+    if not (species := _SPECIES.get(row.text(column).lower().removesuffix("s"))):
         raise ValueError(f"the species is pig or chicken, not '{row.text(column)[:40]}'")
     return species
 

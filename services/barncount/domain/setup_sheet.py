@@ -1,7 +1,6 @@
 """One farm from its rows of a spreadsheet. A blank cell keeps what is stored."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -11,6 +10,7 @@ from barncount.common.spreadsheet import Faults
 from barncount.domain.checks import faults_of
 from barncount.domain.farm import Camera, Farm, Pen, View, children
 from barncount.domain.measuring import measured
+from barncount.domain.names import loosely
 from barncount.domain.setup_rows import CAMERA_COLUMNS, PEN_COLUMNS, VIEW_COLUMNS, SetupRow
 from barncount.domain.setup_words import listed
 
@@ -114,7 +114,7 @@ class SheetFarm:
                 guessed.add(pen)
         if guessed:
             self.warnings.append(
-                f"the cameras of {listed(sorted(guessed))} are taken to see the same animals, so "
+                f"the cameras of {listed(guessed)} are taken to see the same animals, so "
                 "the highest count is used. If they see different parts, give each a floor"
             )
         return {
@@ -151,8 +151,7 @@ def check_spellings(
     """A new "North" beside "north" is a slip, and a spreadsheet turns 01 into 1 unasked."""
 
     def key(name: str) -> str:
-        words = unicodedata.normalize("NFKC", name).casefold().split()
-        return re.sub(r"^0+(?=\d+$)|\.$", "", " ".join(words))
+        return re.sub(r"^0+(?=\d+$)|\.$", "", loosely(name))
 
     known, spellings = set(stored), {key(name): name for name in stored}
     for name, place in places.items():

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 
 from barncount.common.fields import last_part
 from barncount.common.plurals import number_of
@@ -57,7 +57,7 @@ def warnings_about(farm: Farm, stored: Farm | None) -> Iterator[str]:
         for name in old.keys() & farm.pens
         if old[name].expected_count != farm.pens[name].expected_count
     ]:
-        pens = listed(sorted(restated))
+        pens = listed(restated)
         yield f"a changed expected_count replaces the herd book's number of {pens}"
     if undrawn := [
         name
@@ -77,6 +77,6 @@ def warnings_about(farm: Farm, stored: Farm | None) -> Iterator[str]:
                 )
 
 
-def listed(items: Sequence[str]) -> str:
+def listed(items: Collection[str]) -> str:
     more = f" and {len(items) - _LISTED} more" if len(items) > _LISTED else ""
-    return ", ".join(items[:_LISTED]) + more
+    return ", ".join(sorted(items, key=names.in_natural_order)[:_LISTED]) + more

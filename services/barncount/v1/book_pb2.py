@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x61rncount/v1/book.proto\x12\x0c\x62\x61rncount.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdd\x03\n\x05\x45ntry\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03pen\x18\x02 \x01(\t\x12&\n\x04kind\x18\x03 \x01(\x0e\x32\x18.barncount.v1.Entry.Kind\x12\x0f\n\x07\x61nimals\x18\x04 \x01(\x05\x12\x11\n\tother_pen\x18\x05 \x01(\t\x12(\n\x04time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04note\x18\x07 \x01(\t\x12\x14\n\x07\x62\x61lance\x18\x08 \x01(\x05H\x00\x88\x01\x01\x12\x0c\n\x04\x64\x61te\x18\t \x01(\t\x12\x13\n\x0brecorded_by\x18\n \x01(\t\x12/\n\x0brecord_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tsource_id\x18\x0c \x01(\t\x12\x11\n\tis_repeat\x18\r \x01(\x08\"\x98\x01\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_ARRIVAL\x10\x01\x12\r\n\tKIND_SALE\x10\x02\x12\x0e\n\nKIND_DEATH\x10\x03\x12\x11\n\rKIND_MOVE_OUT\x10\x04\x12\x13\n\x0fKIND_HAND_COUNT\x10\x05\x12\x10\n\x0cKIND_MOVE_IN\x10\x06\x12\x0f\n\x0bKIND_STATED\x10\x07\x42\n\n\x08_balance\"L\n\x12RecordEntryRequest\x12\"\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x13.barncount.v1.Entry\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"9\n\x13RecordEntryResponse\x12\"\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x13.barncount.v1.Entry\"\xb8\x02\n\x14ImportEntriesRequest\x12\x34\n\x04rows\x18\x01 \x03(\x0b\x32&.barncount.v1.ImportEntriesRequest.Row\x12\x0c\n\x04\x66ile\x18\x02 \x01(\t\x12\x12\n\ndate_order\x18\x03 \x01(\t\x12\x16\n\x0e\x65xpected_count\x18\x04 \x01(\t\x12\x15\n\rvalidate_only\x18\x05 \x01(\x08\x1a\x98\x01\n\x03Row\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x0c\n\x04\x64\x61te\x18\x02 \x01(\t\x12\x0c\n\x04\x66\x61rm\x18\x03 \x01(\t\x12\x0b\n\x03pen\x18\x04 \x01(\t\x12\x0c\n\x04kind\x18\x05 \x01(\t\x12\x0f\n\x07\x61nimals\x18\x06 \x01(\t\x12\x0f\n\x07to_farm\x18\x07 \x01(\t\x12\x0e\n\x06to_pen\x18\x08 \x01(\t\x12\x0c\n\x04note\x18\t \x01(\t\x12\n\n\x02id\x18\n \x01(\t\"\xbe\x03\n\x15ImportEntriesResponse\x12\x39\n\x06\x66\x61ults\x18\x01 \x03(\x0b\x32).barncount.v1.ImportEntriesResponse.Fault\x12\x10\n\x08new_rows\x18\x02 \x01(\x05\x12\x12\n\nknown_rows\x18\x03 \x01(\x05\x12\x11\n\tzero_rows\x18\x04 \x01(\x05\x12;\n\x04pens\x18\x05 \x03(\x0b\x32-.barncount.v1.ImportEntriesResponse.PenChange\x12\x12\n\nfirst_date\x18\x06 \x01(\t\x12\x11\n\tlast_date\x18\x07 \x01(\t\x12\x14\n\x0cnewest_first\x18\x08 \x01(\x08\x12\x13\n\x0b\x61\x64\x64\x65\x64_entry\x18\t \x01(\t\x1a\x39\n\x05\x46\x61ult\x12\x0b\n\x03row\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x12\n\nsettled_by\x18\x03 \x01(\t\x1ag\n\tPenChange\x12\x0b\n\x03pen\x18\x01 \x01(\t\x12\x0f\n\x07\x65ntries\x18\x02 \x01(\x05\x12\x13\n\x06\x62\x65\x66ore\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\x05\x61\x66ter\x18\x04 \x01(\x05H\x01\x88\x01\x01\x42\t\n\x07_beforeB\x08\n\x06_after\"V\n\x12ListEntriesRequest\x12\x0b\n\x03pen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x0c\n\x04\x66\x61rm\x18\x04 \x01(\t\"T\n\x13ListEntriesResponse\x12$\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x13.barncount.v1.Entry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"8\n\x12\x44\x65leteEntryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0cwhole_import\x18\x02 \x01(\x08\"\x15\n\x13\x44\x65leteEntryResponse\"L\n\x0fPausePenRequest\x12\x0b\n\x03pen\x18\x01 \x01(\t\x12,\n\x08\x65nd_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x12\n\x10PausePenResponse\"\x1f\n\x10ResumePenRequest\x12\x0b\n\x03pen\x18\x01 \x01(\t\"\x13\n\x11ResumePenResponse2\xfc\x03\n\x0b\x42ookService\x12R\n\x0bRecordEntry\x12 .barncount.v1.RecordEntryRequest\x1a!.barncount.v1.RecordEntryResponse\x12X\n\rImportEntries\x12\".barncount.v1.ImportEntriesRequest\x1a#.barncount.v1.ImportEntriesResponse\x12R\n\x0bListEntries\x12 .barncount.v1.ListEntriesRequest\x1a!.barncount.v1.ListEntriesResponse\x12R\n\x0b\x44\x65leteEntry\x12 .barncount.v1.DeleteEntryRequest\x1a!.barncount.v1.DeleteEntryResponse\x12I\n\x08PausePen\x12\x1d.barncount.v1.PausePenRequest\x1a\x1e.barncount.v1.PausePenResponse\x12L\n\tResumePen\x12\x1e.barncount.v1.ResumePenRequest\x1a\x1f.barncount.v1.ResumePenResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x61rncount/v1/book.proto\x12\x0c\x62\x61rncount.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdd\x03\n\x05\x45ntry\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03pen\x18\x02 \x01(\t\x12&\n\x04kind\x18\x03 \x01(\x0e\x32\x18.barncount.v1.Entry.Kind\x12\x0f\n\x07\x61nimals\x18\x04 \x01(\x05\x12\x11\n\tother_pen\x18\x05 \x01(\t\x12(\n\x04time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04note\x18\x07 \x01(\t\x12\x14\n\x07\x62\x61lance\x18\x08 \x01(\x05H\x00\x88\x01\x01\x12\x0c\n\x04\x64\x61te\x18\t \x01(\t\x12\x13\n\x0brecorded_by\x18\n \x01(\t\x12/\n\x0brecord_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tsource_id\x18\x0c \x01(\t\x12\x11\n\tis_repeat\x18\r \x01(\x08\"\x98\x01\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_ARRIVAL\x10\x01\x12\r\n\tKIND_SALE\x10\x02\x12\x0e\n\nKIND_DEATH\x10\x03\x12\x11\n\rKIND_MOVE_OUT\x10\x04\x12\x13\n\x0fKIND_HAND_COUNT\x10\x05\x12\x10\n\x0cKIND_MOVE_IN\x10\x06\x12\x0f\n\x0bKIND_STATED\x10\x07\x42\n\n\x08_balance\"L\n\x12RecordEntryRequest\x12\"\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x13.barncount.v1.Entry\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"9\n\x13RecordEntryResponse\x12\"\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x13.barncount.v1.Entry\"\xb8\x02\n\x14ImportEntriesRequest\x12\x34\n\x04rows\x18\x01 \x03(\x0b\x32&.barncount.v1.ImportEntriesRequest.Row\x12\x0c\n\x04\x66ile\x18\x02 \x01(\t\x12\x12\n\ndate_order\x18\x03 \x01(\t\x12\x16\n\x0e\x65xpected_count\x18\x04 \x01(\t\x12\x15\n\rvalidate_only\x18\x05 \x01(\x08\x1a\x98\x01\n\x03Row\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x0c\n\x04\x64\x61te\x18\x02 \x01(\t\x12\x0c\n\x04\x66\x61rm\x18\x03 \x01(\t\x12\x0b\n\x03pen\x18\x04 \x01(\t\x12\x0c\n\x04kind\x18\x05 \x01(\t\x12\x0f\n\x07\x61nimals\x18\x06 \x01(\t\x12\x0f\n\x07to_farm\x18\x07 \x01(\t\x12\x0e\n\x06to_pen\x18\x08 \x01(\t\x12\x0c\n\x04note\x18\t \x01(\t\x12\n\n\x02id\x18\n \x01(\t\"\xd6\x03\n\x15ImportEntriesResponse\x12\x39\n\x06\x66\x61ults\x18\x01 \x03(\x0b\x32).barncount.v1.ImportEntriesResponse.Fault\x12\x10\n\x08new_rows\x18\x02 \x01(\x05\x12\x12\n\nknown_rows\x18\x03 \x01(\x05\x12\x11\n\tzero_rows\x18\x04 \x01(\x05\x12;\n\x04pens\x18\x05 \x03(\x0b\x32-.barncount.v1.ImportEntriesResponse.PenChange\x12\x12\n\nfirst_date\x18\x06 \x01(\t\x12\x11\n\tlast_date\x18\x07 \x01(\t\x12\x14\n\x0cnewest_first\x18\x08 \x01(\x08\x12\x13\n\x0b\x61\x64\x64\x65\x64_entry\x18\t \x01(\t\x12\x16\n\x0eoverruled_pens\x18\n \x01(\x05\x1a\x39\n\x05\x46\x61ult\x12\x0b\n\x03row\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x12\n\nsettled_by\x18\x03 \x01(\t\x1ag\n\tPenChange\x12\x0b\n\x03pen\x18\x01 \x01(\t\x12\x0f\n\x07\x65ntries\x18\x02 \x01(\x05\x12\x13\n\x06\x62\x65\x66ore\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\x05\x61\x66ter\x18\x04 \x01(\x05H\x01\x88\x01\x01\x42\t\n\x07_beforeB\x08\n\x06_after\"V\n\x12ListEntriesRequest\x12\x0b\n\x03pen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x0c\n\x04\x66\x61rm\x18\x04 \x01(\t\"T\n\x13ListEntriesResponse\x12$\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x13.barncount.v1.Entry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"8\n\x12\x44\x65leteEntryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0cwhole_import\x18\x02 \x01(\x08\"\x15\n\x13\x44\x65leteEntryResponse\"L\n\x0fPausePenRequest\x12\x0b\n\x03pen\x18\x01 \x01(\t\x12,\n\x08\x65nd_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x12\n\x10PausePenResponse\"\x1f\n\x10ResumePenRequest\x12\x0b\n\x03pen\x18\x01 \x01(\t\"\x13\n\x11ResumePenResponse2\xfc\x03\n\x0b\x42ookService\x12R\n\x0bRecordEntry\x12 .barncount.v1.RecordEntryRequest\x1a!.barncount.v1.RecordEntryResponse\x12X\n\rImportEntries\x12\".barncount.v1.ImportEntriesRequest\x1a#.barncount.v1.ImportEntriesResponse\x12R\n\x0bListEntries\x12 .barncount.v1.ListEntriesRequest\x1a!.barncount.v1.ListEntriesResponse\x12R\n\x0b\x44\x65leteEntry\x12 .barncount.v1.DeleteEntryRequest\x1a!.barncount.v1.DeleteEntryResponse\x12I\n\x08PausePen\x12\x1d.barncount.v1.PausePenRequest\x1a\x1e.barncount.v1.PausePenResponse\x12L\n\tResumePen\x12\x1e.barncount.v1.ResumePenRequest\x1a\x1f.barncount.v1.ResumePenResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -45,27 +45,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_IMPORTENTRIESREQUEST_ROW']._serialized_start=852
   _globals['_IMPORTENTRIESREQUEST_ROW']._serialized_end=1004
   _globals['_IMPORTENTRIESRESPONSE']._serialized_start=1007
-  _globals['_IMPORTENTRIESRESPONSE']._serialized_end=1453
-  _globals['_IMPORTENTRIESRESPONSE_FAULT']._serialized_start=1291
-  _globals['_IMPORTENTRIESRESPONSE_FAULT']._serialized_end=1348
-  _globals['_IMPORTENTRIESRESPONSE_PENCHANGE']._serialized_start=1350
-  _globals['_IMPORTENTRIESRESPONSE_PENCHANGE']._serialized_end=1453
-  _globals['_LISTENTRIESREQUEST']._serialized_start=1455
-  _globals['_LISTENTRIESREQUEST']._serialized_end=1541
-  _globals['_LISTENTRIESRESPONSE']._serialized_start=1543
-  _globals['_LISTENTRIESRESPONSE']._serialized_end=1627
-  _globals['_DELETEENTRYREQUEST']._serialized_start=1629
-  _globals['_DELETEENTRYREQUEST']._serialized_end=1685
-  _globals['_DELETEENTRYRESPONSE']._serialized_start=1687
-  _globals['_DELETEENTRYRESPONSE']._serialized_end=1708
-  _globals['_PAUSEPENREQUEST']._serialized_start=1710
-  _globals['_PAUSEPENREQUEST']._serialized_end=1786
-  _globals['_PAUSEPENRESPONSE']._serialized_start=1788
-  _globals['_PAUSEPENRESPONSE']._serialized_end=1806
-  _globals['_RESUMEPENREQUEST']._serialized_start=1808
-  _globals['_RESUMEPENREQUEST']._serialized_end=1839
-  _globals['_RESUMEPENRESPONSE']._serialized_start=1841
-  _globals['_RESUMEPENRESPONSE']._serialized_end=1860
-  _globals['_BOOKSERVICE']._serialized_start=1863
-  _globals['_BOOKSERVICE']._serialized_end=2371
+  _globals['_IMPORTENTRIESRESPONSE']._serialized_end=1477
+  _globals['_IMPORTENTRIESRESPONSE_FAULT']._serialized_start=1315
+  _globals['_IMPORTENTRIESRESPONSE_FAULT']._serialized_end=1372
+  _globals['_IMPORTENTRIESRESPONSE_PENCHANGE']._serialized_start=1374
+  _globals['_IMPORTENTRIESRESPONSE_PENCHANGE']._serialized_end=1477
+  _globals['_LISTENTRIESREQUEST']._serialized_start=1479
+  _globals['_LISTENTRIESREQUEST']._serialized_end=1565
+  _globals['_LISTENTRIESRESPONSE']._serialized_start=1567
+  _globals['_LISTENTRIESRESPONSE']._serialized_end=1651
+  _globals['_DELETEENTRYREQUEST']._serialized_start=1653
+  _globals['_DELETEENTRYREQUEST']._serialized_end=1709
+  _globals['_DELETEENTRYRESPONSE']._serialized_start=1711
+  _globals['_DELETEENTRYRESPONSE']._serialized_end=1732
+  _globals['_PAUSEPENREQUEST']._serialized_start=1734
+  _globals['_PAUSEPENREQUEST']._serialized_end=1810
+  _globals['_PAUSEPENRESPONSE']._serialized_start=1812
+  _globals['_PAUSEPENRESPONSE']._serialized_end=1830
+  _globals['_RESUMEPENREQUEST']._serialized_start=1832
+  _globals['_RESUMEPENREQUEST']._serialized_end=1863
+  _globals['_RESUMEPENRESPONSE']._serialized_start=1865
+  _globals['_RESUMEPENRESPONSE']._serialized_end=1884
+  _globals['_BOOKSERVICE']._serialized_start=1887
+  _globals['_BOOKSERVICE']._serialized_end=2395
 # @@protoc_insertion_point(module_scope)

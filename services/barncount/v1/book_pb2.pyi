@@ -226,7 +226,7 @@ class ImportEntriesRequest(_message.Message):
     """"dmy" or "mdy", for dates like 03/04/2027. Empty, the other dates must show it."""
     expected_count: _builtins.str
     """For rows dated before a pen's expected_count was set: whether that was the pen's number
-    "before" them or "after" them. Empty, it is a fault unless the rows lead to that number.
+    "before" them or "after" them. Empty means "after".
     """
     validate_only: _builtins.bool
     @_builtins.property
@@ -321,6 +321,7 @@ class ImportEntriesResponse(_message.Message):
     LAST_DATE_FIELD_NUMBER: _builtins.int
     NEWEST_FIRST_FIELD_NUMBER: _builtins.int
     ADDED_ENTRY_FIELD_NUMBER: _builtins.int
+    OVERRULED_PENS_FIELD_NUMBER: _builtins.int
     new_rows: _builtins.int
     """How many rows are new, are in the book already, and are left out for having 0 animals."""
     known_rows: _builtins.int
@@ -332,6 +333,8 @@ class ImportEntriesResponse(_message.Message):
     """The dates fall from row to row, so each day's rows were read from the bottom up."""
     added_entry: _builtins.str
     """One of the entries that it added, for DeleteEntry with whole_import."""
+    overruled_pens: _builtins.int
+    """In how many pens new rows don't change the book's number, as a later expected_count stands."""
     @_builtins.property
     def faults(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportEntriesResponse.Fault]:
         """If there is any, nothing was recorded and no other field is set."""
@@ -350,10 +353,11 @@ class ImportEntriesResponse(_message.Message):
         last_date: _builtins.str = ...,
         newest_first: _builtins.bool = ...,
         added_entry: _builtins.str = ...,
+        overruled_pens: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["added_entry", b"added_entry", "faults", b"faults", "first_date", b"first_date", "known_rows", b"known_rows", "last_date", b"last_date", "new_rows", b"new_rows", "newest_first", b"newest_first", "pens", b"pens", "zero_rows", b"zero_rows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added_entry", b"added_entry", "faults", b"faults", "first_date", b"first_date", "known_rows", b"known_rows", "last_date", b"last_date", "new_rows", b"new_rows", "newest_first", b"newest_first", "overruled_pens", b"overruled_pens", "pens", b"pens", "zero_rows", b"zero_rows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

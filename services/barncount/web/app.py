@@ -1,4 +1,4 @@
-"""The routes, the headers that every answer has, and the server."""
+"""The app, the headers that every answer has, and the server."""
 
 import asyncio
 import socket
@@ -15,23 +15,9 @@ from starlette.staticfiles import StaticFiles
 
 from barncount.client import Client
 from barncount.common.errors import SettingsError
-from barncount.common.limits import MAX_IMAGE_BYTES
-from barncount.web import (
-    audit,
-    book,
-    correct,
-    house,
-    improve,
-    messages,
-    overview,
-    pen,
-    people,
-    photo,
-    session,
-    setup_routes,
-)
+from barncount.web.routes import ROUTES
 from barncount.web.stalls import ImpatientProtocol
-from barncount.web.visit import endpoint
+from barncount.web.visit import render
 
 _HEADERS = {
     "content-security-policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
@@ -40,56 +26,6 @@ _HEADERS = {
     "referrer-policy": "same-origin",
     "cross-origin-resource-policy": "same-origin",
     "cache-control": "no-store",
-}
-_PAGES = {
-    "/": overview.farms,
-    "/farm": overview.farm,
-    "/export": overview.export,
-    "/pen": pen.pen,
-    "/pen/improve": improve.page,
-    "/pen/correct": correct.page,
-    "/pen/correct/picture": correct.picture,
-    "/picture": pen.picture,
-    "/house": house.house,
-    "/house/map": house.floor_map,
-    "/house/export": house.export,
-    "/measure": house.measuring,
-    "/photo": photo.form,
-    "/messages": messages.page,
-    "/sign-in": session.form,
-    "/sign-in/provider": session.go_to_provider,
-    "/sign-in/done": session.back_from_provider,
-    "/join": session.invitation,
-    "/account": session.account,
-    "/people": people.everyone,
-    "/people/person": people.person,
-    "/people/link": people.link,
-    "/audit": audit.events,
-}
-_FORMS = {
-    "/sign-in": session.sign_in,
-    "/sign-out": session.sign_out,
-    "/join": session.join,
-    "/account/password": session.change_password,
-    "/people/invite": people.invite,
-    "/people/new-link": people.new_link,
-    "/people/roles": people.save_roles,
-    "/people/remove": people.remove,
-    "/acknowledge": overview.acknowledge,
-    "/accept-view": overview.accept_view,
-    "/messages/add": messages.add,
-    "/messages/change": messages.change,
-    "/messages/test": messages.test,
-    "/messages/delete": messages.delete,
-    "/pen/improve/start": improve.start,
-    "/pen/improve/cancel": improve.cancel,
-    "/pen/improve/resume": improve.resume,
-    "/pen/improve/promote": improve.promote,
-    "/pen/improve/roll-back": improve.roll_back,
-    "/pen/correct": correct.save,
-    "/pen/correct/delete": correct.delete,
-    "/measure": house.measure,
-    "/measure/remove": house.forget,
 }
 
 
@@ -101,14 +37,11 @@ def make_app(connect: Callable[[str], Client], fault: Callable[[], str] = str) -
 
     app = Starlette(
         routes=[
-            *(Route(path, endpoint(view)) for path, view in _PAGES.items()),
-            *(Route(path, endpoint(view), methods=["POST"]) for path, view in _FORMS.items()),
-            Route("/photo", endpoint(photo.count, MAX_IMAGE_BYTES), methods=["POST"]),
-            *book.ROUTES,
-            *setup_routes.ROUTES,
+            *ROUTES,
             Route("/health", health),
             Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
-        ]
+        ],
+        exception_handlers={404: lambda *_: render("error", 404, message="there is no such page")},
     )
     app.state.connect = connect
     return app

@@ -4,28 +4,25 @@ import hashlib
 import uuid
 from datetime import date, datetime
 from typing import Any, cast
-from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
 
 from barncount.client.book import KINDS, EntryKind
-from barncount.client.book_sheet import COLUMNS, entry_rows, farm_of, other_pen
+from barncount.client.book_sheet import COLUMNS, entry_rows, other_pen
 from barncount.common.errors import ServiceError
-from barncount.common.fields import enum_word, last_part
-from barncount.common.spreadsheet import MAX_SHEET_BYTES
+from barncount.common.fields import enum_word, farm_of, last_part
 from barncount.common.text import csv_line
 from barncount.domain.book_additions import Stated
 from barncount.domain.dates import DateOrder
 from barncount.domain.times import parse_time, parse_time_or_day
-from barncount.web.forms import multipart, whole_number
-from barncount.web.visit import Visit, endpoint
+from barncount.web.forms import faults_of_files, multipart, whole_number
+from barncount.web.visit import Visit, download, render
 
 _ON_THE_CARD, _ON_A_PAGE = 10, 100
 _CHOICES = {
     "date_order": 'choose under "Dates", above',
-    "expected_count": 'choose under "Expected counts", above',
+    "expected_count": 'choose "Change that count", above',
 }
 
 
@@ -43,15 +40,11 @@ def whole_book(visit: Visit) -> Response:
     return visit.page("book", book=book, here=_place(visit), is_first="older" not in visit.query)
 
 
-def download(visit: Visit) -> Response:
+def export(visit: Visit) -> Response:
     rows = entry_rows(visit.client.book.of(_scope(visit)), visit.client.zone_of)
     lines = (csv_line(COLUMNS), *(csv_line(row.values()) for row in rows))
-    name = quote("-".join(["book", *_place(visit).values()]), safe="")
-    return Response(
-        "".join(f"{line}\r\n" for line in lines).encode("utf-8-sig"),
-        media_type="text/csv",
-        headers={"content-disposition": f"attachment; filename*=UTF-8''{name}.csv"},
-    )
+    content = "".join(f"{line}\r\n" for line in lines).encode("utf-8-sig")
+    return download(content, "-".join(["book", *_place(visit).values()]) + ".csv")
 
 
 def pens_elsewhere(visit: Visit) -> Response:
@@ -111,11 +104,8 @@ def import_file(visit: Visit) -> Response:
             advice=_CHOICES,
         )
     except ServiceError as error:
-        if error.code != "INVALID_ARGUMENT":
-            raise
-        faults = [line.removeprefix(file).lstrip(",: ") for line in str(error).split("\n")]
-        return visit.page("book-faults", file=file, faults=faults)
-    return visit.page("book-imported", file=file, imported=imported, farm_of=farm_of)
+        return faults_of_files(error)
+    return render("book-imported", file=file, imported=imported)
 
 
 def pause(visit: Visit) -> Response:
@@ -162,17 +152,3 @@ def _when(visit: Visit) -> datetime | date | None:
     if clock:
         return parse_time(f"{day or datetime.now(visit.zone).date()}T{clock}", visit.zone)
     return parse_time_or_day(day, visit.zone) if day else None
-
-
-_PAGES = {
-    "/book": whole_book,
-    "/book/download": download,
-    "/book/pens": pens_elsewhere,
-    "/book/import": import_form,
-}
-_FORMS = {"/entry": record_entry, "/entry/delete": delete_entry, "/pause": pause, "/resume": resume}
-ROUTES = [
-    *(Route(path, endpoint(view)) for path, view in _PAGES.items()),
-    *(Route(path, endpoint(view), methods=["POST"]) for path, view in _FORMS.items()),
-    Route("/book/import", endpoint(import_file, MAX_SHEET_BYTES), methods=["POST"]),
-]

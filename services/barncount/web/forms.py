@@ -8,9 +8,11 @@ from email.parser import BytesParser
 from email.policy import HTTP
 from typing import TypeVar, cast
 
+from starlette.responses import Response
+
 from barncount.common.errors import ServiceError
 from barncount.common.typed_numbers import read_number, read_whole
-from barncount.web.visit import Visit
+from barncount.web.visit import Visit, render
 
 Number = TypeVar("Number")
 
@@ -35,6 +37,13 @@ def multipart(visit: Visit) -> tuple[dict[str, str], list[tuple[str, bytes]]]:
             field = str(part.get_param("name", header="content-disposition"))
             fields[field] = content.decode(errors="replace").strip()
     return fields, files
+
+
+def faults_of_files(error: ServiceError) -> Response:
+    """In place of a spreadsheet's preview."""
+    if error.code != "INVALID_ARGUMENT":
+        raise error
+    return render("faults", faults=str(error).split("\n"))
 
 
 def _read(text: str | None, label: str, read: Callable[[str], Number]) -> Number | None:

@@ -3,18 +3,18 @@
 import shlex
 from collections import Counter, defaultdict
 from contextlib import suppress
-from urllib.parse import quote
 
 from starlette.responses import Response
 
 from barncount.client.attention import read_head_count, read_standing
 from barncount.client.export import daily_csv
 from barncount.common.errors import ServiceError
-from barncount.common.fields import last_part
+from barncount.common.fields import farm_of, last_part
 from barncount.domain.attention import head_counts, worst_first
+from barncount.domain.names import farm_name
 from barncount.v1.aggregation_pb2 import PenInventory
-from barncount.v1.farms_pb2 import CameraState
-from barncount.web.visit import Visit
+from barncount.web.cameras import camera_faults
+from barncount.web.visit import Visit, download
 
 _PENS_SHOWN = 10
 
@@ -23,7 +23,7 @@ def farms(visit: Visit) -> Response:
     overview = visit.client.overview()
     if len(overview.farms) == 1 and "all" not in visit.query:
         return visit.go_to("/farm", farm=last_part(overview.farms[0].farm))
-    alerts = Counter(alert.name.rpartition("/alerts/")[0] for alert in visit.client.alerts.of())
+    alerts = Counter(farm_name(farm_of(alert.name)) for alert in visit.client.alerts.of())
     found, pens = sorted(overview.farms, key=lambda each: not alerts[each.farm]), overview.attention
     return visit.page(
         "farms",
@@ -52,9 +52,7 @@ def farm(visit: Visit) -> Response:
         shell_name=shlex.quote(name),
         alerts=sorted(alerts, key=lambda alert: alert.HasField("acknowledge_time")),
         subjects=subjects,
-        down=[
-            c for c in cameras if c.state != CameraState.STATE_ONLINE and c.camera not in subjects
-        ],
+        camera_faults=camera_faults(visit.farm, cameras, alerts),
         wrong_clocks=[camera for camera in cameras if camera.clock_error_seconds],
         barns=[(barn, own, head_counts(map(read_standing, own))) for barn, own in barns.items()],
         totals=[read_head_count(count) for count in inventory.head_counts],
@@ -81,12 +79,7 @@ def export(visit: Visit) -> Response:
     content = daily_csv(
         visit.client, farm, visit.query.get("from"), visit.query.get("to"), delimiter
     )
-    name = quote(f"barncount-{visit.query.get('farm', 'farms')}.csv", safe="")
-    return Response(
-        content,
-        media_type="text/csv",
-        headers={"content-disposition": f"attachment; filename*=UTF-8''{name}"},
-    )
+    return download(content, f"barncount-{visit.query.get('farm', 'farms')}.csv")
 
 
 def _rank(pen: PenInventory) -> tuple[float, ...]:

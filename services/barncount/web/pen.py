@@ -11,6 +11,7 @@ from barncount.common.fields import last_part, optional
 from barncount.v1.aggregation_pb2 import TRUST_DOUBTFUL, FrameCount, PeriodCount, TrustReason
 from barncount.vision.picture import Picture, encode_jpeg
 from barncount.web import book
+from barncount.web.cameras import camera_faults
 from barncount.web.plot import Plot, Point
 from barncount.web.visit import Visit
 
@@ -45,6 +46,8 @@ def pen(visit: Visit) -> Response:
     else:
         frames = _frames_up_to(visit, name, start) if start else recent
         pictures = list({(f.camera, f.floor): f for f in reversed(frames)}.values())
+    alerts = list(client.alerts.of(visit.farm.name))
+    faults = camera_faults(visit.farm, client.camera_states(visit.farm.name), alerts)
     return visit.page(
         "pen",
         pen=inventory,
@@ -57,7 +60,8 @@ def pen(visit: Visit) -> Response:
         pictures=sorted(pictures, key=lambda frame: (frame.camera, frame.floor)),
         is_one_view=len(views) == 1 and not inventory.estimate.extrapolated,
         days=days[::-1][:_DAYS_SHOWN],
-        alerts=[alert for alert in client.alerts.of(visit.farm.name) if name in alert.pens],
+        alerts=[alert for alert in alerts if name in alert.pens],
+        camera_faults=[fault for fault in faults if last_part(name) in fault.pens],
         **book.card(visit, name),
     )
 
@@ -115,7 +119,7 @@ def _frame_points(visit: Visit, frames: Sequence[FrameCount], is_part: bool) -> 
                 frame.count,
                 *((frame.low, frame.high) if frame.HasField("low") else (frame.count, frame.count)),
                 booked=None if is_part else optional(frame, "expected_count"),
-                series=f"{camera}, floor {frame.floor}" if frame.floor else camera,
+                series=f"{camera}, floor {frame.floor}" if is_part and frame.floor else camera,
             )
         )
     return points

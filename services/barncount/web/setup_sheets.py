@@ -6,14 +6,12 @@ from starlette.responses import Response
 
 from barncount.client.setup_export import setup_csv, setup_xlsx
 from barncount.common.errors import ServiceError
-from barncount.common.fields import enum_word
+from barncount.common.fields import enum_word, farm_of
 from barncount.domain.setup_words import sentence_of, tally
 from barncount.v1 import farms_pb2 as pb
-from barncount.web.forms import multipart
+from barncount.web.forms import faults_of_files, multipart
 from barncount.web.setup_forms import setup_page
-from barncount.web.visit import Visit, render
-
-_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+from barncount.web.visit import Visit, download, render
 
 
 def page(visit: Visit) -> Response:
@@ -28,16 +26,13 @@ def apply(visit: Visit) -> Response:
             spreadsheets=sheets, prune="prune" in form, validate_only="save" not in form
         )
     except ServiceError as error:
-        if error.code != "INVALID_ARGUMENT":
-            raise
-        return render("setup-preview", faults=str(error).split("\n"))
+        return faults_of_files(error)
     by_farm = defaultdict(list)
     for change in applied.changes:
         text = sentence_of(enum_word(change, "action"), change.resource, change.details)
-        by_farm[change.resource.split("/")[1]].append(text)
+        by_farm[farm_of(change.resource)].append(text)
     return render(
         "setup-preview",
-        faults=[],
         applied=applied,
         saved="save" in form,
         by_farm=by_farm,
@@ -47,9 +42,6 @@ def apply(visit: Visit) -> Response:
 
 def export(visit: Visit) -> Response:
     farms = [visit.client.get_farm(farm.name) for farm in visit.client.list_farms()]
-    kind = "xlsx" if "xlsx" in visit.query else "csv"
-    return Response(
-        setup_xlsx(farms) if kind == "xlsx" else setup_csv(farms),
-        media_type=_XLSX if kind == "xlsx" else "text/csv",
-        headers={"content-disposition": f'attachment; filename="barncount-setup.{kind}"'},
-    )
+    if "xlsx" in visit.query:
+        return download(setup_xlsx(farms), "barncount-setup.xlsx")
+    return download(setup_csv(farms), "barncount-setup.csv")

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from datetime import datetime
 from functools import cached_property
 from typing import Any, TypeAlias
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import parse_qsl, quote, urlencode
 from zoneinfo import ZoneInfo
 
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -29,6 +29,7 @@ from barncount.v1.people_pb2 import SIGN_IN_METHOD_KEY
 from barncount.v1.sessions_pb2 import GetCallerResponse
 
 MAX_FORM_BYTES = 2**20
+_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _STATUSES = {
     "PERMISSION_DENIED": 403,
     "NOT_FOUND": 404,
@@ -59,6 +60,7 @@ _TEMPLATES.globals["link"] = link
 _TEMPLATES.filters |= {
     "age": age_of,
     "clock": _clock,
+    "farm_of": fields.farm_of,
     "last": fields.last_part,
     "noun_for": plurals.noun_for,
     "number_of": plurals.number_of,
@@ -132,6 +134,7 @@ class Visit(ExitStack):
         """A template's `may_keep` and `may_manage` are for the page's farm, or else for any."""
         farm = self.farm.name if "farm" in self.query else None
         values |= {
+            "path": self.request.url.path,
             "me": self.me,
             "may": self.may,
             "may_add_farms": self.may_add_farms,
@@ -155,6 +158,13 @@ View: TypeAlias = Callable[[Visit], Response]
 
 def render(template: str, status: int = 200, **values: Any) -> Response:
     return HTMLResponse(_TEMPLATES.get_template(f"{template}.html").render(values), status)
+
+
+def download(content: bytes, name: str) -> Response:
+    """A spreadsheet, as CSV or XLSX."""
+    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
+    kind = _XLSX if name.endswith(".xlsx") else "text/csv"
+    return Response(content, media_type=kind, headers={"content-disposition": disposition})
 
 
 def endpoint(

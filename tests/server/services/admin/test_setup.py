@@ -30,9 +30,9 @@ HEADINGS = "farm,barn,pen,species,floor_area_m2,expected_count,camera,url,time_z
 SITES = """\
 NORTH,A,A-1,pig,24.5,31,cam-1,,Europe/Berlin
 NORTH,A,A-2,Pigs,24.5,30,cam-1,,
-NORTH,B,B-1,pig,,,,,
+NORTH,B,B-1,Sows,,,,,
 NORTH,,,,,,spare,rtsp://me:hunter2@cam.test/x,
-SOUTH,,house,chicken,1200,"20,000",west,,America/Chicago
+SOUTH,,house,Broilers,1200,"20,000",west,,America/Chicago
 SOUTH,,house,,,,east,,
 """
 _numbers = itertools.count()

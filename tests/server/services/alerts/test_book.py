@@ -191,8 +191,9 @@ def test_a_row_of_today_follows_what_the_book_has_and_is_not_in_the_future(desk)
 )
 def test_rows_older_than_the_expected_count(desk, rows, choice, balances):
     rows = "".join(f"2026-03-01 08:00,north,stated,{row}\n" for row in rows)
-    asked = [fault.settled_by for fault in desk.send(rows, validate_only=True).faults]
-    assert asked == (["expected_count"] if choice else [])
+    by_default = desk.send(rows, validate_only=True)
+    assert (by_default.pens[0].after, by_default.overruled_pens) == (30, 1 if choice else 0)
+    assert not desk.send(rows, expected_count="before", validate_only=True).overruled_pens
     assert [desk.adds(rows, expected_count=choice), desk.adds(rows)] == [2, 0]
     assert desk.balances("north/stated") == balances
 

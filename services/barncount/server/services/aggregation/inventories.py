@@ -9,7 +9,7 @@ from barncount.client.attention import concern_value, head_count_message
 from barncount.client.wire import SPECIES, estimate_message, timestamp, trust_value
 from barncount.domain.attention import head_counts, worst_first
 from barncount.domain.estimate import add_up
-from barncount.domain.names import farm_name, pen_name
+from barncount.domain.names import farm_name, in_natural_order, pen_name
 from barncount.domain.species import Species
 from barncount.domain.times import FOREVER, Micros, now
 from barncount.domain.trust import Reason
@@ -43,6 +43,7 @@ def farm_inventories(connection: Connection, farms: Sequence[FarmRow]) -> list[p
 
 
 def overview(connection: Connection, farms: Sequence[FarmRow]) -> pb.GetOverviewResponse:
+    farms = sorted(farms, key=lambda farm: in_natural_order(farm.name))
     by_farm = _pens_by_farm(connection, farms, moment := now())
     pens = [each for own in by_farm.values() for each in own]
     concerning = [each for each in pens if each.standing.concern]

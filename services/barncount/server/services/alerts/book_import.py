@@ -16,7 +16,7 @@ from barncount.common.spreadsheet import MAX_ROWS
 from barncount.domain import book_matching, names
 from barncount.domain.access import Grant
 from barncount.domain.book import Entry
-from barncount.domain.book_additions import NEW, BookError, OverruledError, Stated, with_additions
+from barncount.domain.book_additions import NEW, BookError, Stated, overruled_in, with_additions
 from barncount.domain.dates import DateOrder, UnknownOrderError, shown_order
 from barncount.server.services.alerts.book_rows import Names, RowReader
 from barncount.server.services.alerts.booking import by_pen, check_pens, lock_farms, store
@@ -35,7 +35,7 @@ class Import:
         if len(request.rows) > MAX_ROWS:
             raise ServiceError("INVALID_ARGUMENT", f"that is over the limit of {MAX_ROWS:,} rows")
         self._order: DateOrder | None = _choice(request, "date_order", DateOrder)
-        self._stated: Stated | None = _choice(request, "expected_count", Stated)
+        self._stated: Stated = _choice(request, "expected_count", Stated) or "after"
         self._connection, self._request, self._grant = connection, request, grant
         self._batch = uuid.uuid4().hex
         self._faults: list[ImportEntriesResponse.Fault] = []
@@ -166,9 +166,7 @@ class Import:
                 try:
                     books[pen_id] = with_additions(old, added[pen_id], self._stated, name, zone)
                 except BookError as error:
-                    index = int(error.entry.request_id.removeprefix(self._batch))
-                    is_overruled = isinstance(error, OverruledError)
-                    self._blame(index, str(error), "expected_count" * is_overruled)
+                    self._blame(int(error.entry.request_id.removeprefix(self._batch)), str(error))
         return books
 
     def _describe(
@@ -180,6 +178,7 @@ class Import:
     ) -> None:
         response = self._response
         response.new_rows, response.known_rows = len(new), rows - len(new)
+        response.overruled_pens = sum(bool(overruled_in(book)) for book in books.values())
         response.zero_rows = len(self._request.rows) - rows
         if days := [book_matching.day_of(entry, self._zones).isoformat() for entry in new]:
             response.first_date, response.last_date = min(days), max(days)

@@ -1,6 +1,5 @@
 """A spreadsheet's rows as entries of the pens that they name."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Generic, TypeVar
@@ -11,6 +10,7 @@ from barncount.common.typed_numbers import read_whole
 from barncount.domain.book import SIGNS, Entry
 from barncount.domain.book_input import check_animals, clean_note, read_kind, read_moment
 from barncount.domain.dates import DateOrder, to_iso
+from barncount.domain.names import loosely
 from barncount.domain.times import now
 from barncount.server.store.lookup import PenRow
 from barncount.v1.book_pb2 import ImportEntriesRequest
@@ -26,12 +26,12 @@ class Names(Generic[Named]):
         self._exact = dict(named)
         self._loose = defaultdict(list)
         for name, value in self._exact.items():
-            self._loose[_loose(name)].append(value)
+            self._loose[loosely(name)].append(value)
 
     def find(self, name: str) -> Named | None:
         if name in self._exact:
             return self._exact[name]
-        found = self._loose.get(_loose(name), [])
+        found = self._loose.get(loosely(name), [])
         return found[0] if len(found) == 1 else None
 
 
@@ -96,7 +96,3 @@ def _find(directory: Names[Names[PenRow]], farm: str, pen: str) -> PenRow:
     if not (found := pens.find(pen)):
         raise BarncountError(f"the farm {farm} has no pen '{pen[:80]}'")
     return found
-
-
-def _loose(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -1,0 +1,1 @@
+from tests.web.browsing import browser, page  # noqa: F401
