@@ -39,12 +39,17 @@ class Backends:
         return open_registry(self.database, self.objects, named)
 
     def engines(self) -> LocalEngines | TritonEngines:
-        if not self.settings.triton_address:
-            return LocalEngines(self.registry, _IDLE_LEASES * self.settings.lease_seconds)
-        from barncount.inference.triton import Triton  # Slow to load, and often unused.
+        settings = self.settings
+        idle_seconds = _IDLE_LEASES * settings.lease_seconds
+        if not settings.triton_address:
+            return LocalEngines(self.registry, idle_seconds)
+        from barncount.inference.staging import GpuOptions  # Slow to load, and often unused.
+        from barncount.inference.triton import Triton
 
-        triton = Triton(self.settings.triton_address, self.settings.triton_gpu)
-        return TritonEngines(self.registry, triton, self.settings.triton_seconds)
+        triton = Triton(settings.triton_address, settings.triton_gpu)
+        options = GpuOptions(settings.triton_engine, settings.triton_arena_mb)
+        gpu = options if settings.triton_gpu else None
+        return TritonEngines(self.registry, triton, settings.triton_seconds, idle_seconds, gpu)
 
     def vault_and_rule(self) -> tuple[Vault, AddressRule]:
         networks = self.settings.allowed_networks, self.settings.denied_networks
