@@ -9,8 +9,8 @@ from sqlalchemy import insert, select, update
 from barncount.domain.farm import Camera, Farm, Pen, View
 from barncount.domain.times import DAY, HOUR, MINUTE, now
 from barncount.server.services.aggregation.inventories import farm_inventory
+from barncount.server.services.alerts.sending.webhooks import WebhookOutbox
 from barncount.server.services.alerts.watcher import watch_next_farm
-from barncount.server.services.alerts.webhooks import Sender
 from barncount.server.services.ingestion import retention
 from barncount.server.store import backlog, leases, schema
 from barncount.server.store.camera_memories import Memory, recall, remember
@@ -50,8 +50,8 @@ def test_a_frame_dated_tomorrow_does_not_hide_that_the_camera_has_gone_dark(data
 
 def test_the_next_check_for_alerts_is_not_put_off(database):
     with clock_ahead():
-        assert watch_next_farm(database, lambda: None)
-    assert [watch_next_farm(database, lambda: None) for _ in range(2)] == [True, False]
+        assert watch_next_farm(database)
+    assert [watch_next_farm(database) for _ in range(2)] == [True, False]
 
 
 def test_a_webhooks_retry_is_not_put_off(database):
@@ -60,7 +60,7 @@ def test_a_webhooks_retry_is_not_put_off(database):
     with database.write() as connection:
         connection.execute(insert(schema.alerts.webhooks).values(id=1, farm_id=1, **unreadable))
         connection.execute(insert(schema.alerts.deliveries).values(webhook_id=1, **delivery))
-    sender = Sender(database, VAULT, None)
+    sender = WebhookOutbox(database, VAULT, None)
     with clock_ahead():
         assert sender.step()
     assert sender.step()

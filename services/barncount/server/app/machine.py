@@ -23,7 +23,7 @@ from barncount.server.app.own_redis import own_redis
 from barncount.server.app.own_workers import own_workers
 from barncount.server.app.serving import admin_key, running
 from barncount.server.app.settings import Settings
-from barncount.server.app.website import website
+from barncount.server.app.website import web_listener, website
 from barncount.server.store import disk
 from barncount.server.store.objects import write_whole
 
@@ -50,7 +50,11 @@ async def on_this_machine(folder: Path, settings: Settings) -> AsyncIterator[tup
         disk.keep_reserve(folder)
         stack.enter_context(_locked(folder))
         stack.enter_context(_watching_the_disk(folder))
+        listener, web = web_listener(settings, any_port=True)
+        stack.enter_context(listener)
         own = {
+            # Listening on every address, it can't know by which one people reach it.
+            "web_url": settings.web_url or (web if settings.own_host == settings.host else None),
             "database_url": settings.database_url or _sqlite(folder / "barncount.db"),
             "object_store": settings.object_store or str(folder / "objects"),
             "encryption_key": settings.encryption_key or _encryption_key(folder / "encryption.key"),
@@ -68,9 +72,7 @@ async def on_this_machine(folder: Path, settings: Settings) -> AsyncIterator[tup
             trust = settings.tls_certificate
             connect = partial(Client, address, ca_file=trust, plaintext=not trust)
             async with (
-                website(
-                    settings, connect, any_port=True, fault=partial(_disk_fault, folder)
-                ) as web,
+                website(settings, listener, connect, partial(_disk_fault, folder)),
                 own_workers(settings, variables),
             ):
                 shown = variables | {_KEY: key, "BARNCOUNT_WEB": web}

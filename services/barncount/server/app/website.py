@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from socket import socket
 
 from barncount.client import Client
 from barncount.client.wire import address_of
@@ -15,15 +16,9 @@ _USUAL_PORT = 8050
 _log = logging.getLogger(__name__)
 
 
-@asynccontextmanager
-async def website(
-    settings: Settings,
-    connect: Callable[[str], Client],
-    any_port: bool = False,
-    fault: Callable[[], str] = str,
-) -> AsyncIterator[str]:
-    """The block is given its url. With `any_port`, another does where the usual one is taken."""
-    is_secure = bool(settings.tls())
+def web_listener(settings: Settings, any_port: bool = False) -> tuple[socket, str]:
+    """With the page's url. With `any_port`, another port does where the usual one is taken."""
+    scheme = "https" if settings.tls() else "http"
     try:
         listener = listen(
             settings.host, _USUAL_PORT if settings.web_port is None else settings.web_port
@@ -32,14 +27,22 @@ async def website(
         if settings.web_port is not None or not any_port:
             raise
         listener = listen(settings.host, 0)
-    async with serving_web(
-        make_app(connect, fault), listener, settings.tls_key, settings.tls_certificate
-    ):
-        yield f"http{'s' * is_secure}://{address_of(settings.own_host, listener.getsockname()[1])}"
+    return listener, f"{scheme}://{address_of(settings.own_host, listener.getsockname()[1])}"
+
+
+def website(
+    settings: Settings,
+    listener: socket,
+    connect: Callable[[str], Client],
+    fault: Callable[[], str] = str,
+) -> AbstractAsyncContextManager[None]:
+    app = make_app(connect, fault)
+    return serving_web(app, listener, settings.tls_key, settings.tls_certificate)
 
 
 async def serve_website(settings: Settings) -> None:
     address = settings.need("address")
-    async with website(settings, lambda key: Client(address, key)) as url:
+    listener, url = web_listener(settings)
+    async with website(settings, listener, lambda key: Client(address, key)):
         _log.info("serving the web page on %s", url)
         await asyncio.Future()

@@ -13,8 +13,6 @@ from tests.server.services.alerts.receivers import Mosquitto, PushServer, mail_s
 from tests.servers import eventually
 from tests.web.test_web import browser, check_layout, page, press, sign_in  # noqa: F401
 
-WEB = "https://barn.example.com"
-
 
 @pytest.fixture(scope="module")
 def mailbox(certificate):
@@ -25,7 +23,7 @@ def mailbox(certificate):
 @pytest.fixture(scope="module")
 def up(tmp_path_factory, mailbox, certificate):
     rule = {"allowed_networks": "127.0.0.1/32", "denied_networks": "0.0.0.0/0,::/0"}
-    started = Up(tmp_path_factory.mktemp("up"), web_url=WEB, mail_url=mailbox.url, **rule)
+    started = Up(tmp_path_factory.mktemp("up"), mail_url=mailbox.url, **rule)
     started.environment["SSL_CERT_FILE"] = str(certificate[0])
     with started:
         started.web = started.client_env["BARNCOUNT_WEB"]
@@ -52,7 +50,7 @@ def test_an_alert_reaches_a_mailbox_a_phone_and_a_broker(cli, client, up, mailbo
         eventually(lambda: len(broker.published) == 2)
         cli("messages", "test", name, "--summary")
         eventually(lambda: len(broker.published) == 3)
-    link = f"{WEB}/pen?farm=S%C3%BCd+%231%2B&pen=%3Cb%3E%3D%3Futf-8%3Fq%3Fx%3F%3D"
+    link = f"{up.web}/pen?farm=S%C3%BCd+%231%2B&pen=%3Cb%3E%3D%3Futf-8%3Fq%3Fx%3F%3D"
     link += f"&from={alert.open_time.ToDatetime():%FT%TZ}#pictures"
     (mail,), (push,) = mailbox.of("vet@example.com"), phone.pushes
     title = "Süd #1+: Pen <b>= ?utf-8?q?x?= differs from its herd book"
