@@ -1,4 +1,4 @@
-"""Activity at several frame rates, and the crowding rule on real footage and on pasted piles.
+"""Activity at several frame rates, and the alerts' rules on real footage, as it is and altered.
 
 No footage is days long. So the first half of each stands in for the same hour of earlier days, and
 four frames of its second half for the last three minutes.
@@ -22,7 +22,7 @@ from barncount.vision.floor import Rectangle
 from barncount.vision.floor_grid import Floor
 
 sys.path.append(str(Path(__file__).parents[1]))
-from tests.piles import piled
+from tests.piles import cleared, held_still, piled
 
 # Each with the seconds between the frames that are used.
 FOOTAGE = {
@@ -57,6 +57,11 @@ for name, step in FOOTAGE.items():
         pairs = [*zip(maps, maps[int(gap / step) :], strict=False)] if gap % step == 0 else []
         if len(pairs) > 2:
             print(f"  {gap}: {fmean(change(*pair, gap * SECOND) for pair in pairs):.3f}", end="")
+    still = [counter.count(held_still(frames[-1], n), scale=scale).density for n in (0, 1)]
+    bare = counter.count(cleared(frames[-1]), scale=scale).density
+    even, uneven = (Sums.of_frame(each, floor).evenness for each in (maps[-1], bare))
+    print(f"\n  Held still: {change(*still, 10 * SECOND):.3f}.", end="")
+    print(f" Evenness: {even:.2f}, and {uneven:.2f} with one half cleared", end="")
     half = len(maps) // 2
     usual, later = peaks_of(maps[:half]), range(half, len(maps) - 3)
     print(f"\n  Alerts as it is: {sum(is_crowded(maps[n : n + 4], usual) for n in later)}", end="")

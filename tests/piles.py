@@ -1,4 +1,4 @@
-"""A real frame with its own birds pasted into a pile, as no footage of a real one is to be had."""
+"""Real frames with their birds piled up or cleared away, as no such footage is to be had."""
 
 import cv2
 import numpy as np
@@ -24,3 +24,16 @@ def piled(pixels, density, middle, birds, seed=0):
         under = pile[y : y + side, x : x + side]
         under += alpha * (np.rot90(bird, draw.integers(4)) - under)
     return pile.astype(np.uint8)
+
+
+def cleared(pixels):
+    """Its left half is painted over in the litter's colour."""
+    bare = pixels.copy()
+    bare[:, : bare.shape[1] // 2] = np.median(pixels, axis=(0, 1))
+    return bare
+
+
+def held_still(pixels, seed):
+    """With a sensor's noise."""
+    noise = np.random.default_rng(seed).normal(0, 3, pixels.shape)
+    return (pixels + noise).clip(0, 255).astype(np.uint8)

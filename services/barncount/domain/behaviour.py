@@ -52,16 +52,21 @@ def with_snapshot(recent: Sequence[Snapshot], new: Snapshot) -> Sequence[Snapsho
 
 
 def crowding(recent: Sequence[Snapshot], peaks: Sequence[Floats], floor: Floor) -> Crowd | None:
-    """`peaks` has how full each patch got in this hour, on each day before. None without enough."""
-    if len(recent) < _SNAPSHOTS or len(peaks) < FEWEST_DAYS:
+    """`peaks` has how full each patch got in this hour, on each day before."""
+    if len(recent) < _SNAPSHOTS:
         return None
+    if len(peaks) < FEWEST_DAYS:  # Or editing a view would leave its alert open for days.
+        return Crowd(False)
     patches = np.array([patch_around(each.grid) for each in recent])
     # Birds that fill a bare place only as much as the rest of the floor are no crowd.
     even = patch_around(floor.cells) / max(floor.cells.sum(), 1e-12) * recent[-1].grid.sum()
-    usual = np.maximum(np.median(peaks, axis=0), even)
+    fullest = np.median(peaks, axis=0)
+    usual = np.maximum(fullest, even)
+    # Nor are birds that rest in a new place, as closely as they do in another as far away.
+    bar = np.maximum(usual, fullest.max(axis=1, keepdims=True) / _CROWDED)
 
     def excess(birds: Floats, times: float) -> Floats:
-        return np.where(birds >= times * usual, birds - usual, 0)
+        return np.where(birds >= times * bar, birds - usual, 0)
 
     lasting = excess(patches.min(axis=0), _CROWDED)
     if lasting.max() < _MORE_BIRDS:

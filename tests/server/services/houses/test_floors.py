@@ -8,11 +8,14 @@ import pytest
 from barncount.domain.farm import Camera, Farm, Pen, View
 from barncount.domain.times import DAY, HOUR, MINUTE, SECOND, now
 from barncount.inference.marks import Density
+from barncount.local.inputs import read_inputs
 from barncount.server.services.alerts.house_findings import house_findings
 from barncount.server.store.floors import add_to_floors, read_hours
 from barncount.server.store.frames import Frame
 from barncount.server.store.lookup import find_pen, view_revisions
 from barncount.server.store.results import Job, Outcome, Share
+from barncount.server.store.schema.houses import floor_hours, floor_minutes
+from tests.piles import cleared, held_still
 from tests.server.store.test_store import save
 
 NOON = now() // DAY * DAY + 12 * HOUR
@@ -52,7 +55,7 @@ class House:
             ]
             add_to_floors(connection, written)
 
-    def has_usual_days(self):
+    def has_usual_days(self, flock=flock):
         for start in (NOON - day * DAY - hour * HOUR for day in (1, 2) for hour in range(-1, 4)):
             for camera in (1, 2):
                 self.sees(*((start + n * 10 * SECOND, flock(n)) for n in range(3)), camera=camera)
@@ -89,7 +92,8 @@ def test_a_pile_is_an_alert_after_three_minutes_and_a_feeder_never(house):
         house.sees((moment := NOON + minute * MINUTE, density))
         return house.findings(moment)["crowding"]
 
-    assert [crowding(n - 10, piled(n)).holds for n in range(4)] == [None] * 4  # Nothing is usual.
+    nothing_is_usual = [crowding(n - 10, piled(n)).holds for n in range(4)]
+    assert nothing_is_usual == [None, None, None, False]
     house.has_usual_days()
     assert not any(crowding(n, flock(n + 10)).holds for n in range(4))
     found = [crowding(n, piled(n)) for n in range(4, 8)]
@@ -117,3 +121,27 @@ def test_a_fall_is_an_alert_after_three_hours_though_a_camera_is_down(house, ind
     assert [each.pop(index) for each in found] == [None, None, True]
     assert not any(found[-1].values())
     assert after_an_hour(1, flock) == quiet
+
+
+def test_real_birds_raise_an_alert_if_still_or_gone_from_one_half_but_not_in_a_new_place(
+    house, data, counters
+):
+    def counted(frames):
+        return [counters["chicken"].count(frame).density for frame in frames]
+
+    def alerts(camera_sees):
+        for hour in (3, 2, 1):
+            house.sees(*((NOON - hour * HOUR + n * 10 * SECOND, camera_sees[n]) for n in range(3)))
+        house.sees(*((NOON + n * MINUTE, camera_sees[n % 3]) for n in range(4)))
+        found = house.findings(NOON + 3 * MINUTE)
+        with house.database.write() as connection:
+            connection.execute(floor_hours.delete().where(floor_hours.c.start > NOON - DAY // 2))
+            connection.execute(floor_minutes.delete())
+        return {kind for kind, finding in found.items() if finding.holds}
+
+    clip = read_inputs([str(data / "clips/broilers-house.mp4")], 3)
+    filmed = counted(frames := [item.open().reduced(1) for item in clip])
+    house.has_usual_days(filmed.__getitem__)
+    assert alerts(filmed) == alerts([each[:, ::-1] for each in filmed]) == set()
+    assert alerts(counted(held_still(frames[0], n) for n in range(3))) == {"activity"}
+    assert alerts(counted(map(cleared, frames))) == {"evenness"}
