@@ -13,7 +13,7 @@ from barncount.common.text import printable
 Event: TypeAlias = dict[str, Any]
 """As docs/messages.md describes it for MQTT, without its link."""
 _UNSEEN_NAMED = 5
-_NO_LINKS = "For links to the pictures that open anywhere, the operator must set BARNCOUNT_WEB_URL."
+_NO_LINKS = "For links that open on other computers, the operator must set BARNCOUNT_WEB_URL."
 
 
 @dataclass(frozen=True)
