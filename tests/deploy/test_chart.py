@@ -191,6 +191,14 @@ def test_what_is_given_a_gpu_is_told_to_use_it(gpus):
     assert given == ({"triton", "training-worker", "test-training-gpu"} if gpus else set())
 
 
+def test_whatever_loads_a_model_on_triton_is_told_the_same_engine():
+    more = "--set=triton.engine=tensorrt-float16,triton.arenaMegabytes=1500"
+    resources = render(*PRODUCTION, more)
+    for key in (("Deployment", "pigs"), ("Deployment", "training"), ("Pod", "test")):
+        told = settings_of(resources[key])
+        assert (told["TRITON_ENGINE"], told["TRITON_ARENA_MB"]) == ("tensorrt-float16", "1500")
+
+
 def test_the_trial_renders_the_same_each_time():
     assert render(*TRIAL) == render(*TRIAL)
 
