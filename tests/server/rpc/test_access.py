@@ -9,6 +9,7 @@ import pytest
 from google.protobuf import json_format, message_factory
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from barncount.common.errors import BarncountError
 from tests.conftest import ROOT
 from tests.installations import ago, new_farm, picture, refused
 from tests.people import join
@@ -187,6 +188,24 @@ def test_a_persons_role_on_one_farm_gives_nothing_on_another(up, people, name):
             assert ("guarded" in reply) == (role in INCLUDED[held])
         else:
             assert status in (ALLOWED if role in INCLUDED[held] else DENIED)
+
+
+def test_calls_over_many_farms_keep_to_the_role_on_each(up, client):
+    farms = managed, read, foreign = [
+        new_farm(client, pens={"pen": {"expected_count": 9}}) for _ in range(3)
+    ]
+    move = client.book.record(f"{managed}/pens/pen", "move", 1, to=f"{read}/pens/pen")
+    with up.client(join(client, {managed: "manage", read: "read"})[1]) as person:
+        seen = str([person.overview(), *person.book.of(), *person.audit.events()])
+        assert [f'{farm}"' in seen or f"{farm}/" in seen for farm in farms] == [True, True, False]
+        for other in (read, foreign):
+            for row in (f"{other[6:]},pen,death,1,,", f"{managed[6:]},pen,move,2,{other[6:]},pen"):
+                sheet = f"date,farm,pen,kind,animals,to_farm,to_pen\n{ago():%F},{row}\n"
+                with pytest.raises(BarncountError, match=r"you may keep|you need the role keep"):
+                    person.book.import_file("book.csv", sheet.encode())
+        with refused("PERMISSION_DENIED"):
+            person.book.delete(move.name)
+    assert [next(client.book.of(farm)).balance for farm in farms] == [8, 10, 9]
 
 
 def test_only_signing_in_and_the_health_check_need_no_key(up):
