@@ -11,7 +11,7 @@ from tests.installations import Up, ago, counted, new_farm, picture, refused, se
 from tests.people import join
 from tests.server.services.alerts.receivers import Mosquitto, PushServer, mail_server
 from tests.servers import eventually
-from tests.web.test_web import browser, check_layout, page, press, sign_in  # noqa: F401
+from tests.web.browsing import browser, check_layout, page, press, sign_in  # noqa: F401
 
 
 @pytest.fixture(scope="module")
@@ -123,7 +123,6 @@ def test_a_removed_person_gets_no_more_mail_about_that_farm(client, up):
     assert left() == [{east}, None, None, set(farms)]
 
 
-@pytest.mark.parametrize("page", [360], indirect=True)
 def test_a_destination_is_added_tried_changed_and_removed_by_phone(page, client, mailbox):  # noqa: F811
     farm = new_farm(client, pens={"pen": {"expected_count": 9}}, time_zone="Europe/Berlin")
     send_all(client, f"{farm}/cameras/cam", [(ago(), picture())])
