@@ -57,16 +57,18 @@ def demo(
             shown = None
             while True:
                 farm = await asyncio.to_thread(client.farm_inventory, FARM)
-                table = "\n".join(inventory_table(farm))
+                alerts = await asyncio.to_thread(list, client.alerts.of(FARM))
+                notes = [printable(f"Alert: {each.title}. {each.message}") for each in alerts]
+                table = "\n".join([*inventory_table(farm), *notes])
                 counts = [
                     (pen.state, pen.estimate.count, pen.expected_count, pen.trust)
                     for pen in farm.pens
                 ]
                 if live.console.is_terminal:
                     live.update(Text(table), refresh=True)
-                elif counts != shown:
+                elif (counts, notes) != shown:
                     print(f"{table}\n")
-                shown = counts
+                shown = counts, notes
                 await asyncio.sleep(_REFRESH_SECONDS)
 
     async def play(folder: Path) -> None:
