@@ -63,8 +63,8 @@ class TritonEngines:
         registry: ModelRegistry,
         triton: "Triton",
         seconds: float,
-        idle_seconds: float = 300,
-        gpu: "GpuOptions | None" = None,
+        idle_seconds: float,
+        gpu: "GpuOptions | None",
     ) -> None:
         self._registry, self._triton, self._seconds = registry, triton, seconds
         self._idle_seconds, self._gpu = idle_seconds, gpu
