@@ -42,7 +42,7 @@ def fill(release: Release, postgres: OwnPostgres, pictures: list[bytes]) -> None
     settings = {"database_url": postgres.url, "second_opinions": False, "log_level": "warning"}
     with installation(release, **settings) as up:
         farm, empty = new_farm(up.client, "pig", handheld=True), table_bytes(postgres, ROWS)
-        start, chance = now() - now() % HOUR - 4 * HOUR, random.Random(0)
+        start, chance = now() - now() % HOUR - DAY, random.Random(0)
         frames = (
             Frame(
                 camera=f"{farm}/cameras/0",
@@ -61,7 +61,7 @@ def fill(release: Release, postgres: OwnPostgres, pictures: list[bytes]) -> None
 
 
 def pack(postgres: OwnPostgres) -> None:
-    postgres.sql(f"UPDATE expiry_clock SET reached = {now() + 2 * DAY}")
+    postgres.sql(f"UPDATE frames SET arrived_at = arrived_at - {DAY}")
     with closing(Database(postgres.url)) as database, TemporaryDirectory() as folder:
         packer, started = Packer(database, None), time.process_time()
         while packer.step():

@@ -4,7 +4,7 @@ import time
 
 from sqlalchemy import Connection, exists, func, select, update
 
-from barncount.domain.times import HOUR, Micros
+from barncount.domain.times import HOUR, Micros, now
 from barncount.server.store import packs
 from barncount.server.store.chunks import FRAME_IN_A_RECOUNT, frames_in_chunks
 from barncount.server.store.database import Database
@@ -24,7 +24,7 @@ _ARRIVALS_A_PACK = 2 * HOUR  # Its pictures expire together, with the last of th
 
 
 class Packer:
-    """It goes round the cameras. It tells the time by expiry's clock, which never jumps."""
+    """It goes round the cameras, and makes one pack at each step."""
 
     def __init__(self, database: Database, frames_kept_for: Micros | None) -> None:
         self._database, self._kept_for = database, frames_kept_for
@@ -34,10 +34,11 @@ class Packer:
         """Returns whether its round goes on."""
         started = time.monotonic()
         with self._database.write() as connection:
-            moment = connection.scalars(select(expiry_clock.c.reached)).one()
             if self._kept_for and not self._camera:
-                _forget_before(connection, moment - self._kept_for)
-            cutoff, forgotten = hour_of(moment - PACKED_AFTER), forgotten_before(connection)
+                # By expiry's clock, so that a clock which jumps ahead deletes nothing.
+                reached = connection.scalars(select(expiry_clock.c.reached)).one()
+                _forget_before(connection, reached - self._kept_for)
+            cutoff, forgotten = hour_of(now() - PACKED_AFTER), forgotten_before(connection)
             has_rows = exists().where(
                 frames.c.camera_id == cameras.c.id, frames.c.captured_at < cutoff
             )
