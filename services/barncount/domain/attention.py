@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from barncount.common.plurals import number_of
 from barncount.domain.alerts import Bias, count_is_off
-from barncount.domain.estimate import Estimate, add_up
+from barncount.domain.estimate import Estimate, add_up, book_is_ruled_out
 from barncount.domain.farm import Pen
 from barncount.domain.inventory import Inventory
 from barncount.domain.species import Species
@@ -116,7 +116,7 @@ def difference_in_period(count: int, booked: Iterable[int | None]) -> int | None
 
 def _is_off(estimate: Estimate, booked: int, bias: Bias | None) -> bool:
     if estimate.extrapolated:
-        return estimate.rules_out(booked)
+        return book_is_ruled_out([estimate], [booked], booked, bias.factor if bias else 1) is True
     return count_is_off([estimate.count], [booked], booked, bias) is True
 
 
