@@ -69,6 +69,12 @@ def test_a_pen_keeps_the_evenings_count_through_its_night(seen_at, asked_at, con
     assert standing_of(pen, 30, last, "checked", None, moment, UTC).concern == concern
 
 
+@pytest.mark.parametrize(("concern", "words"), [(None, "as near to"), ("off", "5000 fewer")])
+def test_a_total_claims_no_loss_that_a_houses_range_leaves_open(concern, words):
+    house = Standing("chicken", 25_000, Estimate(20_000, 15_000, 26_000, 9, True), concern)
+    assert head_counts([house])[0].against_book.startswith(words)
+
+
 def test_the_worst_come_first():
     pens = [judge(5, 10), judge(80, 100), judge(1, 30, trust="doubtful")]
     pens += [judge(None, 90, "unknown"), judge(None, 9, "unknown"), judge(29, 30)]

@@ -58,6 +58,12 @@ class HeadCount:
         """Such as "12 fewer than in the book". Empty where there is nothing to compare."""
         if not self.difference:
             return "" if self.difference is None else "as in the book"
+        if (
+            (seen := self.estimate)
+            and seen.extrapolated
+            and not (self.off_pens or self.doubtful_pens)
+        ):
+            return "as near to the book as an estimate can tell"
         more = "more" if self.difference > 0 else "fewer"
         return f"{abs(self.difference)} {more} than in the book"
 
