@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.servers import tool
 
-QUIET = [
+_QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
@@ -20,7 +20,7 @@ expect.set_options(timeout=90_000)
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=tool("chromium"), args=QUIET)
+        yield playwright.chromium.launch(executable_path=tool("chromium"), args=_QUIET)
 
 
 @pytest.fixture

@@ -153,3 +153,13 @@ def test_a_camera_that_gives_no_count_leads_to_its_remedy(page, client):
 def test_an_unknown_address_leads_back_to_the_start(page):
     assert page.goto("/farms").status == 404
     expect(page.get_by_role("link", name="Back to the start")).to_be_visible()
+
+
+def test_a_messages_link_leads_through_signing_in_to_the_last_picture_before_it(page, client):
+    send_all(client, f"{(farm := new_farm(client))}/cameras/cam", [(ago(hours=3), picture(6))])
+    counted(client, f"{farm}/pens/pen", 1)
+    moment = {"from": ago(hours=1).isoformat()}
+    page.goto(link("/pen", farm=last_part(farm), pen="pen", **moment) + "#pictures")
+    page.get_by_label("API key").fill(client.create_key("read", [farm]).secret)
+    press(page, "Use the key")
+    expect(page.locator("#pictures:target figcaption")).to_contain_text("6 in this pen")

@@ -4,12 +4,12 @@ import re
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.installations import Up, new_farm, refused
 from tests.people import PASSWORD, join, new_address, roles_of
 from tests.servers import Server, free_port, tool
-from tests.web.test_web import QUIET, check_layout, press
+from tests.web.browsing import check_layout, is_told, press, type_in
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,7 @@ def up(tmp_path_factory, provider):
 
 
 @pytest.fixture(scope="module")
-def phone(up):
+def phone(up, browser):
     """Opens a page in a browser of its own."""
 
     def opened(path):
@@ -53,16 +53,8 @@ def phone(up):
         return page
 
     faults = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=tool("chromium"), args=QUIET)
-        yield opened
+    yield opened
     assert faults == []
-
-
-def type_in(page, label, text):
-    field = page.get_by_label(label, exact=True)
-    field.clear()
-    field.press_sequentially(text)
 
 
 def follow(page, name):
@@ -72,7 +64,7 @@ def follow(page, name):
 
 def sign_in(page, address, password=PASSWORD):
     type_in(page, "E-mail address", address)
-    type_in(page, "Password", password)
+    type_in(page, "Password", password, exact=True)
     page.keyboard.press("Enter")
 
 
@@ -80,11 +72,6 @@ def choose_password(page, password, again=None):
     type_in(page, "New password", password)
     type_in(page, "The same again", again or password)
     page.keyboard.press("Enter")
-
-
-def is_told(page, text):
-    expect(page.get_by_role("alert")).to_contain_text(text)
-    expect(page.get_by_role("alert")).to_be_in_viewport()
 
 
 def account_at(provider, address, verified=True):

@@ -45,6 +45,8 @@ def pen(visit: Visit) -> Response:
         pictures = client.typical_frames(name, start, end)
     else:
         frames = _frames_up_to(visit, name, start) if start else recent
+        if start and not frames:  # A message links to a time when a camera may have been silent.
+            frames = _newest_frames(visit, name, start - _SPANS["hour"], start)
         pictures = list({(f.camera, f.floor): f for f in reversed(frames)}.values())
     alerts = list(client.alerts.of(visit.farm.name))
     faults = camera_faults(visit.farm, client.camera_states(visit.farm.name), alerts)

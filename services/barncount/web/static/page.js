@@ -93,8 +93,10 @@ async function submit(event) {
   try {
     const body = new URLSearchParams(new FormData(form, event.submitter));
     const { next } = await ask(form.action, { method: "POST", body, signal: AbortSignal.timeout(GIVE_UP_MS) });
+    // A message's link goes to a part of a page, which signing in must not lose.
+    const part = location.pathname === "/sign-in" && /^#\w+$/.test(location.hash) ? location.hash : "";
     if (next === location.href.split("#")[0]) location.reload();
-    else location.assign(next);
+    else location.assign(next + part);
   } catch (error) {
     refuse(form, error.message);
   }
