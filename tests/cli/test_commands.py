@@ -105,3 +105,16 @@ def test_an_ingest_key_sends_until_it_is_revoked(cli, client, photo):
 def test_a_missing_setting_is_named(barncount):
     assert "set BARNCOUNT_ADDRESS" in barncount("inventory", status=2).stderr
     assert "set BARNCOUNT_REDIS_URL" in barncount("serve", "pigs", status=2).stderr
+
+
+def test_two_commands_take_two_spreadsheets_and_the_second_can_be_taken_back(cli, client):
+    (cli.folder / "sites.csv").write_text("farm,pen,species,expected_count\ndale,1,pig,30\n")
+    (cli.folder / "book.csv").write_text("date,farm,pen,kind,animals\n2026-03-01,dale,1,death,2\n")
+    cli("apply", "sites.csv")
+    *_, warning, undo = cli("book", "import", "book.csv").stdout.splitlines()
+    assert warning.startswith("warning: In 1 pen, rows are older than the expected count.")
+    assert warning.endswith("undo this import and add --expected-count before.")
+    assert client.pen_inventory("farms/dale/pens/1").expected_count == 30
+    cli(*undo.removeprefix("To undo it: barncount ").split())
+    assert "warning" not in cli("book", "import", "book.csv", "--expected-count", "before").stdout
+    assert client.pen_inventory("farms/dale/pens/1").expected_count == 28

@@ -156,7 +156,8 @@ def check_spellings(
     known, spellings = set(stored), {key(name): name for name in stored}
     for name, place in places.items():
         if name not in known and (other := spellings.setdefault(key(name), name)) != name:
-            faults.add(place, f"there is a {kind} '{other}' already; write '{name}' the same way")
+            advice = f"write '{name}' the same way, in its capitals and spaces too"
+            faults.add(place, f"there is a {kind} '{other}' already; {advice}")
 
 
 def _grouped(rows: Iterable[SetupRow], key: Callable[[SetupRow], Any]) -> dict[Any, list[SetupRow]]:

@@ -22,7 +22,7 @@ from barncount.web.visit import Visit, download, render
 _ON_THE_CARD, _ON_A_PAGE = 10, 100
 _CHOICES = {
     "date_order": 'choose under "Dates", above',
-    "expected_count": 'choose "Change that count", above',
+    "expected_count": 'choose "Change that count"',
 }
 
 

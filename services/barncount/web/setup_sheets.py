@@ -7,6 +7,7 @@ from starlette.responses import Response
 from barncount.client.setup_export import setup_csv, setup_xlsx
 from barncount.common.errors import ServiceError
 from barncount.common.fields import enum_word, farm_of
+from barncount.domain.names import in_natural_order
 from barncount.domain.setup_words import sentence_of, tally
 from barncount.v1 import farms_pb2 as pb
 from barncount.web.forms import faults_of_files, multipart
@@ -28,7 +29,7 @@ def apply(visit: Visit) -> Response:
     except ServiceError as error:
         return faults_of_files(error)
     by_farm = defaultdict(list)
-    for change in applied.changes:
+    for change in sorted(applied.changes, key=lambda it: in_natural_order(farm_of(it.resource))):
         text = sentence_of(enum_word(change, "action"), change.resource, change.details)
         by_farm[farm_of(change.resource)].append(text)
     return render(
