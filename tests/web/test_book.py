@@ -151,9 +151,8 @@ def test_a_spreadsheet_is_mended_previewed_imported_and_read_to_its_start(page, 
     page.get_by_label("Choose a CSV").set_input_files(workbook(rows))
     expect(page.locator("#result .warn")).to_contain_text("In 1 pen, rows are older")
     page.get_by_label("Rows older").select_option(label="Change that count")
-    expect(page.locator("#result tr").last).to_have_text(
-        f"{south} / a 1 30 40", use_inner_text=True
-    )
+    moved_to = page.locator("#result tr", has_text=f"{south} / a")
+    expect(moved_to.locator("td")).to_have_text([f"{south} / a", "1", "30", "40"])
     expect(page.locator("#result .warn")).to_have_count(0)
     expect(page.locator("#result")).to_contain_text("dated 2026-03-01 to 2026-04-03")
     check_layout(page, "book-import-preview")

@@ -1,7 +1,5 @@
 """A farm's and a pen's pages, photos, and what the page refuses."""
 
-# ruff: noqa: F811
-
 import re
 from datetime import timedelta
 
@@ -10,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.installations import ago, counted, knocked_farm, new_farm, picture, send_all
-from tests.web.browsing import browser, check_layout, page, press, sign_in, type_in  # noqa: F401
+from tests.web.browsing import check_layout, press, sign_in, type_in
 
 NAME = "<script>=1+1 &?#.."
 at_both_widths = pytest.mark.parametrize("page", [360, 1200], indirect=True)

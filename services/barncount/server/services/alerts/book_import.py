@@ -182,7 +182,7 @@ class Import:
         response.zero_rows = len(self._request.rows) - rows
         if days := [book_matching.day_of(entry, self._zones).isoformat() for entry in new]:
             response.first_date, response.last_date = min(days), max(days)
-        for pen in sorted(self._own, key=lambda pen: pen.farm):
+        for pen in sorted(self._own, key=lambda pen: names.in_natural_order(pen.farm)):
             if own := added.get(pen.id):
                 response.pens.add(
                     pen=names.pen_name(pen.farm, pen.name),
