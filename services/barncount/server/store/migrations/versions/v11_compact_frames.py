@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "12"
-down_revision = "11"
+revision = "11"
+down_revision = "10"
 
 
 def upgrade() -> None:
@@ -37,4 +37,4 @@ def upgrade() -> None:
     for table, name in (("expiry_clock", "forgotten_before"), ("pullers", "changes")):
         op.add_column(table, sa.Column(name, sa.BigInteger, nullable=False, server_default="0"))
     # An earlier release would not see the packed frames.
-    op.execute("UPDATE compatibility SET oldest_revision = 12")
+    op.execute("UPDATE compatibility SET oldest_revision = 11")

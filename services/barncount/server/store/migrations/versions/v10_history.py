@@ -1,8 +1,0 @@
-"""History."""
-
-revision = "10"
-down_revision = "9"
-
-
-def upgrade() -> None:
-    pass
