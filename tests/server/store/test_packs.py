@@ -4,24 +4,32 @@ import random
 from dataclasses import replace
 
 import pytest
-from sqlalchemy import func, select, update
+from sqlalchemy import delete, func, insert, select, update
 
 from barncount.domain.farm import Camera, Farm, Pen, View
 from barncount.domain.times import DAY, FOREVER, HOUR, MINUTE, now
 from barncount.server.services.aggregation.rollups import refresh
 from barncount.server.services.ingestion.packing import Packer
-from barncount.server.services.ingestion.retention import expire_pictures
-from barncount.server.store import backlog, packs
+from barncount.server.services.ingestion.retention import Expiry, expire_pictures
+from barncount.server.store import backlog, chunks, packs
 from barncount.server.store.counts import PenCounts, frame_counts
-from barncount.server.store.frames import Frame, find_frames, frame_at_or_before, insert_frames
+from barncount.server.store.frames import (
+    Frame,
+    find_frames,
+    forgotten_before,
+    frame_at_or_before,
+    insert_frames,
+)
 from barncount.server.store.hours import mark_changed, read_hours
 from barncount.server.store.lookup import find_farm, view_revisions
 from barncount.server.store.objects import open_objects
 from barncount.server.store.recounts import RECOUNTS
 from barncount.server.store.results import Job, Outcome, Share, find_outcome, insert_results
 from barncount.server.store.schema import frames as tables
+from barncount.server.store.schema import tasks
 from tests.installations import LEFT, RIGHT
 from tests.server.store.test_store import save
+from tests.server.test_clock import clock_ahead
 
 VIEWS = {
     "both": (View("a", tuple(LEFT), "x"), View("b", tuple(RIGHT))),
@@ -56,12 +64,16 @@ def add(database, camera, times, arrived_at=None):
     return jobs
 
 
+def recount_row(connection, **columns):
+    zeros = ("start", "end", "last_frame_id", "frames", "frames_done", "frames_without_picture")
+    columns = dict.fromkeys(zeros, 0) | columns
+    return RECOUNTS.create(connection, find_farm(connection, "north"), "", {}, **columns)
+
+
 def recount(database, jobs, pen_id=None):
-    tally = dict.fromkeys(("start", "end", "last_frame_id", "frames", "frames_done"), 0)
     jobs = [replace(j, views=[v for v in j.views if pen_id in (None, v.pen_id)]) for j in jobs]
     with database.write() as connection:
-        tally |= {"frames_without_picture": 0, "pen_id": pen_id, "active": True}
-        made = RECOUNTS.create(connection, find_farm(connection, "north"), "", {}, **tally)
+        made = recount_row(connection, pen_id=pen_id, active=True)
         chance, model = random.Random(made.id), f"again:{made.id}"
         insert_results(connection, made.id, [(job, made_up(chance, job, model)) for job in jobs])
         return RECOUNTS.change(connection, made, state="succeeded")
@@ -158,6 +170,23 @@ def test_frames_that_wait_or_have_just_arrived_stay_rows(database, jobs):
     assert rows_left(database) == 2
 
 
+def test_a_long_recount_keeps_as_rows_only_the_hour_that_it_has_reached(database, jobs):
+    pack_all(database)
+    span, taken = {"start": START, "end": END}, []
+    with database.write() as connection:
+        made = recount_row(connection, **span, last_frame_id=jobs[-1].frame.id, active=False)
+        own = {"recount_id": made.id, "camera_id": 1, "view_ids": [], "model_ids": []}
+        connection.execute(insert(tasks.stretches).values(**own, **span))
+    for _ in range(START, END, HOUR):
+        with database.write() as connection:
+            connection.execute(delete(tasks.chunks))  # As finishing it does.
+            assert chunks.cut_chunk(connection, made)
+            taken += (ids := chunks.frames_in_chunks(connection, 1))
+        pack_all(database)
+        assert rows_left(database) == len(ids)
+    assert taken == [job.frame.id for job in jobs]
+
+
 def test_packed_pictures_expire_by_their_own_arrival(database, jobs, tmp_path):
     objects = open_objects(str(tmp_path / "objects"))
     (late,) = add(database, 1, [START + 9], arrived_at=now() - 3 * DAY)
@@ -205,3 +234,19 @@ def test_frames_are_deleted_for_age_only_after_their_hours_and_pictures(database
     with database.write() as connection:
         mark_changed(connection, [(1, START)])  # As switching a recount does.
     assert hours_in(database, "UTC") == hours_in(database, "Asia/Kolkata") == hours
+
+
+def test_a_clock_that_jumps_ahead_where_no_picture_is_kept_spares_frames(database, jobs, tmp_path):
+    objects = open_objects(str(tmp_path))
+    hours_in(database, "UTC")
+    while expire_pictures(database, objects, now() + HOUR):
+        pass
+    pack_all(database, 50 * DAY)
+    with clock_ahead(365 * DAY):
+        Expiry(database, objects, 30 * DAY).step()
+        packer = Packer(database, 50 * DAY)
+        while packer.step():
+            pass
+    with database.read() as connection:
+        assert len(find_frames(connection, 1, (0, END), 99)) == len(jobs)
+        assert forgotten_before(connection) < now() - 48 * DAY  # Or new frames would be refused.

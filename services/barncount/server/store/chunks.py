@@ -12,7 +12,7 @@ from barncount.server.store.frames import Frame
 from barncount.server.store.hours import QUARTER
 from barncount.server.store.keys import drop_task_key, task_key
 from barncount.server.store.lookup import view_revisions
-from barncount.server.store.packs import lock_camera, unpack_next
+from barncount.server.store.packs import hour_of, lock_camera, unpack_next
 from barncount.server.store.recounts import RECOUNTS
 from barncount.server.store.results import Job, Outcome, insert_results, withheld_as_live
 from barncount.server.store.schema.frames import frames
@@ -54,6 +54,11 @@ def in_a_recount(
 
 
 FRAME_IN_A_RECOUNT = in_a_recount(frames.c.camera_id, frames.c.captured_at, frames.c.captured_at)
+FRAME_AHEAD_OF_A_RECOUNT = FRAME_IN_A_RECOUNT.where(
+    stretches.c.start < stretches.c.end,
+    frames.c.captured_at.between(hour_of(stretches.c.start), stretches.c.end - 1),
+)
+"""What it has passed may be packed again, or it would turn years of packs into rows at once."""
 
 
 def cut_chunk(connection: Connection, recount: Task) -> bool:

@@ -4,9 +4,9 @@ import time
 
 from sqlalchemy import Connection, exists, func, select, update
 
-from barncount.domain.times import HOUR, Micros, now
+from barncount.domain.times import DAY, HOUR, Micros, now
 from barncount.server.store import packs
-from barncount.server.store.chunks import FRAME_IN_A_RECOUNT, frames_in_chunks
+from barncount.server.store.chunks import FRAME_AHEAD_OF_A_RECOUNT, frames_in_chunks
 from barncount.server.store.database import Database
 from barncount.server.store.frames import forgotten_before
 from barncount.server.store.packs import PACK, Pack, hour_of
@@ -21,6 +21,7 @@ PACKED_AFTER = 12 * HOUR
 _NEWEST_STAY = 60  # Camera states, second opinions and gateways read only rows.
 _FRAMES_A_PACK = 500
 _ARRIVALS_A_PACK = 2 * HOUR  # Its pictures expire together, with the last of them.
+_FORGOTTEN_A_ROUND = DAY
 
 
 class Packer:
@@ -35,7 +36,7 @@ class Packer:
         started = time.monotonic()
         with self._database.write() as connection:
             if self._kept_for and not self._camera:
-                # By expiry's clock, so that a clock which jumps ahead deletes nothing.
+                # By expiry's clock, which a wrong one moves only slowly.
                 reached = connection.scalars(select(expiry_clock.c.reached)).one()
                 _forget_before(connection, reached - self._kept_for)
             cutoff, forgotten = hour_of(now() - PACKED_AFTER), forgotten_before(connection)
@@ -73,7 +74,7 @@ def _next_pack(connection: Connection, camera_id: int, cutoff: Micros) -> list[i
         frames.c.id < connection.scalar(select(func.coalesce(func.max(frames.c.id), 0))),
         frames.c.id.not_in(frames_in_chunks(connection, camera_id)),
         ~exists().where(backlog.c.frame_id == frames.c.id),
-        ~FRAME_IN_A_RECOUNT,
+        ~FRAME_AHEAD_OF_A_RECOUNT,
     )
     found = connection.execute(due.order_by(frames.c.captured_at).limit(_FRAMES_A_PACK)).all()
     in_hour = [row for row in found if hour_of(row.captured_at) == hour_of(found[0].captured_at)]
@@ -84,6 +85,8 @@ def _next_pack(connection: Connection, camera_id: int, cutoff: Micros) -> list[i
 def _forget_before(connection: Connection, moment: Micros) -> None:
     """Or before the first hour that still needs its counts for a rollup."""
     forgotten = forgotten_before(connection)
+    if forgotten:  # Where no picture is kept, expiry's clock does follow one that jumps ahead.
+        moment = min(moment, forgotten + _FORGOTTEN_A_ROUND)
     needs = (
         select(func.min(changes.c.quarter)).where(changes.c.quarter >= forgotten),
         select(func.min(frames.c.captured_at)).join(backlog, backlog.c.frame_id == frames.c.id),
