@@ -136,7 +136,7 @@ def test_a_second_opinion_checks_one_pen_and_doubts_another(tmp_path, data, barn
         with refused("NOT_FOUND"):
             client.picture(f"{farm}/cameras/pigs", start, second_opinion=True)
         barncount("export", farm, "days.csv")
-        assert (tmp_path / "days.csv").read_text().count(",doubtful\n") == 1
+        assert (tmp_path / "days.csv").read_text().count("/birds,doubtful,") == 1
 
         # With the model that sees them, the doubt is gone.
         client.models.promote(farm, CHICKEN)
