@@ -19,7 +19,7 @@ KINDS: dict[Species, type[Marks]] = {kind.species: kind for kind in (Boxes, Dens
 def unpack(packed: bytes) -> Marks:
     """The reverse of `Marks.pack`."""
     kinds = {kind.name: kind for kind in KINDS.values()}
-    if packed.startswith(b"PK"):  # Results from before revision 12 hold an .npz.
+    if packed.startswith(b"PK"):  # Results from before revision 11 hold an .npz.
         ((name, values),) = np.load(io.BytesIO(packed)).items()
         return kinds[name](values)
     heading, _, content = packed.partition(b"\n")
