@@ -71,9 +71,9 @@ def test_the_best_boxes_are_shown_and_their_number_is_the_count(scores):
     assert marks.values[:, 4].tolist() == sorted(scores, reverse=True)[: round(marks.total)]
 
 
-def peaks(masses):
-    density = np.zeros((3, 3 * len(masses)))
-    density[1, 1::3] = masses
+def peaks(masses, rows=3):
+    density = np.zeros((rows, 3 * len(masses)))
+    density[rows // 2, 1::3] = masses
     return Density(density)
 
 
@@ -84,8 +84,9 @@ def peaks(masses):
         (decoded([1] * 4 + [0.5] * 4), (4, 8), (4, 4)),  # 6 ± 1.645 √(4 / 4)
         (decoded([0.5] * 4), (0, 4), (0, 2)),  # It counts 0, and may well hold pigs.
         (decoded([1] + [0.25] * 9, min_score=0.2), (1, 10), (1, 5)),  # It counts 10.
-        (peaks([1, 2, 1, 1]), (5, 5), (3, 3)),
-        (peaks([1] * 4 + [1.5] * 4), (8, 12), (4, 4)),
+        (peaks([1, 2, 1, 1], 400), (5, 5), (3, 3)),
+        (peaks([1] * 4 + [1.5] * 4, 400), (8, 12), (4, 4)),
+        (peaks([1] * 4), (3, 8), (1, 4)),  # Close by: 4 * 1.4 ± 1.645 * 4 * 0.42
         (peaks([0] * 4), (0, 0), (0, 0)),
     ],
 )
@@ -93,8 +94,8 @@ def test_a_range_is_as_wide_as_its_own_animals_are_unsure(marks, whole, left):
     zone, size = Zone.parse("left=0,0,.5,0,.5,1,0,1"), (640, 80)
     points, animals = marks.spread(size)
     in_zone = round(animals[zone.contains(points)].sum())
-    assert range_of(round(marks.total), marks.chances(size), 0) == whole
-    assert range_of(in_zone, marks.chances(size), 0, zone) == left
+    assert range_of(round(marks.total), marks.chances(size)) == whole
+    assert range_of(in_zone, marks.chances(size), zone) == left
 
 
 def test_each_birds_point_is_on_a_peak_and_not_between_two():
@@ -104,7 +105,7 @@ def test_each_birds_point_is_on_a_peak_and_not_between_two():
 
 
 def test_a_large_flock_of_sure_birds_still_has_a_range():
-    assert range_of(200, peaks([1] * 200).chances((640, 80)), drift=0.03) == (190, 210)
+    assert range_of(200, peaks([1] * 200, 400).chances((640, 80))) == (193, 207)
 
 
 @pytest.mark.parametrize("marks", [decoded([1] * 5 + [0.6] * 5), peaks([1, 1, 0.6, 1.4])])

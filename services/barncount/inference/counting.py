@@ -39,7 +39,7 @@ def count_picture(
     zones = kept_apart(zones)
     count, by_zone = round(marks.total), count_by_zone(zones, points, animals)
     chances = marks.chances(picture.size)
-    low, high = range_of(count, chances, marks.drift)
+    low, high = range_of(count, chances)
     return result(
         status="ok",
         count=count,
@@ -48,7 +48,7 @@ def count_picture(
         fractional_count=float(marks.total),
         scale=scale_of(cells, settings),
         zones={**by_zone},
-        zone_ranges={z.name: range_of(by_zone[z.name], chances, marks.drift, z) for z in zones},
+        zone_ranges={z.name: range_of(by_zone[z.name], chances, z) for z in zones},
         marks=marks,
         activation=cells[..., COVER].copy(),
     )

@@ -23,6 +23,8 @@ class Chances(NamedTuple):
     animals: Floats
     """How many to expect at each."""
     variances: Floats
+    drifts: Floats
+    """The standard deviation of an error that all the places share."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +36,6 @@ class Marks(ABC):
     calibration: ClassVar[str]
     """The setting that raises or lowers its count."""
     labelme_shape: ClassVar[str]
-    drift: ClassVar[float]
-    """The share of a count by which all its animals are off together, as a standard deviation."""
 
     values: Floats
 

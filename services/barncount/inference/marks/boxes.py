@@ -28,7 +28,6 @@ class Boxes(Marks):
 
     species, name, stored_type = "pig", "boxes", np.float32
     calibration, labelme_shape = "min_score", "rectangle"
-    drift = 0
 
     candidates: Floats | None = None
     """Those boxes, and the ones that score too low to count. They are not stored."""
@@ -87,7 +86,7 @@ class Boxes(Marks):
         boxes = self.values if self.candidates is None else self.candidates
         boxes = boxes[boxes[:, 4] >= _POSSIBLE_SCORE]
         scores = boxes[:, 4]
-        return Chances(centres(boxes) / picture, scores, scores * (1 - scores))
+        return Chances(centres(boxes) / picture, scores, scores * (1 - scores), 0 * scores)
 
     def shapes(self, picture: Size) -> Floats:
         return self.values[:, :4].reshape(-1, 2, 2)

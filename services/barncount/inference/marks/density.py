@@ -15,6 +15,8 @@ from barncount.vision.peaks import peak_masses, place_birds, towards_whole_birds
 _MIN_COVER, _UNSURE_COVER, _SURE_COVER = 0.05, 0.3, 0.5
 _MIN_BIRDS, _UNSURE_BIRDS = 0.35, 0.25
 _SIDES = (2, 12)  # Of a box, in cells.
+# The last three were fitted to the pictures without crowds in recipes/flocks.json.
+_DRIFT, _DRIFT_CLOSE_UP, _HIDDEN_CLOSE_UP, _CLOSE_UP_SHARES = 0.02, 0.4, 0.4, (0.08, 0.2)
 _COLOUR = (255, 30, 140)
 
 
@@ -24,7 +26,6 @@ class Density(Marks):
     # Half precision will do, as a stored map is never counted again.
     species, name, stored_type = "chicken", "density", np.float16
     calibration, labelme_shape = "gain", "point"
-    drift = 0.02
 
     @classmethod
     def decode(
@@ -62,26 +63,30 @@ class Density(Marks):
         return np.column_stack([x.ravel(), y.ravel()]), self.values.ravel()
 
     def chances(self, picture: Size) -> Chances:
-        """A peak of 1.3 birds is one bird, and a chance of 0.3 of a second."""
+        """A peak of 1.3 birds is one bird, and a chance of 0.3 of a second.
+
+        Birds that are large in the picture are seen from close by, where they hide others.
+        """
         points, birds = self.spread(picture)
         held = birds > 0
-        masses = peak_masses(self.values).ravel()[held]
+        birds, masses = birds[held], peak_masses(self.values).ravel()[held]
+        shares = self._sides().ravel()[held] / np.sqrt(self.values.size)
+        near = birds * np.interp(shares, _CLOSE_UP_SHARES, (0, 1))
         odd = masses % 1
-        return Chances(points[held], birds[held], odd * (1 - odd) * birds[held] / masses)
+        return Chances(
+            points[held],
+            birds + _HIDDEN_CLOSE_UP * near,
+            odd * (1 - odd) * birds / masses,
+            _DRIFT * birds + _DRIFT_CLOSE_UP * near,
+        )
 
     def shapes(self, picture: Size) -> Floats:
         return (place_birds(self.values) * picture)[:, None]
 
     def boxes(self, picture: Size) -> Floats:
-        """Each bird is a bell whose deviation is a fifth of its size, so a large one is flatter."""
-        density, grid = self.values.astype(float), np.array(self.values.shape[::-1])
-        points = place_birds(density)
+        points, grid = place_birds(self.values.astype(float)), np.array(self.values.shape[::-1])
         columns, rows = (points * grid).astype(int).T
-        squares, birds = (cv2.GaussianBlur(each, (0, 0), 3) for each in (density**2, density))
-        deviations = np.sqrt(
-            birds[rows, columns] / (4 * np.pi * squares[rows, columns].clip(1e-12))
-        )
-        half = (5 * deviations).clip(*_SIDES)[:, None] / (2 * grid)
+        half = self._sides()[rows, columns, None] / (2 * grid)
         boxes: Floats = np.hstack([points - half, points + half]) * np.tile(picture, 2)
         return boxes
 
@@ -107,6 +112,13 @@ class Density(Marks):
     @property
     def doubt(self) -> float:
         return float(Density(self.values.astype(float)).chances((1, 1)).variances.sum())
+
+    def _sides(self) -> Floats:
+        """The size in cells of a bird at each place. It is a bell, a fifth of that wide."""
+        density = self.values.astype(np.float32)
+        squares, birds = (cv2.GaussianBlur(each, (0, 0), 3) for each in (density**2, density))
+        sides: Floats = 5 * np.sqrt(birds / (4 * np.pi * squares.clip(1e-12)))
+        return sides.clip(*_SIDES)
 
     def _tinted(self, canvas: Pixels) -> Pixels:
         # The root keeps large, near birds visible beside small, far ones.

@@ -14,10 +14,12 @@ class Range(NamedTuple):
     high: int
 
 
-def range_of(count: int, chances: Chances, drift: float, zone: Zone | None = None) -> Range:
+def range_of(count: int, chances: Chances, zone: Zone | None = None) -> Range:
     """It always holds `count`, which a threshold may have put far from what the chances say."""
     inside = slice(None) if zone is None else zone.contains(chances.points)
     expected = float(chances.animals[inside].sum())
-    margin = _NINE_IN_TEN * math.sqrt(chances.variances[inside].sum() + (drift * expected) ** 2)
+    margin = _NINE_IN_TEN * math.sqrt(
+        chances.variances[inside].sum() + chances.drifts[inside].sum() ** 2
+    )
     low, high = max(0, round(expected - margin)), round(expected + margin)
     return Range(min(low, count), max(high, count))
