@@ -65,6 +65,6 @@ def measured(release: Release, engine: str, **settings: object) -> Iterator[Meas
         if engine == "PostgreSQL":
             postgres = stack.enter_context(own_postgres())
             settings["database_url"], pids = postgres.url, [postgres.pid]
-        up = stack.enter_context(installation(release, log_level="warning", **settings))
+        up = stack.enter_context(installation(release, **{"log_level": "warning"} | settings))
         url = str(settings.get("database_url", up.database_url))
         yield Measured(up, stack.enter_context(closing(Database(url))), [*pids, *up.pids])

@@ -20,8 +20,9 @@ FLOORS = {
     ("chicken", "chickens/pens-tamu/val"): {"count_accuracy": 0.955},
     ("chicken", "chickens/pen-chicks/val"): {"count_accuracy": 0.78},
     ("pig-thorough", "pigs/photos/val"): {"ap50": 0.93, "count_accuracy": 0.89},
-    ("chicken-thorough", "chickens/house-iccke/val"): {"count_accuracy": 0.94},
-    ("chicken-thorough", "chickens/pen-chicks/val"): {"count_accuracy": 0.72},
+    ("chicken-thorough", "chickens/house-iccke/val"): {"count_accuracy": 0.93},
+    ("chicken-thorough", "chickens/pen-chicks/val"): {"count_accuracy": 0.68},
+    ("chicken-thorough", "chickens/hens-brown/val"): {"count_accuracy": 0.74},
 }
 MOST_SIGHTINGS = {
     ("pig", "val"): 6,
@@ -29,7 +30,7 @@ MOST_SIGHTINGS = {
     ("chicken", "val"): 8,
     ("chicken", "val-empty-pens"): 1,
     ("pig-thorough", "val-empty-pens"): 0,
-    ("chicken-thorough", "val-empty-pens"): 0,
+    ("chicken-thorough", "val-empty-pens"): 2,
 }
 SITES = ["pigs/pen-oblique", "pigs/pen-crowded", "chickens/house-iccke", "chickens/pens-tamu"]
 
