@@ -64,6 +64,16 @@ def test_a_knock_is_noticed_within_a_minute_and_ends_when_put_back(crowded, fram
     assert not camera.shows([last])[0]
 
 
+def test_frames_that_a_later_batch_overtook_are_checked_too(crowded):
+    camera, knocked = Camera(), scenes.knocked(crowded[3], right=0.1)
+    camera.shows(crowded[:3])
+    camera.time = 90 * SECOND
+    assert camera.shows([knocked]) == [False]
+    camera.time = 30 * SECOND
+    assert camera.shows([crowded[3], knocked, knocked]) == [False, True, True]
+    assert [camera.sight.withholds(n * SECOND) for n in (40, 50, 60)] == [False, True, True]
+
+
 def test_a_wall_is_a_move_and_someone_who_passes_is_not(crowded):
     camera, wall = (
         Camera(),

@@ -61,7 +61,7 @@ class Sight:
         if self.checked_at > now() + MAX_AHEAD:  # A wrong clock dated that frame.
             return True
         rest = _HOLD // 4 if self.is_astray else _EVERY if self.clarity else 1
-        return self.is_watched and moment - self.checked_at >= rest
+        return self.is_watched and (moment - self.checked_at >= rest or self._is_overtaken(moment))
 
     def withholds(self, moment: Micros) -> bool:
         return self.astray_since <= moment < self.astray_until
@@ -70,6 +70,10 @@ class Sight:
         """Check one frame. A frame that shows the usual view may replace one of `references`."""
         fit = _best_fit(seen, references, self.clarity)
         is_astray = fit.motion.distance > MAX_SHIFT if fit else self._is_lost(moment, seen, animals)
+        if self._is_overtaken(moment):
+            return (
+                replace(self, astray_since=moment) if is_astray else replace(self, steady_at=moment)
+            )
         if is_astray and references:
             since = min(self.astray_since, moment) if self.is_astray else moment
             motion = fit.motion if fit else None
@@ -86,6 +90,11 @@ class Sight:
         until = min(moment, self.astray_until)
         steady = moment, moment, seen.in_colour, clarity, animals
         return type(self)(self.camera_id, *steady, self.astray_since, until)
+
+    def _is_overtaken(self, moment: Micros) -> bool:
+        """Batches end in any order, so the move may have come before the frame that showed it."""
+        has_true_time = self.checked_at <= now() + MAX_AHEAD
+        return self.is_astray and has_true_time and self.steady_at < moment < self.astray_since
 
     def _is_lost(self, moment: Micros, seen: Glimpse, animals: int) -> bool:
         """For a frame that fits no reference, as may the first in infrared, or a floor of birds."""
