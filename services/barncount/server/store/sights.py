@@ -50,7 +50,7 @@ def save_sights(
         | {"motion": sight.motion and (sight.motion.matrix.tolist(), sight.motion.distance)}
         for sight in sorted(changed, key=lambda sight: sight.camera_id)
     ]
-    insert_rows(connection, sights, rows, _if_newer, latest=now() + MAX_AHEAD)
+    insert_rows(connection, sights, rows, _if_as_new, latest=now() + MAX_AHEAD)
     pictures = [
         {"camera_id": camera, "in_colour": in_colour, "taken_at": at, "picture": glimpse.pack()}
         for camera, own in sorted(references.items())
@@ -59,10 +59,10 @@ def save_sights(
     insert_rows(connection, reference_pictures, pictures, _or_replace)
 
 
-def _if_newer(new: Insert) -> Insert:
-    is_newer = ~sights.c.checked_at.between(new.excluded.checked_at, bindparam("latest"))
+def _if_as_new(new: Insert) -> Insert:
+    is_as_new = ~sights.c.checked_at.between(new.excluded.checked_at + 1, bindparam("latest"))
     fields = dict(new.excluded.items())
-    return new.on_conflict_do_update(index_elements=["camera_id"], set_=fields, where=is_newer)
+    return new.on_conflict_do_update(index_elements=["camera_id"], set_=fields, where=is_as_new)
 
 
 def _or_replace(new: Insert) -> Insert:

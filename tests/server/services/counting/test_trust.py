@@ -57,6 +57,17 @@ def test_a_moved_camera_takes_no_part_until_its_new_view_is_accepted(client, cli
     eventually(lambda: not list(client.alerts.of(farm)))
 
 
+def test_a_move_is_noticed_when_its_last_frame_is_counted_first(client):
+    farm = new_farm(client, cameras={"cam": {"handheld": False, "views": [{"pen": "pen"}]}})
+    start, sent = ago(seconds=100), 0
+    for seconds, right in (((0, 10, 20), 0), ((80,), 0.1), ((50, 60, 70), 0.1)):
+        frames = [(start + timedelta(seconds=n), shifted_picture(right)) for n in seconds]
+        send_all(client, f"{farm}/cameras/cam", frames)
+        found = counted(client, f"{farm}/pens/pen", sent := sent + len(frames))
+    assert [frame.reason for frame in found[3:]] == [MOVED] * 4
+    assert states(client, farm) == ["moved"]
+
+
 def test_a_paused_pen_gets_no_count_even_from_a_recount(client, cli):
     views = [{"pen": "a", "zone": points(LEFT)}, {"pen": "b", "zone": points(RIGHT)}]
     farm = new_farm(client, pens={"a": {}, "b": {}}, cameras={"cam": views})
