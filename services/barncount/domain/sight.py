@@ -57,8 +57,13 @@ class Sight:
             return "it no longer shows its usual view, so it may be covered or turned away"
         return f"its picture has shifted by {self.motion.distance:.0%} of its width"
 
+    @property
+    def _is_misdated(self) -> bool:
+        """Whether a wrong clock dated the frame that was checked last."""
+        return self.checked_at > now() + MAX_AHEAD
+
     def is_due(self, moment: Micros) -> bool:
-        if self.checked_at > now() + MAX_AHEAD:  # A wrong clock dated that frame.
+        if self._is_misdated:
             return True
         rest = _HOLD // 4 if self.is_astray else _EVERY if self.clarity else 1
         return self.is_watched and (moment - self.checked_at >= rest or self._is_overtaken(moment))
@@ -93,8 +98,8 @@ class Sight:
 
     def _is_overtaken(self, moment: Micros) -> bool:
         """Batches end in any order, so the move may have come before the frame that showed it."""
-        has_true_time = self.checked_at <= now() + MAX_AHEAD
-        return self.is_astray and has_true_time and self.steady_at < moment < self.astray_since
+        is_before = self.steady_at < moment < self.astray_since
+        return self.is_astray and is_before and not self._is_misdated
 
     def _is_lost(self, moment: Micros, seen: Glimpse, animals: int) -> bool:
         """For a frame that fits no reference, as may the first in infrared, or a floor of birds."""

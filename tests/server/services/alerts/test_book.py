@@ -238,6 +238,16 @@ def test_a_move_between_farms_needs_the_right_on_both(desk):
     assert (desk.balances("north/a")[-1], desk.balances("south/c")) == (28, [0])
 
 
+def test_a_refused_undo_of_an_import_names_no_other_farm(desk):
+    added = desk.send(MARCH).added_entry
+    own = next(desk.entries(pen=_name("north/a"))).name
+    with refused("PERMISSION_DENIED", "^that import also changed another farm's book[^/]*$"):
+        desk.delete(own, ONLY_NORTH, whole_import=True)
+    assert desk.balances("south/c") == [0, 8]
+    desk.delete(added, whole_import=True)
+    assert desk.balances("south/c") == []
+
+
 def test_who_made_and_deleted_what_is_recorded(desk):
     added = desk.send(MARCH).added_entry
     entry = desk.record("north/a", "death", 2, date="2026-03-05", note="heat")

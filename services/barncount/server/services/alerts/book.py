@@ -108,6 +108,8 @@ class BookService:
             if request.whole_import and not entry.batch:
                 raise ServiceError("FAILED_PRECONDITION", f"{request.name} was not imported")
             batch = entries.c.batch == entry.batch
+            if request.whole_import:
+                _require_own_import(connection, grant, batch)
             _delete(connection, grant, batch if request.whole_import else halves)
         return pb.DeleteEntryResponse()
 
@@ -219,6 +221,17 @@ def _add(
         advice = "so it would not change the book. To change that count, give no date"
         raise ServiceError(error.code, f"{error}, {advice}") from None
     store(connection, farm_ids, touched, old, books)
+
+
+def _require_own_import(connection: Connection, grant: Grant, batch: ColumnElement[bool]) -> None:
+    """It names no farm, as the caller may have no way to know of the import's other farms."""
+    named = select(farms.c.name).select_from(entries.join(pens).join(farms)).where(batch).distinct()
+    if not grant.reaches(frozenset(connection.scalars(named))):
+        raise ServiceError(
+            "PERMISSION_DENIED",
+            "that import also changed another farm's book, which you can't change; "
+            "undo your own entries one by one, or ask someone who keeps both books",
+        )
 
 
 def _delete(connection: Connection, grant: Grant, doomed: ColumnElement[bool]) -> None:
