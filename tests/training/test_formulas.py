@@ -12,16 +12,20 @@ from torch.nn import functional
 from torchvision.ops import complete_box_iou_loss
 
 from barncount_training.augment.scene import Scene
+from barncount_training.datasets.corpus import Part
+from barncount_training.datasets.example import Example
 from barncount_training.designs import DfccDesign, YoloDesign
 from barncount_training.losses.density import density_target
 from barncount_training.losses.formulas import complete_iou, focal_ciou, varifocal
 from barncount_training.losses.labels import Labels
 from barncount_training.papers.anchored_loss import anchored_loss, assign
+from barncount_training.papers.augmentation import FrameSampler
 from barncount_training.papers.dfccnet import scaled_kernels
 from barncount_training.papers.dfccnet_loss import dfcc_loss, gaussian_window, windowed_target
 from barncount_training.papers.yolo import blocks
 from barncount_training.papers.yolo.attention import Eca, ShuffleAttention, simam
 from barncount_training.papers.yolo.v7 import YoloV7Tiny
+from barncount_training.recipe import Frame, Source
 
 
 def sigmoid(x):
@@ -206,10 +210,14 @@ def test_two_crops_that_cut_a_bird_add_up_to_one_bird():
     assert windowed_target(halves, 8, 16, 16).sum() == pytest.approx(1)
 
 
-def test_the_window_is_the_mean_distance_to_the_nearest_bird():
-    boxes = torch.tensor([[x - 1.0, 9, x + 1, 11] for x in (4, 7, 16)])
-    assert gaussian_window(boxes, DfccDesign()) == (3 + 3 + 9) / 3
-    assert gaussian_window(boxes, DfccDesign(adaptive_target=False)) == 40
+def test_the_window_is_the_mean_distance_to_the_nearest_bird_in_the_whole_picture(photo):
+    boxes = np.array([[x - 10.0, 90, x + 10, 110] for x in (40, 70, 160)])
+    corpus = [Part(Source("birds"), [Example(photo, (512, 512), boxes)], [], [])]
+    sampler, rng = FrameSampler(corpus, Frame(size=256), 64), np.random.default_rng(0)
+    (gap,) = set(Labels.of([sampler.scene(rng) for _ in range(8)]).gaps.tolist())
+    assert gaussian_window(gap, DfccDesign()) == (30 + 30 + 90) / 3 / 2
+    assert gaussian_window(gap, DfccDesign(adaptive_target=False)) == 40
+    assert gaussian_window(0, DfccDesign()) == 40
     row = windowed_target(torch.tensor([[3.0, 0, 4, 1, 1]]), 4, 1, 7)
     weights = [0, math.exp(-2), math.exp(-0.5), 1, math.exp(-0.5), math.exp(-2), 0]
     assert [weight / sum(weights) for weight in weights] == values(row)

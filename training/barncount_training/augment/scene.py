@@ -19,6 +19,8 @@ class Scene:
     """A mask, 0 where an unlabelled animal may be."""
     occluded: list[tuple[int, int, int, int]] = field(default_factory=list)
     """The boxes for DFCCNet's occlusion term."""
+    gap: float = 0
+    """For DFCCNet's target: the whole picture's `mean_gap`, in this crop's pixels."""
 
     @classmethod
     def blank(cls, side: int, grey: int) -> Self:

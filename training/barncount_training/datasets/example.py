@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from barncount.vision.arrays import Floats, Size
-from barncount.vision.boxes import covered_shares
+from barncount.vision.boxes import centres, covered_shares, neighbour_distances
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,3 +34,7 @@ class Example:
         if self.occluded is not None:
             return self.occluded[:1]
         return self.boxes[np.argsort(-covered_shares(self.boxes))[:1]]
+
+    def mean_gap(self) -> float:
+        """From an animal to its nearest neighbour, on average. It is 0 with fewer than two."""
+        return float(neighbour_distances(centres(self.boxes)).mean()) if len(self.boxes) > 1 else 0

@@ -20,6 +20,8 @@ class Labels(NamedTuple):
     """Crops by height by width: False where an unlabelled animal may be."""
     occluded: Tensor
     """Rows of a crop, x1, y1, x2 and y2, for DFCCNet's occlusion term."""
+    gaps: Tensor
+    """Each crop's `Scene.gap`."""
 
     @classmethod
     def of(cls, scenes: Sequence[Scene]) -> Self:
@@ -29,6 +31,7 @@ class Labels(NamedTuple):
             torch.repeat_interleave(torch.tensor([len(scene.boxes) for scene in scenes])),
             torch.as_tensor(np.stack([scene.known for scene in scenes]) > 0),
             torch.tensor(occluded, dtype=torch.long).view(-1, 5),
+            torch.tensor([scene.gap for scene in scenes], dtype=torch.float32),
         )
 
     def to(self, device: torch.device) -> Self:

@@ -28,7 +28,7 @@ class FrameSampler:
 
     def __init__(self, corpus: list[Part], frame: Frame, crop: int) -> None:
         self._corpus, self._frame, self._crop = corpus, frame, crop
-        self._most_occluded = cache(Example.most_occluded)
+        self._most_occluded, self._mean_gap = cache(Example.most_occluded), cache(Example.mean_gap)
 
     def scene(self, rng: Generator, done: float = 0) -> Scene:
         frame, scene = self._frame, Scene.blank(self._crop, _GREY)
@@ -74,6 +74,7 @@ class FrameSampler:
         rng: Generator,
     ) -> None:
         linear = np.eye(2) * zoom * frame_scale(example, self._frame)
+        scene.gap = self._mean_gap(example) * float(linear[0, 0])
         if rng.random() < self._frame.flip:
             linear[0, 0] *= -1
             corner = corner + self._extent(example, zoom) * (1, 0)

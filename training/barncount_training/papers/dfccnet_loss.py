@@ -4,15 +4,13 @@ import torch
 from torch import Tensor
 
 from barncount.inference.cells import STRIDE
-from barncount.vision.boxes import centres, neighbour_distances
 from barncount_training.designs import DfccDesign
 from barncount_training.losses.labels import Labels
 
 
-def gaussian_window(boxes: Tensor, design: DfccDesign) -> float:
-    if design.adaptive_target and len(boxes) > 1:
-        return max(2, float(neighbour_distances(centres(boxes.cpu().numpy())).mean()))
-    return design.kernel * STRIDE
+def gaussian_window(gap: float, design: DfccDesign) -> float:
+    """`gap` is the whole picture's. A crop's own would blur lone birds until they count too low."""
+    return max(2, gap) if design.adaptive_target and gap else design.kernel * STRIDE
 
 
 def windowed_target(boxes: Tensor, window: float, rows: int, columns: int) -> Tensor:
@@ -30,8 +28,11 @@ def windowed_target(boxes: Tensor, window: float, rows: int, columns: int) -> Te
 
 def dfcc_loss(density: Tensor, labels: Labels, design: DfccDesign) -> Tensor:
     """The mean squared error, and a little more of it inside each picture's occluded bird."""
-    crops = (labels.boxes[labels.crops == crop] for crop in range(len(density)))
-    targets = [windowed_target(b, gaussian_window(b, design), *density.shape[1:]) for b in crops]
+    windows = (gaussian_window(gap, design) for gap in labels.gaps.tolist())
+    targets = [
+        windowed_target(labels.boxes[labels.crops == crop], window, *density.shape[1:])
+        for crop, window in enumerate(windows)
+    ]
     errors = ((density - torch.stack(targets)) * labels.known).square()
     hidden = [
         errors[crop, y1:y2, x1:x2].mean() for crop, x1, y1, x2, y2 in labels.occluded.tolist()
