@@ -131,6 +131,9 @@ def test_a_recipes_own_boxes_leave_crowds_unlabelled_and_need_no_teacher(tmp_pat
     assert [(e.path.name, e.ignored) for e in labelled.set_aside] == [("a.jpg", None)]
     assert labelled.training[0].ignored.tolist() == crowded["crowds"]
     assert rest.unlabelled == (tmp_path / "d.jpg",)
+    (tmp_path / "d.jpg").unlink()
+    with pytest.raises(BarncountError, match="the teacher has none to label"):
+        make_plan(tmp_path, "chicken", "north", recipe_lines=lines)
 
 
 def test_other_labels_do_not_resume_a_run(tmp_path):

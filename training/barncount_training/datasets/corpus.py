@@ -43,6 +43,12 @@ def read_corpus(root: Path, species: Species, recipe: Recipe, reading: Reading) 
         raise DatasetError(f"{pointed.path.name} marks pigs by points; a detector needs boxes")
     # A teacher must not relabel a picture, least of all one that is set aside.
     labelled = {e.path for part in corpus for e in part.training + part.set_aside}
+    for part in corpus:
+        if part.unlabelled and labelled.issuperset(part.unlabelled):
+            raise DatasetError(
+                f"another source has labels for every picture of {part.source.labels}, so the "
+                "teacher has none to label; take that source out of the recipe"
+            )
     return [
         replace(part, unlabelled=tuple(file for file in part.unlabelled if file not in labelled))
         for part in corpus
