@@ -2,14 +2,18 @@
 
 import argparse
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 from barncount.inference.loading import load_ensemble
+from barncount.vision.boxes import match
 from barncount_training.datasets.dataset import UNSPLIT, Reading, read_dataset
 from barncount_training.evaluation.bootstrap import interval
 from barncount_training.evaluation.conditions import conditions_of
-from barncount_training.evaluation.metrics import average_precision, count_figures
-from barncount_training.evaluation.predictions import Prediction, predict, summarise
+from barncount_training.evaluation.metrics import area_under_curve, count_figures
+from barncount_training.evaluation.predictions import Prediction, predict
 
 
 def count_accuracy(predictions: list[Prediction]) -> float:
@@ -17,19 +21,27 @@ def count_accuracy(predictions: list[Prediction]) -> float:
     return count_figures([p.count for p in predictions], labelled)["count_accuracy"]
 
 
-def ap50(predictions: list[Prediction]) -> float:
-    found = [p.boxes for p in predictions if p.boxes is not None]
-    return average_precision(found, [p.example.boxes for p in predictions])
+def ap50(matched: list[tuple[np.ndarray, np.ndarray, int]]) -> float:
+    hits, scores, animals = zip(*matched, strict=True)
+    return area_under_curve(np.concatenate(hits), np.concatenate(scores), sum(animals))
+
+
+def with_interval(pictures: list, figure: Callable[[list], float]) -> str:
+    low, high = interval(pictures, figure)
+    return f"{figure.__name__} {figure(pictures):.3f} ({low:.3f} to {high:.3f})"
 
 
 def describe(predictions: list[Prediction]) -> str:
-    measured = summarise(predictions)
-    parts = [f"{len(predictions)} pictures", f"bias {measured['bias']:+.1f}"]
-    for name, figure in {"ap50": ap50, "count_accuracy": count_accuracy}.items():
-        if name in measured:
-            low, high = interval(predictions, figure)
-            parts.append(f"{name} {figure(predictions):.3f} ({low:.3f} to {high:.3f})")
-    return ", ".join(parts)
+    bias = np.mean([p.error for p in predictions])
+    parts = [f"{len(predictions)} pictures", f"bias {bias:+.1f}"]
+    # Matched once, and not again for each of the thousand draws.
+    if matched := [
+        (match(p.boxes, p.example.boxes), p.boxes[:, 4], len(p.example.boxes))
+        for p in predictions
+        if p.boxes is not None
+    ]:
+        parts.append(with_interval(matched, ap50))
+    return ", ".join([*parts, with_interval(predictions, count_accuracy)])
 
 
 def main() -> None:

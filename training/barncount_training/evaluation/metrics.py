@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from barncount.vision.arrays import Floats
 from barncount.vision.boxes import match
@@ -37,8 +38,13 @@ def average_precision(
 ) -> float:
     """COCO's 101-point average precision. Each picture's boxes come best first."""
     hits = np.concatenate([match(*pair, min_iou) for pair in zip(found, labelled, strict=True)])
-    hits = hits[np.argsort(-np.concatenate(found)[:, 4], kind="stable")]
-    recall = hits.cumsum() / max(sum(map(len, labelled)), 1)
+    return area_under_curve(hits, np.concatenate(found)[:, 4], sum(map(len, labelled)))
+
+
+def area_under_curve(hits: NDArray[np.bool_], scores: Floats, animals: int) -> float:
+    """The average precision of boxes that are already matched with the labels."""
+    hits = hits[np.argsort(-scores, kind="stable")]
+    recall = hits.cumsum() / max(animals, 1)
     precision = np.append(hits.cumsum() / np.arange(1, len(hits) + 1), 0)
     best_from_here = np.maximum.accumulate(precision[::-1])[::-1]
     return float(best_from_here[np.searchsorted(recall, np.arange(101) / 100)].mean())
