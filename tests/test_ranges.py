@@ -28,9 +28,10 @@ def test_nine_in_ten_pig_counts_lie_in_their_range_which_is_narrow_in_a_pen(coun
         assert (high - low).sum() < 0.25 * count.sum()
 
 
-def test_nine_in_ten_chicken_counts_lie_in_their_range_at_known_sites(counters, data):
-    """On farms that the starter doesn't know, far fewer do."""
-    sets = [measured(counters, data, "chicken", f"{s}/val") for s in ("house-iccke", "pens-tamu")]
-    assert share_inside(sets) >= 0.85
-    for _, count, low, high in (each.T for each in sets):
-        assert (high - low).sum() < 0.25 * count.sum()
+def test_nine_in_ten_chicken_counts_lie_in_their_range_on_unseen_farms_too(counters, data):
+    sites = ("house-iccke", "pens-tamu", "pen-chicks", "hens-brown")
+    sets = [measured(counters, data, "chicken", f"{site}/val") for site in sites]
+    assert 0.85 <= share_inside(sets) <= 0.97
+    assert share_inside(sets[2:]) >= 0.85
+    for _, count, low, high in (known.T for known in sets[:2]):
+        assert (high - low).sum() < 0.35 * count.sum()

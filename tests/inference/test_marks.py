@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from barncount.inference.cells import BOX, QUALITY, SCORE, proposals
+from barncount.inference.cells import BOX, COVER, DENSITY, QUALITY, SCORE, SIZE, proposals
 from barncount.inference.marks import Boxes, Density, range_of, unpack
 from barncount.inference.marks.base import SURE_COLOUR, UNSURE_COLOUR
 from barncount.inference.marks.boxes import find_pigs
@@ -85,8 +85,8 @@ def peaks(masses, rows=3):
         (decoded([0.5] * 4), (0, 4), (0, 2)),  # It counts 0, and may well hold pigs.
         (decoded([1] + [0.25] * 9, min_score=0.2), (1, 10), (1, 5)),  # It counts 10.
         (peaks([1, 2, 1, 1], 400), (5, 5), (3, 3)),
-        (peaks([1] * 4 + [1.5] * 4, 400), (8, 12), (4, 4)),
-        (peaks([1] * 4), (3, 8), (1, 4)),  # Close by: 4 * 1.4 ± 1.645 * 4 * 0.42
+        (peaks([1] * 20 + [1.5] * 4, 400), (24, 28), (12, 12)),
+        (peaks([1] * 4), (2, 7), (1, 3)),  # Close by: 4 * 1.1 ± 1.645 * 4 * 0.32
         (peaks([0] * 4), (0, 0), (0, 0)),
     ],
 )
@@ -96,6 +96,39 @@ def test_a_range_is_as_wide_as_its_own_animals_are_unsure(marks, whole, left):
     in_zone = round(animals[zone.contains(points)].sum())
     assert range_of(round(marks.total), marks.chances(size)) == whole
     assert range_of(in_zone, marks.chances(size), zone) == left
+
+
+def test_many_unsure_peaks_widen_the_range_of_the_sure_birds_too():
+    marks, left = peaks([1] * 4 + [1.5] * 12, 400), Zone.parse("left=0,0,.25,0,.25,1,0,1")
+    assert range_of(22, marks.chances((640, 80))) == (12, 36)  # 22 * 1.1 ± 1.645 √(3 + 7.04²)
+    assert range_of(4, marks.chances((640, 80)), left) == (2, 7)
+
+
+def birds_with(covers, **settings):
+    """The cells of a row of whole birds, each seen with its own cover."""
+    cells = np.zeros((400, 3 * len(covers), 3), np.float32)
+    cells[200, 1::3, DENSITY], cells[200, 1::3, COVER] = 1, covers
+    return cells, Settings(1, 1, **settings)
+
+
+@pytest.mark.parametrize(
+    ("covers", "limit", "count", "high"),
+    [
+        ([1] * 20 + [0.6], 0, 21, 22),
+        ([1] * 20 + [0.6], 0.8, 20, 23),
+        ([0] * 3, 0, 0, 8),  # As the search for a scale leaves a picture that it doubts.
+    ],
+)
+def test_a_bird_too_unsure_to_count_is_still_in_the_range(covers, limit, count, high):
+    marks = Density.decode([birds_with(covers, min_peak_cover=limit)], (640, 80), None)
+    assert (marks.total, range_of(count, marks.chances((640, 80))).high) == (count, high)
+
+
+def test_a_teacher_teaches_only_the_birds_that_it_is_sure_of():
+    cells, settings = birds_with([0.99, 0.85, 0.95])
+    cells[..., SIZE] = 8
+    sure, unsure = Density.lesson(cells, settings, (9, 400))
+    assert (sorted(sure[:, 0].round()), unsure[:, 0].round().tolist()) == ([1, 7], [4])
 
 
 def test_each_birds_point_is_on_a_peak_and_not_between_two():

@@ -1,8 +1,12 @@
+import numpy as np
 import pytest
 
 from barncount.inference.counting import count_picture
 from barncount.inference.ensemble import Ensemble, Member
 from barncount.inference.loading import load_ensemble
+from barncount.inference.marks import Density, range_of
+from barncount.inference.record import Settings
+from barncount.inference.scale import run_at_best_scale, scale_of
 from barncount.vision.picture import Picture
 from tests import scenes
 
@@ -42,3 +46,14 @@ def test_a_wrong_scale_is_corrected(count, scale):
 def test_an_empty_floor_has_no_scale(count):
     result, _ = count(scenes.floor(), 200_000)
     assert (result.count, result.fractional_count, result.scale) == (0, 0, None)
+
+
+@pytest.mark.parametrize(("cover", "count", "high"), [(0.96, 1, 1), (0.94, 0, 3)])
+def test_a_picture_with_no_certain_bird_counts_none_but_its_range_keeps_them(cover, count, high):
+    cells = np.zeros((40, 40, 3), np.float32)
+    cells[20, 20] = cover, 16, 1
+    settings = Settings(320**2, 320**2, animal_size=16, min_cover=0.95)
+    found = run_at_best_scale(lambda _: cells, (320, 320), settings)
+    marks = Density.decode([(found, settings)], (320, 320), None)
+    assert (marks.total, range_of(count, marks.chances((320, 320))).high) == (count, high)
+    assert bool(scale_of(found, settings)) == bool(count)

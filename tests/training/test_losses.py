@@ -56,8 +56,9 @@ def test_the_order_of_the_crops_does_not_matter(name):
 
 def test_imitation_draws_the_backbone_towards_dinov2():
     torch.manual_seed(0)
-    network = Imitator(build_network("mobilenet-density", MobileDesign(), False), weight=1)
-    pixels = torch.randint(256, (2, 64, 64, 3), dtype=torch.uint8)
+    network = Imitator(build_network("mobilenet-density", MobileDesign(), False), weight=1, crops=2)
+    pixels = torch.randint(256, (3, 64, 64, 3), dtype=torch.uint8)
+    assert [len(each) for each in network(pixels)] == [3, 2]
     optimiser, misfits = torch.optim.Adam(network.student.parameters(), 1e-2), []
     for _ in range(5):
         optimiser.zero_grad()

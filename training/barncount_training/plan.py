@@ -97,4 +97,5 @@ def _for_fine_tuning(recipe: Recipe, parent: Model) -> Recipe:
         try_int8=False,
         network=parent.record.design,
         min_cover=settings.min_cover,
+        min_peak_cover=settings.min_peak_cover,
     )

@@ -82,8 +82,12 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     """The model that labels the unlabelled sources."""
     min_cover: Share = 0
     """The model's setting of that name. Only a well-trained network is sure enough to have one."""
+    min_peak_cover: Share = 0
+    """Likewise."""
     imitation: Annotated[float, Meta(ge=0, le=100)] = 0
     """The weight of a loss that draws a fast network's features towards DINOv2's."""
+    imitated_crops: Annotated[int, Meta(gt=0)] | None = None
+    """Limits that loss to so many crops of a batch. On a CPU, DINOv2 takes most of a step."""
     network: dict[str, Any] = {}
     """The architecture's switches, which designs.py describes."""
     frame: Frame | None = None

@@ -54,7 +54,7 @@ def _train(
     sampler = make_sampler(corpus, recipe)
     network = _first_network(plan, sampler)
     if recipe.imitation and isinstance(network, MobileNetwork):
-        network = Imitator(network, recipe.imitation)
+        network = Imitator(network, recipe.imitation, recipe.imitated_crops)
     trainer = Trainer(network, recipe, plan.checkpoint)
     if trainer.progress.steps:
         announce(f"Resuming at step {trainer.progress.steps}.")

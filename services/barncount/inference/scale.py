@@ -71,7 +71,10 @@ def _search(run: Callable[[Size], Floats], picture: Size, settings: Settings) ->
         cells = run(input_size(picture, area))
         closest = max(closest, cells, key=_area)
     # Specks pass for far animals, and only the closest look tells them apart.
-    return cells if _is_sure(closest, settings) else np.zeros_like(first)
+    if not _is_sure(closest, settings):
+        cells = cells.copy()
+        cells[..., COVER] = 0  # So its birds are not counted, but they still widen the range.
+    return cells
 
 
 def _is_sure(cells: Floats, settings: Settings) -> bool:

@@ -50,6 +50,13 @@ def peak_masses(density: Floats) -> Floats:
     return np.bincount(summits, density.ravel())[summits].reshape(density.shape)
 
 
+def peak_maxima(density: Floats, values: Floats) -> Floats:
+    """For each cell, the greatest of `values` in the whole peak that it belongs to."""
+    summits, maxima = _summits(density), np.zeros(density.size, values.dtype)
+    np.maximum.at(maxima, summits, values.ravel())
+    return maxima[summits].reshape(density.shape)
+
+
 def _summits(density: Floats) -> Indices:
     """For each cell, the flat index of the peak that the steepest way up leads to."""
     rows, columns = density.shape

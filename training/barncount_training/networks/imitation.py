@@ -19,9 +19,9 @@ _HIDDEN = 512
 class Imitator(Network):
     """It stands in for `student` during training only."""
 
-    def __init__(self, student: MobileNetwork, weight: float) -> None:
+    def __init__(self, student: MobileNetwork, weight: float, crops: int | None) -> None:
         super().__init__()
-        self.student, self._weight = student, weight
+        self.student, self._weight, self._crops = student, weight, slice(crops)
         # Not held as a layer, or it would be averaged and saved with those that learn.
         self._describe = Dino().to(training_device()).forward
         self.translate = nn.Sequential(
@@ -38,8 +38,10 @@ class Imitator(Network):
         levels: list[Tensor] = []
         with self.student.backbone.register_forward_hook(lambda *call: levels.extend(call[2])):
             raw = self.student(pixels)
-        tokens = self._describe(pixels)
-        coarse = [functional.interpolate(level, tokens.shape[2:]) for level in levels[1:]]
+        tokens = self._describe(pixels[self._crops])
+        coarse = [
+            functional.interpolate(level[self._crops], tokens.shape[2:]) for level in levels[1:]
+        ]
         return [
             *raw,
             1 - functional.cosine_similarity(self.translate(torch.cat(coarse, 1)), tokens),

@@ -28,7 +28,9 @@ class Network(nn.Module, ABC):
     def first_settings(self, recipe: Recipe) -> Settings:
         """How the runtime runs it, before calibration."""
         if not recipe.frame:
-            return replace(self.settings, min_cover=recipe.min_cover)
+            return replace(
+                self.settings, min_cover=recipe.min_cover, min_peak_cover=recipe.min_peak_cover
+            )
         area = recipe.frame.size**2
         return replace(
             self.settings, first_pixels=area, max_pixels=area, animal_size=None, accepted_sizes=None

@@ -1,6 +1,7 @@
 """Chickens as a density map: from a network's cells, merged over passes, and drawn."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import cv2
@@ -10,16 +11,19 @@ from barncount.inference.cells import COVER, DENSITY, SIZE, STRIDE
 from barncount.inference.marks.base import SURE_COLOUR, UNSURE_COLOUR, Chances, Marks
 from barncount.inference.record import Settings
 from barncount.vision.arrays import Floats, Pixels, Size
-from barncount.vision.peaks import peak_masses, place_birds, towards_whole_birds
+from barncount.vision.peaks import peak_masses, peak_maxima, place_birds, towards_whole_birds
 
-_MIN_COVER, _UNSURE_COVER, _SURE_COVER = 0.05, 0.3, 0.5
+_MIN_COVER, _UNSURE_COVER, _SURE_COVER = 0.05, 0.3, 0.9
 _MIN_BIRDS, _UNSURE_BIRDS = 0.35, 0.25
 _SIDES = (2, 12)  # Of a box, in cells.
-# The last three were fitted to the pictures without crowds in recipes/flocks.json.
-_DRIFT, _DRIFT_CLOSE_UP, _HIDDEN_CLOSE_UP, _CLOSE_UP_SHARES = 0.02, 0.4, 0.4, (0.08, 0.2)
+_TRACE = 0.003  # Birds in a cell.
+# Fitted to the fast starter's set-aside pictures, as docs/accuracy.md describes.
+_DRIFT, _DRIFT_IF_HARD, _MISSED_IF_HARD = 0.02, 0.3, 0.1
+_CLOSE_UP_SHARES, _UNSURE_SHARES = (0.08, 0.2), (0.05, 0.1)
 _COLOUR = (255, 30, 140)
 
 
+@dataclass(frozen=True, eq=False)
 class Density(Marks):
     """`values` has the birds in each cell of a grid over the upright picture."""
 
@@ -27,11 +31,19 @@ class Density(Marks):
     species, name, stored_type = "chicken", "density", np.float16
     calibration, labelme_shape = "gain", "point"
 
+    left_out: Floats | None = None
+    """On the same grid, what looked like birds and was too unsure to count. It is not stored."""
+
     @classmethod
     def decode(
         cls, passes: Iterable[tuple[Floats, Settings]], picture: Size, min_score: float | None
     ) -> Self:
-        return cls(mean_density([find_density(cells, settings) for cells, settings in passes]))
+        seen = list(passes)
+        counted, raw = (
+            mean_density([find_density(*each) for each in seen]),
+            seen[0][0][..., DENSITY],
+        )
+        return cls(counted, np.where((counted == 0) & (raw > _TRACE), raw, 0))
 
     @staticmethod
     def lesson(cells: Floats, settings: Settings, picture: Size) -> tuple[Floats, Floats]:
@@ -63,21 +75,25 @@ class Density(Marks):
         return np.column_stack([x.ravel(), y.ravel()]), self.values.ravel()
 
     def chances(self, picture: Size) -> Chances:
-        """A peak of 1.3 birds is one bird, and a chance of 0.3 of a second.
+        """A picture is hard where its birds are large, or where many of its peaks are unsure.
 
-        Birds that are large in the picture are seen from close by, where they hide others.
+        Large birds are seen from close by, and hide others. Unsure peaks show a scene that the
+        model doesn't know, in which it errs the same way all over.
         """
         points, birds = self.spread(picture)
-        held = birds > 0
-        birds, masses = birds[held], peak_masses(self.values).ravel()[held]
+        left_out = np.zeros_like(birds) if self.left_out is None else self.left_out.ravel()
+        variances = self._variances()
+        unsure = (variances.sum() + left_out.sum() / 4) / max(birds.sum() + left_out.sum(), 1e-9)
+        held = birds + left_out > 0
         shares = self._sides().ravel()[held] / np.sqrt(self.values.size)
-        near = birds * np.interp(shares, _CLOSE_UP_SHARES, (0, 1))
-        odd = masses % 1
+        hard = birds[held] * np.maximum(
+            np.interp(shares, _CLOSE_UP_SHARES, (0, 1)), np.interp(unsure, _UNSURE_SHARES, (0, 1))
+        )
         return Chances(
             points[held],
-            birds + _HIDDEN_CLOSE_UP * near,
-            odd * (1 - odd) * birds / masses,
-            _DRIFT * birds + _DRIFT_CLOSE_UP * near,
+            birds[held] + _MISSED_IF_HARD * hard + left_out[held],
+            variances[held],
+            _DRIFT * birds[held] + _DRIFT_IF_HARD * hard + left_out[held],
         )
 
     def shapes(self, picture: Size) -> Floats:
@@ -111,7 +127,15 @@ class Density(Marks):
 
     @property
     def doubt(self) -> float:
-        return float(Density(self.values.astype(float)).chances((1, 1)).variances.sum())
+        return float(self._variances().sum())
+
+    def _variances(self) -> Floats:
+        """For each cell. A peak of 1.3 birds is one bird, and a chance of 0.3 of a second."""
+        density = self.values.astype(float)
+        masses = peak_masses(density).clip(1e-12)
+        odd = masses % 1
+        variances: Floats = odd * (1 - odd) * density / masses
+        return variances.ravel()
 
     def _sides(self) -> Floats:
         """The size in cells of a bird at each place. It is a bell, a fifth of that wide."""
@@ -135,6 +159,9 @@ def find_density(cells: Floats, settings: Settings) -> Floats:
     patches = cv2.connectedComponents(covered)[1].astype(np.intp)
     birds = np.bincount(patches.ravel(), density.ravel()) * settings.gain
     density = np.where((patches > 0) & (birds[patches] > _MIN_BIRDS), density, 0)
+    if settings.min_peak_cover:
+        is_sure = peak_maxima(density, cells[..., COVER]) >= settings.min_peak_cover
+        density = np.where(is_sure, density, 0)
     return settings.gain * (towards_whole_birds(density) if settings.whole_birds else density)
 
 

@@ -109,7 +109,7 @@ def test_real_birds_open_no_alert_until_they_are_pasted_into_a_pile(client, data
     clip = str(data / "clips/broilers-house.mp4")
     frames = [item.open().reduced(1) for item in read_inputs([clip], 1)]
     density = counters["chicken"].count(frames[-1]).density
-    piles = [piled(frames[-n], density, (0.5, 0.55), 40, n) for n in range(1, 5)]
+    piles = [piled(frames[-n], density, (0.5, 0.55), 80, n) for n in range(1, 5)]
     house = {"species": "SPECIES_CHICKEN", "alert_after_seconds": 12}
     lately = {"calm": frames[-4:], "piled": piles}
     cameras = {name: {"handheld": False, "views": [{"pen": name}]} for name in lately}
