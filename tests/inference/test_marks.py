@@ -124,6 +124,14 @@ def test_a_bird_too_unsure_to_count_is_still_in_the_range(covers, limit, count, 
     assert (marks.total, range_of(count, marks.chances((640, 80))).high) == (count, high)
 
 
+@pytest.mark.parametrize("way", [1, -1])
+def test_an_ensembles_range_holds_the_birds_that_one_model_left_out(way):
+    passes = [birds_with([1] * 20), birds_with([0] * 20)][::way]
+    marks = Density.decode(passes, (640, 80), None)
+    assert marks.total == 10
+    assert range_of(10, marks.chances((640, 80))).high > 20
+
+
 def test_a_teacher_teaches_only_the_birds_that_it_is_sure_of():
     cells, settings = birds_with([0.99, 0.85, 0.95])
     cells[..., SIZE] = 8

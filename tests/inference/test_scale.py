@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from barncount.inference.counting import count_picture
 from barncount.inference.ensemble import Ensemble, Member
@@ -57,3 +58,13 @@ def test_a_picture_with_no_certain_bird_counts_none_but_its_range_keeps_them(cov
     marks = Density.decode([(found, settings)], (320, 320), None)
     assert (marks.total, range_of(count, marks.chances((320, 320))).high) == (count, high)
     assert bool(scale_of(found, settings)) == bool(count)
+
+
+@pytest.mark.parametrize("tta", [False, True])
+@pytest.mark.parametrize("species", ["pig", "chicken"])
+def test_a_model_that_is_never_sure_enough_counts_nothing(species, tta):
+    (member,) = load_ensemble(species).members
+    picture = Picture.from_pixels(scenes.pen(species)[0])
+    assert count_picture(picture, Ensemble((member,), tta)).count
+    record = replace(member.record, settings=replace(member.record.settings, min_cover=2))
+    assert count_picture(picture, Ensemble((Member(member.engine, record),), tta)).count == 0

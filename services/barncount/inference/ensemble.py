@@ -8,7 +8,7 @@ import numpy as np
 
 from barncount.common.errors import BarncountError
 from barncount.domain.species import Species
-from barncount.inference.cells import STRIDE
+from barncount.inference.cells import COVER, STRIDE
 from barncount.inference.engine import Engine, load_model
 from barncount.inference.marks import KINDS, Marks
 from barncount.inference.record import Record, Settings
@@ -79,7 +79,7 @@ class Ensemble:
             own_scale = scale if member is self.members[0] else None
             cells = run_at_best_scale(run, picture, settings, own_scale)
             yield cells, settings
-            if self.tta:
+            if self.tta and cells[..., COVER].any():  # Or it would count what the search doubted.
                 width, height = cells.shape[1] * STRIDE, cells.shape[0] * STRIDE
                 yield self.kind.mirror_cells(run((width, height), -1)), settings
                 yield run(input_size(picture, width * height * _ZOOM**2)), settings

@@ -20,7 +20,7 @@ class Settings(Struct, frozen=True):
     accepted_sizes: tuple[Positive, Positive] | None = None
     """The typical sizes for which a pass is good enough."""
     min_cover: float = 0
-    """Chickens: how sure of a bird the network must be somewhere, for any to be counted."""
+    """How sure of an animal the network must be somewhere, for any to be counted."""
     min_peak_cover: float = 0
     """Chickens: how sure it must be of each peak of the map, for that peak to be counted."""
     tile: Annotated[int, Meta(gt=0, multiple_of=32)] = 640

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from barncount.inference.cells import COVER, SIDE_MULTIPLE, SIZE, STRIDE
+from barncount.inference.cells import COVER, DENSITY, SIDE_MULTIPLE, SIZE, STRIDE
 from barncount.inference.record import Settings
 from barncount.vision.arrays import Floats, Size
 
@@ -71,10 +71,14 @@ def _search(run: Callable[[Size], Floats], picture: Size, settings: Settings) ->
         cells = run(input_size(picture, area))
         closest = max(closest, cells, key=_area)
     # Specks pass for far animals, and only the closest look tells them apart.
-    if not _is_sure(closest, settings):
-        cells = cells.copy()
-        cells[..., COVER] = 0  # So its birds are not counted, but they still widen the range.
-    return cells
+    return cells if _is_sure(closest, settings) else _uncounted(cells)
+
+
+def _uncounted(cells: Floats) -> Floats:
+    """Cells in which no animal counts. A map's birds stay, with no cover, to widen the range."""
+    blank = np.zeros_like(cells)
+    blank[..., DENSITY] = cells[..., DENSITY]
+    return blank
 
 
 def _is_sure(cells: Floats, settings: Settings) -> bool:

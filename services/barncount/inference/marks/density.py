@@ -38,12 +38,12 @@ class Density(Marks):
     def decode(
         cls, passes: Iterable[tuple[Floats, Settings]], picture: Size, min_score: float | None
     ) -> Self:
-        seen = list(passes)
-        counted, raw = (
-            mean_density([find_density(*each) for each in seen]),
-            seen[0][0][..., DENSITY],
-        )
-        return cls(counted, np.where((counted == 0) & (raw > _TRACE), raw, 0))
+        counted, left_out = [], []
+        for cells, settings in passes:
+            counted.append(find_density(cells, settings))
+            raw = cells[..., DENSITY].astype(float)
+            left_out.append(np.where((counted[-1] == 0) & (raw > _TRACE), raw, 0))
+        return cls(mean_density(counted), mean_density(left_out))
 
     @staticmethod
     def lesson(cells: Floats, settings: Settings, picture: Size) -> tuple[Floats, Floats]:
