@@ -37,7 +37,7 @@ def build(name, small=True, **switches):
 def scene_of(name):
     pixels, boxes = scenes.pen(ARCHITECTURES[name].species, 2, 2, (128, 128), length=44)
     scene = Scene.blank(128, 0)
-    scene.pixels = pixels
+    scene.pixels, scene.gap = pixels, 64
     scene.add_boxes(boxes, (0, 0, 128, 128))
     return scene
 

@@ -83,7 +83,7 @@ def test_a_papers_network_trains_from_a_zip_and_joins_an_ensemble(barncount, tmp
     again = make_plan(
         tmp_path / "set", "pig", "tiny", parent="tiny", repository=tmp_path / "models"
     )
-    assert (again.design.width, again.recipe.frame.size) == (0.1, 224)
+    assert (again.design.width, again.recipe.frame.size) == (0.1, 320)
 
 
 @pytest.mark.parametrize(
