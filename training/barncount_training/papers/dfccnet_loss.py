@@ -9,7 +9,7 @@ from barncount_training.losses.labels import Labels
 
 
 def gaussian_window(gap: float, design: DfccDesign) -> float:
-    """`gap` is the whole picture's. A crop's own would blur lone birds until they count too low."""
+    """`gap` is the whole picture's, so that a bird has the same target in every crop."""
     return max(2, gap) if design.adaptive_target and gap else design.kernel * STRIDE
 
 

@@ -83,6 +83,7 @@ class Density(Marks):
         points, birds = self.spread(picture)
         left_out = np.zeros_like(birds) if self.left_out is None else self.left_out.ravel()
         variances = self._variances()
+        # A bird that was left out is an even chance, whose variance is a quarter.
         unsure = (variances.sum() + left_out.sum() / 4) / max(birds.sum() + left_out.sum(), 1e-9)
         held = birds + left_out > 0
         shares = self._sides().ravel()[held] / np.sqrt(self.values.size)
