@@ -13,7 +13,7 @@ from barncount_training.datasets.dataset import UNSPLIT, Reading, read_dataset
 from barncount_training.evaluation.bootstrap import interval
 from barncount_training.evaluation.conditions import conditions_of
 from barncount_training.evaluation.metrics import area_under_curve, count_figures
-from barncount_training.evaluation.predictions import Prediction, predict
+from barncount_training.evaluation.predictions import Prediction, predict, summarise
 
 
 def count_accuracy(predictions: list[Prediction]) -> float:
@@ -32,14 +32,13 @@ def with_interval(pictures: list, figure: Callable[[list], float]) -> str:
 
 
 def describe(predictions: list[Prediction]) -> str:
-    bias = np.mean([p.error for p in predictions])
-    parts = [f"{len(predictions)} pictures", f"bias {bias:+.1f}"]
-    # Matched once, and not again for each of the thousand draws.
-    if matched := [
-        (match(p.boxes, p.example.boxes), p.boxes[:, 4], len(p.example.boxes))
-        for p in predictions
-        if p.boxes is not None
-    ]:
+    measured = summarise(predictions)
+    parts = [f"{len(predictions)} pictures", f"bias {measured['bias']:+.1f}"]
+    if "ap50" in measured:  # Matched once, and not again for each of the thousand draws.
+        matched = [
+            (match(p.boxes, p.example.boxes), p.boxes[:, 4], len(p.example.boxes))
+            for p in predictions
+        ]
         parts.append(with_interval(matched, ap50))
     return ", ".join([*parts, with_interval(predictions, count_accuracy)])
 

@@ -103,14 +103,16 @@ class BookService:
             if not named:
                 raise not_found(request.name)
             (entry,) = named
-            pen_ids = [entry.pen_id, entry.other_pen_id or entry.pen_id]
-            halves = entries.c.pen_id.in_(pen_ids) & (entries.c.request_id == entry.request_id)
-            if request.whole_import and not entry.batch:
+            doomed: ColumnElement[bool]
+            if not request.whole_import:
+                pen_ids = [entry.pen_id, entry.other_pen_id or entry.pen_id]
+                doomed = entries.c.pen_id.in_(pen_ids) & (entries.c.request_id == entry.request_id)
+            elif entry.batch:
+                doomed = entries.c.batch == entry.batch
+                _require_own_import(connection, grant, doomed)
+            else:
                 raise ServiceError("FAILED_PRECONDITION", f"{request.name} was not imported")
-            batch = entries.c.batch == entry.batch
-            if request.whole_import:
-                _require_own_import(connection, grant, batch)
-            _delete(connection, grant, batch if request.whole_import else halves)
+            _delete(connection, grant, doomed)
         return pb.DeleteEntryResponse()
 
     @needs("keep")
