@@ -2,10 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from PIL import Image
 
 from barncount.vision.boxes import areas
+from barncount_training.augment.coats import choose_down, make_chicks
 from barncount_training.augment.cutouts import cut_out, paste_animals
+from barncount_training.augment.sampler import FarmSampler
 from barncount_training.augment.scene import Scene
 from barncount_training.augment.tiles import lay_tile
 from barncount_training.datasets.corpus import Part
@@ -49,6 +52,25 @@ def test_pasted_animals_get_their_boxes(example, seed):
     bright = scene.pixels.max(axis=2) > 20
     assert covered[bright].mean() > 0.98
     assert bright.sum() > 0.4 * areas(scene.boxes).sum()
+
+
+def test_animals_that_a_teacher_labelled_are_pasted_too(example):
+    recipe = replace(default_recipe("mobilenet-density"), litter=1, paste=1)
+    sampler = FarmSampler([Part(Source("own", "unlabelled"), [example], [], [])], recipe)
+    rng = np.random.default_rng(0)
+    assert sum(len(sampler.scene(rng).boxes) for _ in range(5)) > 5
+
+
+@given(st.integers(0, 9999))
+def test_chicks_are_yellowish_and_still_paler_than_their_litter(seed):
+    rng, scene = np.random.default_rng(seed), Scene.blank(96, 50)
+    y, x = np.mgrid[:96, :96]
+    scene.pixels[np.hypot(x - 48, y - 48) < 20] = 160
+    scene.add_boxes(np.array([[28.0, 28, 68, 68]]), (0, 0, 96, 96))
+    make_chicks(scene, choose_down(rng), 40, rng)
+    chick, litter = scene.pixels[48, 48].astype(int), scene.pixels[5, 5].astype(int)
+    assert chick[0] > chick[1] > chick[2]
+    assert 80 < litter.mean() < chick.mean() - 15
 
 
 def test_only_the_outlines_of_a_partly_labelled_picture_are_known(example):

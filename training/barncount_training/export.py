@@ -13,6 +13,8 @@ from torch import Tensor, nn
 from barncount.common.errors import ModelError
 from barncount.inference import onnx_runtime
 from barncount.inference.cells import INPUT, OUTPUT
+from barncount.inference.engine import Engine
+from barncount.vision.arrays import Floats, Pixels
 from barncount.vision.picture import Picture
 from barncount_training.networks.network import Network
 
@@ -28,6 +30,18 @@ class _Decoded(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self.network.decode(self.network(self.encoder(pixels)))
+
+
+def torch_engine(network: Network) -> Engine:
+    """Runs the network with whatever weights it has at the time."""
+    decoded = _Decoded(network).eval()
+
+    def run(pixels: Pixels) -> Floats:
+        with torch.no_grad():
+            cells: Floats = decoded(torch.tensor(pixels)).numpy()
+        return cells
+
+    return run
 
 
 def export_graph(network: Network) -> onnx.ModelProto:
@@ -73,13 +87,11 @@ def save_compactly(model: onnx.ModelProto, path: Path) -> None:
 
 
 def check_parity(network: Network, path: Path, picture: Picture) -> None:
-    engine, decoded = onnx_runtime.load(path), _Decoded(network).eval()
+    engine, reference = onnx_runtime.load(path), torch_engine(network)
     for batch, width, height in _CHECKED_SHAPES:
         pixels = picture.resized((width, height))
         inputs = np.stack([np.roll(pixels, 13 * index, axis=1) for index in range(batch)])
-        with torch.no_grad():
-            expected = decoded(torch.from_numpy(inputs)).numpy()
-        actual = engine(inputs)
+        expected, actual = reference(inputs), engine(inputs)
         # Channels differ in their units, so each is held to a share of its own range.
         tolerance = 5e-3 * np.abs(expected).max(axis=(0, 1, 2)) + 1e-4
         if actual.shape != expected.shape or not (np.abs(actual - expected) <= tolerance).all():

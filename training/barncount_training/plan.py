@@ -19,6 +19,8 @@ from barncount_training.designs import Design, choose_architecture, read_design
 from barncount_training.recipe import Recipe, amend, default_recipe
 
 _FINE_TUNING_RATE = 0.25
+# A teacher's labels of a few pictures have mistakes and gaps, which the parent's half makes up for.
+_KEPT_IN_ADAPTING = 0.5
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def make_plan(
     recipe_lines: Sequence[str] = (),
     reading: Reading | None = None,
 ) -> Plan:
-    """Without a dataset it has no corpus yet."""
+    """Without a dataset it is a plan to adapt, and has no corpus yet."""
     repository = repository or own_repository()
     start = find_model(parent, species, [repository]) if parent else None
     if start and architecture not in (None, start.record.architecture):
@@ -66,6 +68,8 @@ def make_plan(
         species, start.record.architecture if start else architecture
     )
     recipe = default_recipe(architecture)
+    if not dataset:
+        recipe = replace(recipe, keep_parent=_KEPT_IN_ADAPTING)
     recipe = amend(_for_fine_tuning(recipe, start) if start else recipe, recipe_file, recipe_lines)
     if minutes is not None:
         recipe = replace(recipe, minutes=minutes)

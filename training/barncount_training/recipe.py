@@ -69,6 +69,9 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     warm_up_steps: Annotated[int, Meta(gt=0)] = 40
     frozen_norms: bool = False
     """Whether batch norms keep their statistics, which a few pictures would only spoil."""
+    keep_parent: Annotated[float, Meta(ge=0, lt=1)] = 0
+    """The largest share of the parent's weights in the new model's, which then forgets less.
+    Half of it, or none, is kept where this much would count the training pictures worse."""
     set_aside: Annotated[float, Meta(gt=0, le=0.5)] = 0.15
     """The share of each complete source that is kept for calibration."""
     try_int8: bool = True
@@ -112,6 +115,8 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     """The share of crops that lose their fine texture, as under a camera's noise reduction."""
     recolour: Share = 0
     """The share of crops in which pale animals are made brown, black or spotted."""
+    chicks: Share = 0
+    """The share of crops in which birds are made downy chicks, on pale litter."""
     paint: Share = 0.15
     """The share of crops in which animals carry paint marks."""
     cut_out_boxes: bool = False

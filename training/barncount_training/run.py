@@ -1,5 +1,6 @@
 """A training run from plan to model version."""
 
+import copy
 import ctypes
 import dataclasses
 import platform
@@ -15,6 +16,7 @@ from barncount.common.errors import ModelError
 from barncount.inference.repository import Model
 from barncount_training.augment.sampler import Sampler, make_sampler
 from barncount_training.batches import Batches
+from barncount_training.blending import blend_with_parent
 from barncount_training.designs import MobileDesign, read_design
 from barncount_training.networks import build_network
 from barncount_training.networks.imitation import Imitator
@@ -53,6 +55,7 @@ def _train(
     recipe, corpus = plan.recipe, with_teachers_labels(plan, lambda note: report(0, note))
     sampler = make_sampler(corpus, recipe)
     network = _first_network(plan, sampler)
+    first = copy.deepcopy(network.state_dict())
     if recipe.imitation and isinstance(network, MobileNetwork):
         network = Imitator(network, recipe.imitation, recipe.imitated_crops)
     trainer = Trainer(network, recipe, plan.checkpoint)
@@ -66,6 +69,10 @@ def _train(
     trained = trainer.run(Batches(sampler, recipe, network.encoder()), on_step)
     if isinstance(trained, Imitator):
         trained = trained.student
+    if plan.parent and recipe.keep_parent:
+        parent, examples = plan.parent.record, [e for part in corpus for e in part.training]
+        share = blend_with_parent(trained, first, parent, examples, recipe.keep_parent)
+        announce(f"The new weights are {share:.0%} those of {parent.label}.")
     announce("Exporting and calibrating.")
     effort = {
         "minutes": round(trainer.progress.seconds / 60, 1),

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from barncount.inference.repository import Model
     from barncount_training.plan import Plan
 
+_ENOUGH_TO_COMPARE = 3
+
 
 def adapt(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Images, videos, folders.")],
@@ -109,8 +111,14 @@ def _print_result(
         f"On the {len(aside)} set aside from training, "
         f"{plan.parent.record.label} differs from it by {before:.1f} {plan.species}s "
         f"a picture, and {label} by {after:.1f}.",
-        *([f"So {label} may be no better. Try more pictures or minutes."] * (after >= before)),
+        *_caution(label, len(aside), before, after),
         "The labels may be wrong too, so look at what the new model counts:",
         f"  {where}barncount count PATH --species {plan.species} --model {label} --save counted",
     ]
     print("\n".join(map(printable, lines)))
+
+
+def _caution(label: str, pictures: int, before: float, after: float) -> list[str]:
+    if pictures < _ENOUGH_TO_COMPARE:
+        return ["That is too few to tell which model is better. Give it 20 pictures or more."]
+    return [f"So {label} may be no better. Try more pictures or minutes."] * (after >= before)

@@ -1,4 +1,4 @@
-"""Other coats for the pale animals that the labels hold: brown, black, spotted and painted."""
+"""Other coats for the pale animals that the labels hold: brown, black, spotted, painted, downy."""
 
 import cv2
 import numpy as np
@@ -29,23 +29,56 @@ def coat_tints(coat: Floats, side: int, animal_size: float, rng: Generator) -> F
 
 def recolour_animals(scene: Scene, size: float, rng: Generator) -> None:
     """Darken what is paler than the floor within the boxes, which keeps a real herd's layout."""
+    if not (found := _pale_animals(scene, size)):
+        return
+    alpha, before, around = found
+    coat, light = choose_coat(rng), rng.uniform(1, np.clip(170 / around.mean(), 1, 2))
+    if np.abs(before * coat - around * light).mean() < _MIN_CONTRAST:
+        return
+    tints = coat_tints(coat, len(alpha), size, rng)
+    lit = scene.pixels * (light + alpha[..., None] * (tints - light))
+    scene.pixels = lit.clip(0, 255).astype(np.uint8)
+
+
+def choose_down(rng: Generator) -> Floats:
+    """A young chick's colour, from yellow to cream."""
+    return rng.uniform(175, 240) * (1 - np.array([0, 0.1, 0.5]) * rng.uniform(0.2, 1))
+
+
+def downy(pixels: Floats, before: Floats, down: Floats, size: float) -> Floats:
+    """Feathers of the mean colour `before` become down, which keeps only a body's shading."""
+    shading = cv2.GaussianBlur(pixels.mean(2, dtype=np.float32), (0, 0), 0.3 + size / 30)
+    tinted: Floats = (shading[..., None] / (before.mean() + 1)) ** 0.6 * down
+    return tinted.clip(0, 255)
+
+
+def make_chicks(scene: Scene, down: Floats, size: float, rng: Generator) -> None:
+    """Turn a real flock into young chicks, on fresh litter that is nearly as pale as they are."""
+    if not (found := _pale_animals(scene, size)):
+        return
+    alpha, before, around = found
+    litter = down.mean() * rng.uniform(0.6, 0.85) * (1 + np.array([0.2, 0, -0.2]) * rng.random())
+    gamma = np.log(litter / 255) / np.log(around / 256)  # It takes the floor to that colour.
+    floor = (255 * (scene.pixels / 255) ** gamma).astype(np.uint8)
+    chicks = downy(scene.pixels, before, down, size).astype(np.uint8)
+    scene.pixels = cv2.blendLinear(chicks, floor, alpha, 1 - alpha)
+
+
+def _pale_animals(scene: Scene, size: float) -> tuple[Floats, Floats, Floats] | None:
+    """A soft mask of the animals, their mean colour and the floor's, if they are the paler."""
     bodies, hearts = _ellipses(scene, 1.2), _ellipses(scene, 0.5)
     if not hearts.any() or bodies.mean() > 0.9:
-        return
+        return None
     grey = cv2.cvtColor(scene.pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
     pale, floor = np.median(grey[hearts > 0]), np.median(grey[bodies == 0])
-    coat, light = choose_coat(rng), rng.uniform(1, np.clip(170 / (floor + 1), 1, 2))
-    before, around = scene.pixels[hearts > 0].mean(0), scene.pixels[bodies == 0].mean(0)
-    contrast = np.abs(before * coat - around * light).mean()
-    if not _MASKED < floor < pale - _MIN_PALENESS or contrast < _MIN_CONTRAST:
-        return
+    if not _MASKED < floor < pale - _MIN_PALENESS:
+        return None
     paleness = (((grey - floor) / (pale - floor) - 0.3) / 0.3).clip(0, 1)
     # Shadows on a body are darkened with it, and so is its blurred rim.
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (int(size / 30) * 2 + 1,) * 2)
     paleness = cv2.blur(cv2.morphologyEx(paleness, cv2.MORPH_CLOSE, disc) * 1.3, (3, 3)).clip(0, 1)
-    alpha = (paleness * cv2.blur(bodies, (3, 3)))[..., None]
-    tints = coat_tints(coat, len(grey), size, rng)
-    scene.pixels = (scene.pixels * (light + alpha * (tints - light))).clip(0, 255).astype(np.uint8)
+    colours = (scene.pixels[where].mean(0).clip(1) for where in (hearts > 0, bodies == 0))
+    return (paleness * cv2.blur(bodies, (3, 3))).astype(np.float32), *colours
 
 
 def paint_animals(scene: Scene, size: float, rng: Generator) -> None:

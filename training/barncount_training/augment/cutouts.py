@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from barncount.vision.arrays import Pixels
+from barncount.vision.arrays import Floats, Pixels
 from barncount.vision.boxes import areas, centres, intersections, sizes
 from barncount.vision.picture import reduction_for
-from barncount_training.augment.coats import choose_coat, coat_tints
+from barncount_training.augment.coats import choose_coat, coat_tints, downy
 from barncount_training.augment.scene import Scene, log_uniform
 from barncount_training.augment.tiles import load_pixels
 from barncount_training.datasets.example import Example
@@ -42,8 +42,14 @@ def cut_out(examples: list[Example], from_boxes: bool, rng: Generator) -> list[P
 
 
 def paste_animals(
-    scene: Scene, cutouts: list[Pixels], size: float, stretch: float, rng: Generator
+    scene: Scene,
+    cutouts: list[Pixels],
+    size: float,
+    stretch: float,
+    rng: Generator,
+    down: Floats | None = None,
 ) -> None:
+    """With `down`, they are made young chicks of that colour."""
     side = len(scene.pixels)
     room = np.clip((side / size) ** 2 * 1.1, 2, 70)
     is_upright = rng.random() < 0.35  # As seen from the ground.
@@ -70,9 +76,12 @@ def paste_animals(
         own_size = min(size * log_uniform(rng, 0.95 / spread, 0.95 * spread), side)
         patch = _turned(cutouts[rng.integers(len(cutouts))], own_size, angle, stretch, rng)
         is_pale = patch[len(patch) // 2, len(patch) // 2, :3].mean() > _PALE
-        patch[..., :3] *= light * rng.uniform(0.8, 1.15)
-        if coat is not None and is_pale and rng.random() < 0.9:
+        if down is not None:
+            before = np.array(cv2.mean(patch, (patch[..., 3] > 127).view(np.uint8))[:3])
+            patch[..., :3] = downy(patch[..., :3], before, down, own_size)
+        elif coat is not None and is_pale and rng.random() < 0.9:
             patch[..., :3] *= coat_tints(coat, len(patch), own_size, rng)
+        patch[..., :3] *= light * rng.uniform(0.8, 1.15)
         pile.add(patch, (place - np.divide(patch.shape[1::-1], 2)).astype(int), rng)
 
 

@@ -7,7 +7,12 @@ from numpy.random import Generator
 
 from barncount.vision.arrays import Pixels
 from barncount_training.augment.clutter import add_clutter, draw_litter, scatter_things
-from barncount_training.augment.coats import paint_animals, recolour_animals
+from barncount_training.augment.coats import (
+    choose_down,
+    make_chicks,
+    paint_animals,
+    recolour_animals,
+)
 from barncount_training.augment.cutouts import cut_out, paste_animals
 from barncount_training.augment.lighting import denoise, vary_lighting
 from barncount_training.augment.scene import Scene, log_uniform
@@ -39,9 +44,8 @@ class FarmSampler:
     def __init__(self, corpus: list[Part], recipe: Recipe) -> None:
         self._corpus, self._recipe = corpus, recipe
         rng = np.random.default_rng(recipe.seed)
-        labelled = [part for part in corpus if part.source.role != "unlabelled"]
         self._cutouts: list[list[Pixels]] = []
-        for part in labelled:
+        for part in corpus:
             if cutouts := cut_out(part.training, recipe.cut_out_boxes, rng):
                 # A drawn outline is cleaner than one guessed from a box, so it is used more.
                 self._cutouts += [cutouts] * (4 if part.training[0].outlines else 1)
@@ -60,7 +64,10 @@ class FarmSampler:
             scene.pixels = draw_litter(side, size, rng)
         else:
             self._fill(scene, self._corpus, size, rng)
-        if rng.random() < recipe.recolour:
+        down = choose_down(rng) if rng.random() < recipe.chicks else None
+        if down is not None:
+            make_chicks(scene, down, size, rng)
+        elif rng.random() < recipe.recolour:
             recolour_animals(scene, size, rng)
         if self._backgrounds and rng.random() < 0.15:
             things = Scene.blank(side, 114)
@@ -68,7 +75,7 @@ class FarmSampler:
             scatter_things(scene, things.pixels, size, rng)
         if self._cutouts and rng.random() < recipe.paste * (1 if len(scene.boxes) else 1.5):
             cutouts = self._cutouts[rng.integers(len(self._cutouts))]
-            paste_animals(scene, cutouts, size, recipe.stretch, rng)
+            paste_animals(scene, cutouts, size, recipe.stretch, rng, down)
         if rng.random() < recipe.paint:
             paint_animals(scene, size, rng)
         if rng.random() < recipe.denoise:
