@@ -120,6 +120,7 @@ def dirty(pixels: Pixels) -> Pixels:
 
 
 THING = Picture.open(sorted(DATA.glob("no-animals/train/*"))[0]).reduced(1)
+SHEET = np.full((1, 1, 3), 150, np.uint8)
 CHANGES = {
     "shifted by 2%": knock(right=0.02),
     "a third as bright": lambda pixels: pixels // 3,
@@ -132,8 +133,11 @@ CHANGES = {
     "zoomed by 10%": knock(zoom=1.1),
     "zoomed by 50%": knock(zoom=1.5),
     "covered by a thing": cover(1, THING),
-    "covered by a plain sheet": cover(1, np.full((1, 1, 3), 150, np.uint8)),
-    "half covered": cover(0.5, THING),
+    "covered by a plain sheet": cover(1, SHEET),
+    "half covered by a thing": cover(0.5, THING),
+    "half covered by a plain sheet": cover(0.5, SHEET),
+    "a third covered, at the top": lambda p: cv2.transpose(cover(0.34, THING)(cv2.transpose(p))),
+    "a fifth covered": cover(0.2, THING),
 }
 
 cv2.setNumThreads(1)
@@ -147,7 +151,7 @@ for name, species, frames in recordings():
         later = camera.copy()
         *_, state = (later.shows(changed(p)) for p in islice(cycle(frames[:-4:-1]), A_MINUTE))
         outcomes[change][state] += 1
-        if state != "moved" and list(CHANGES).index(change) in range(3, 11):
-            print(f"    {change}: {state}")
+        if state == "online" and list(CHANGES).index(change) >= 3:
+            print(f"    {change}: online, with {later.sight.animals} of {camera.sight.animals}")
 for change, tally in outcomes.items():
     print(f"{change}: {dict(tally)}")

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -83,6 +84,31 @@ def test_a_wall_is_a_move_and_someone_who_passes_is_not(crowded):
     assert not any(camera.shows([wall, wall], animals=0) + camera.shows(crowded[:3]))
     assert camera.shows([wall] * 6, animals=0)[-1]
     assert camera.sight.motion is None
+
+
+def partly_covered(pixels, side):
+    """By something too near to be sharp."""
+    pixels = np.rot90(pixels, side).copy()
+    part = pixels[:, : pixels.shape[1] * 2 // 5]
+    part[:] = cv2.resize(part[::60, ::60][::-1], part.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    return np.ascontiguousarray(np.rot90(pixels, -side))
+
+
+@pytest.mark.parametrize("side", range(4))
+def test_a_partly_covered_lens_is_noticed_until_it_is_clear(crowded, side):
+    camera, covered = Camera(), partly_covered(crowded[3], side)
+    camera.shows(crowded[:4], animals=30)
+    assert camera.shows([covered] * 6, animals=20)[-1]
+    assert "part of its usual view is hidden" in camera.sight.reason
+    assert all(camera.shows([covered] * 3, animals=30))  # They have walked out from behind it.
+    assert not camera.shows([crowded[3]], animals=30)[0]
+
+
+def test_neither_a_fall_in_the_count_nor_a_changed_side_is_a_cover_alone(crowded):
+    for picture, animals in ((crowded[3], 15), (partly_covered(crowded[3], 0), 29)):
+        camera = Camera()
+        camera.shows(crowded[:4], animals=30)
+        assert not any(camera.shows([picture] * 6, animals))
 
 
 def test_a_camera_that_sags_for_hours_is_noticed():

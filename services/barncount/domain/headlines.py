@@ -12,7 +12,7 @@ _HEADLINES: dict[Kind, str] = {
     "camera": "{} gives no usable picture",
     "link": "The farm's link is down",
     "doubtful": "{} is doubtful",
-    "moved": "{} has moved",
+    "moved": "{} has moved or is covered",
     "crowding": "{} has birds crowding together",
     "activity": "{} is less active than usual",
     "evenness": "{} is less evenly filled than usual",

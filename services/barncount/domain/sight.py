@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from barncount.domain.times import FOREVER, HOUR, MAX_AHEAD, SECOND, Micros, now
-from barncount.vision.alignment import Fit, Glimpse, Motion, fit_edges, fit_points
+from barncount.vision.alignment import Fit, Glimpse, Motion, fit_edges, fit_points, has_lost_a_side
 
 MOVED = "moved: the picture is not the camera's usual view"
 MAX_SHIFT = 0.03
@@ -12,6 +12,7 @@ _EVERY, _HOLD = 25 * SECOND, 20 * SECOND  # With a frame every 10 s, that is und
 _REFERENCE_LASTS = HOUR
 _WEAK, _FIRM = 8, 15
 _FEW_ANIMALS = 2
+_LEFT_IF_COVERED = 0.85
 
 
 class Reference(NamedTuple):
@@ -55,6 +56,8 @@ class Sight:
     def reason(self) -> str:
         if self.motion is None:
             return "it no longer shows its usual view, so it may be covered or turned away"
+        if self.motion.distance <= MAX_SHIFT:
+            return "a part of its usual view is hidden"
         return f"its picture has shifted by {self.motion.distance:.0%} of its width"
 
     @property
@@ -74,7 +77,15 @@ class Sight:
     def after(self, moment: Micros, seen: Glimpse, animals: int, references: References) -> Self:
         """Check one frame. A frame that shows the usual view may replace one of `references`."""
         fit = _best_fit(seen, references, self.clarity)
-        is_astray = fit.motion.distance > MAX_SHIFT if fit else self._is_lost(moment, seen, animals)
+        own = references.get(seen.in_colour)
+        if fit:
+            is_astray = fit.motion.distance > MAX_SHIFT or bool(
+                own
+                and self._may_be_covered(moment, seen, animals)
+                and has_lost_a_side(own.glimpse, seen, fit.motion)
+            )
+        else:
+            is_astray = self._is_lost(moment, seen, animals)
         if self._is_overtaken(moment):
             return (
                 replace(self, astray_since=moment) if is_astray else replace(self, steady_at=moment)
@@ -85,7 +96,6 @@ class Sight:
             return replace(
                 self, checked_at=moment, astray_since=since, astray_until=FOREVER, motion=motion
             )
-        own = references.get(seen.in_colour)
         if not (fit and own and 0 <= moment - own.taken_at < _REFERENCE_LASTS):
             # Moved back, or a camera that sags a little each hour would never be noticed.
             usual = seen.moved_back(fit.motion) if fit else seen
@@ -103,9 +113,18 @@ class Sight:
 
     def _is_lost(self, moment: Micros, seen: Glimpse, animals: int) -> bool:
         """For a frame that fits no reference, as may the first in infrared, or a floor of birds."""
-        is_sudden = seen.in_colour == self.in_colour and moment - self.steady_at < HOUR
         animals_are_gone = self.animals >= _FEW_ANIMALS and animals < self.animals / 2
-        return self.is_astray or (is_sudden and self.clarity >= _FIRM) or animals_are_gone
+        return self.is_astray or self._is_sudden(moment, seen) or animals_are_gone
+
+    def _may_be_covered(self, moment: Micros, seen: Glimpse, animals: int) -> bool:
+        """A herd that crowds to one side hides its edges too, but the count then stays."""
+        has_fallen = animals <= min(_LEFT_IF_COVERED * self.animals, self.animals - _FEW_ANIMALS)
+        return self.is_astray or (has_fallen and self._is_sudden(moment, seen))
+
+    def _is_sudden(self, moment: Micros, seen: Glimpse) -> bool:
+        """Whether a frame fitted well a short while ago, in the same kind of light."""
+        is_soon = seen.in_colour == self.in_colour and moment - self.steady_at < HOUR
+        return is_soon and self.clarity >= _FIRM
 
 
 def _best_fit(seen: Glimpse, references: References, usual_clarity: float) -> Fit | None:

@@ -114,8 +114,9 @@ def _of_moves(witnesses: Sequence[Witness]) -> Iterator[Reason]:
     still_seen = {each.floor for each in witnesses if not each.moved}
     lost = {each.camera: each.moved for each in witnesses if each.floor not in still_seen}
     for camera, why in lost.items():
-        advice = "Put the camera back, or accept its new view."
-        yield Reason("doubtful", "moved_camera", f"Camera {camera} has moved: {why}.", advice)
+        advice = "Put the camera back and clear its lens, or accept its new view."
+        text = f"Camera {camera} has moved or is covered: {why}."
+        yield Reason("doubtful", "moved_camera", text, advice)
 
 
 def _of_hand_count(bias: Bias | None, zone: ZoneInfo) -> Iterator[Reason]:

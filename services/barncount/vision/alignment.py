@@ -31,6 +31,8 @@ _CLEAR_IN_PLACE, _CLEAR_ELSEWHERE = 4, 8
 _LEAD = 1.3
 _MIN_COLOUR = 2.0
 _MIN_MATCHES, _MIN_SPAN = 12, 0.05
+_MIN_SIDE, _LOST = 0.12, 0.2
+"""A side needs this share of the edges, and is lost if it keeps this share of what others keep."""
 _CORNERS = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float)
 
 
@@ -137,6 +139,20 @@ def fit_points(before: Glimpse, after: Glimpse) -> Motion | None:
     if min(spans) < _MIN_SPAN * before.grey.size:  # One animal that walked would do for that.
         return None
     return Motion.in_pixels(affine, before.size)
+
+
+def has_lost_a_side(before: Glimpse, after: Glimpse, motion: Motion) -> bool:
+    """Whether the edges are gone from a third of the picture along one side, and not elsewhere."""
+    old = _edges(before.grey)
+    new = _edges(cv2.resize(after.moved_back(motion).grey, before.size))
+    kept, had = (old * new).sum(axis=2), (old * old).sum(axis=2)
+    y, x = np.divide(had.shape, 3).astype(int)
+    for side in (np.s_[:y], np.s_[-y:], np.s_[:, :x], np.s_[:, -x:]):
+        own_kept, own_had = kept[side].sum(), had[side].sum()
+        elsewhere = (kept.sum() - own_kept) / (had.sum() - own_had + 1e-6)
+        if own_had > _MIN_SIDE * had.sum() and own_kept < _LOST * elsewhere * own_had:
+            return True
+    return False
 
 
 def _scenery(grey: Pixels) -> Pixels:
