@@ -6,8 +6,11 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from barncount.common.errors import DatasetError
 from barncount_training.datasets.corpus import Part, split
+from barncount_training.datasets.example import Example
 from barncount_training.plan import Plan
 from barncount_training.recipe import Source
 
@@ -15,6 +18,7 @@ if TYPE_CHECKING:  # It loads torch.
     from barncount_training.teaching import Teacher
 
 MIN_PICTURES = 4
+_MIN_STEPS, _STEPS_AN_ANIMAL = 300, 4
 
 
 def taught(
@@ -34,4 +38,10 @@ def taught(
     training, aside = split(lessons, plan.recipe.set_aside)
     source = Source("own pictures", "unlabelled", credit=f"Model-labelled, by {teacher.label}.")
     answers = [teacher.answer(example.path) for example in aside]
-    return replace(plan, corpus=[Part(source, training, answers, [])])
+    recipe = structs.replace(plan.recipe, steps=plan.recipe.steps or steps_for(training))
+    return replace(plan, recipe=recipe, corpus=[Part(source, training, answers, [])])
+
+
+def steps_for(lessons: Sequence[Example]) -> int:
+    """With more steps it learns a few pictures by heart, and counts others worse."""
+    return max(_MIN_STEPS, _STEPS_AN_ANIMAL * sum(len(each.boxes) for each in lessons))

@@ -28,7 +28,7 @@ def adapt(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Images, videos, folders.")],
     species: SpeciesOption,
     name: NameOption,
-    minutes: Annotated[float, typer.Option(metavar="N", help="Time to train for.")] = 10,
+    minutes: Annotated[float, typer.Option(metavar="N", help="The longest time to train.")] = 10,
     out: RepositoryOption = None,
     parent: Annotated[
         str | None,
@@ -121,4 +121,4 @@ def _print_result(
 def _caution(label: str, pictures: int, before: float, after: float) -> list[str]:
     if pictures < _ENOUGH_TO_COMPARE:
         return ["That is too few to tell which model is better. Give it 20 pictures or more."]
-    return [f"So {label} may be no better. Try more pictures or minutes."] * (after >= before)
+    return [f"So {label} may be no better. Try more pictures."] * (after >= before)

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from barncount.inference.repository import find_model
+from barncount_training.adapt import steps_for
 from barncount_training.blending import blend, blend_with_parent, choose_share, label_error
 from barncount_training.datasets.example import Example
 from barncount_training.designs import read_design
@@ -60,3 +61,8 @@ def test_only_adapting_keeps_its_parent_unasked(tmp_path):
         return plan.recipe.keep_parent
 
     assert (kept(None), kept(None, "keep_parent = 0"), kept(tmp_path / "set")) == (0.5, 0, 0)
+
+
+@pytest.mark.parametrize(("pictures", "animals", "steps"), [(4, 5, 300), (30, 20, 2400)])
+def test_fewer_animals_are_trained_on_for_fewer_steps(pictures, animals, steps):
+    assert steps_for([Example(Path("a.jpg"), (9, 9), np.zeros((animals, 4)))] * pictures) == steps
