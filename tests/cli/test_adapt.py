@@ -22,8 +22,9 @@ def test_a_model_is_mended_by_unlabelled_pictures(barncount, farm, tmp_path):
     assert "Chose 4 of 5 pictures" in done.stderr
     assert "Can't read farm/cut.mp4" in done.stderr
     assert "On the 1 set aside" in done.stdout
+    assert "its limit of 2 steps" in done.stdout
     assert "too few to tell" in done.stdout
-    assert "The new weights are 50% those of miscounter:1" in done.stderr
+    assert "Mixed in 50% of miscounter:1" in done.stderr
     before, after = (
         barncount.count(farm / "0.jpg", "--model", model, species="chicken")[0]["count"]
         for model in ("miscounter", "north")

@@ -100,8 +100,28 @@ def test_a_partly_covered_lens_is_noticed_until_it_is_clear(crowded, side):
     camera.shows(crowded[:4], animals=30)
     assert camera.shows([covered] * 6, animals=20)[-1]
     assert "part of its usual view is hidden" in camera.sight.reason
-    assert all(camera.shows([covered] * 3, animals=30))  # They have walked out from behind it.
-    assert not camera.shows([crowded[3]], animals=30)[0]
+    assert all(camera.shows([covered] * 3, animals=28))  # Some have walked out from behind it.
+    assert not camera.shows([crowded[3]], animals=28)[0]
+
+
+@pytest.mark.parametrize("side", range(4))
+@pytest.mark.parametrize("order", [1, -1], ids=["dusk", "dawn"])
+def test_a_cover_lasts_into_a_new_light_and_ends_with_the_count_back(crowded, side, order):
+    camera, frames = Camera(), crowded[::order]
+    camera.shows(frames[:4], animals=30)
+    assert camera.shows([partly_covered(frames[3], side)] * 6, animals=20)[-1]
+    assert all(camera.shows([partly_covered(frames[-1], side)] * 3, animals=20))
+    assert not camera.shows([frames[-1]], animals=30)[0]
+
+
+@pytest.mark.parametrize("passing", ["wall", "dip"])
+def test_a_changed_side_does_not_keep_a_camera_moved_after_a_passing_fault(crowded, passing):
+    camera, changed = Camera(), partly_covered(crowded[3], 0)
+    camera.shows(crowded[:4], animals=30)
+    camera.shows([changed] * 3, animals=30)
+    picture, animals = (changed, 24) if passing == "dip" else (changed[::-1, ::-1] // 2, 0)
+    assert camera.shows([picture] * 6, animals)[-1]
+    assert not camera.shows([changed], animals=30)[0]
 
 
 def test_neither_a_fall_in_the_count_nor_a_changed_side_is_a_cover_alone(crowded):

@@ -72,7 +72,8 @@ def _train(
     if plan.parent and recipe.keep_parent:
         parent, examples = plan.parent.record, [e for part in corpus for e in part.training]
         share = blend_with_parent(trained, first, parent, examples, recipe.keep_parent)
-        announce(f"The new weights are {share:.0%} those of {parent.label}.")
+        if share:
+            announce(f"Mixed in {share:.0%} of {parent.label}, so that it forgets less.")
     announce("Exporting and calibrating.")
     effort = {
         "minutes": round(trainer.progress.seconds / 60, 1),

@@ -72,6 +72,8 @@ def _gather(paths: list[str], every: float, limit: int, folder: Path) -> list[Pa
     from barncount_training.adapt import MIN_PICTURES
     from barncount_training.datasets.sampling import Tally, varied_frames
 
+    if limit < MIN_PICTURES:
+        raise BarncountError(f"adapting needs {MIN_PICTURES} pictures, so --limit is too low")
     if not 0 < every < math.inf:
         raise BarncountError(f"the seconds between frames must be above 0, not {every}")
     for path in paths:  # A mistyped one should not cost ten minutes.
@@ -87,11 +89,15 @@ def _gather(paths: list[str], every: float, limit: int, folder: Path) -> list[Pa
                 pictures[-1].write_bytes(item.encoded())
     for error in tally.errors:
         print(printable(f"Can't read {error}"), file=sys.stderr)
-    left_out = f"{tally.blurred} unusable, and {tally.alike} alike or over the limit"
+    others = "like those chosen" if len(pictures) < limit else f"over the --limit of {limit}"
+    left_out = f"{tally.blurred} unusable, and {tally.alike} {others}"
     seen = number_of(tally.seen, "picture")
     print(f"Chose {len(pictures)} of {seen}. Left out: {left_out}.", file=sys.stderr)
     if len(pictures) < MIN_PICTURES:
-        raise BarncountError(f"adapting needs {MIN_PICTURES} pictures that differ from each other")
+        raise BarncountError(
+            f"adapting needs {MIN_PICTURES} pictures that differ from each other; "
+            "give it some from other times of day"
+        )
     return pictures
 
 
@@ -108,6 +114,7 @@ def _print_result(
     lines = [
         f"{label} is in {model.folder}",
         f"{teacher} labelled {used} of the {chosen} pictures.",
+        *_stopped_early(model, plan),
         f"On the {len(aside)} set aside from training, "
         f"{plan.parent.record.label} differs from it by {before:.1f} {plan.species}s "
         f"a picture, and {label} by {after:.1f}.",
@@ -118,7 +125,14 @@ def _print_result(
     print("\n".join(map(printable, lines)))
 
 
+def _stopped_early(model: "Model", plan: "Plan") -> list[str]:
+    steps = plan.recipe.steps
+    if model.record.training["crops"] // plan.recipe.batch != steps:
+        return []
+    return [f"It stopped at its limit of {steps} steps, which --set steps=N changes."]
+
+
 def _caution(label: str, pictures: int, before: float, after: float) -> list[str]:
     if pictures < _ENOUGH_TO_COMPARE:
-        return ["That is too few to tell which model is better. Give it 20 pictures or more."]
+        return ["That is too few to tell which is better. It would take 20 chosen pictures."]
     return [f"So {label} may be no better. Try more pictures."] * (after >= before)

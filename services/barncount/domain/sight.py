@@ -56,9 +56,13 @@ class Sight:
     def reason(self) -> str:
         if self.motion is None:
             return "it no longer shows its usual view, so it may be covered or turned away"
-        if self.motion.distance <= MAX_SHIFT:
+        if self._is_partly_covered:
             return "a part of its usual view is hidden"
         return f"its picture has shifted by {self.motion.distance:.0%} of its width"
+
+    @property
+    def _is_partly_covered(self) -> bool:
+        return self.is_astray and self.motion is not None and self.motion.distance <= MAX_SHIFT
 
     @property
     def _is_misdated(self) -> bool:
@@ -78,12 +82,14 @@ class Sight:
         """Check one frame. A frame that shows the usual view may replace one of `references`."""
         fit = _best_fit(seen, references, self.clarity)
         own = references.get(seen.in_colour)
-        if fit:
-            is_astray = fit.motion.distance > MAX_SHIFT or bool(
-                own
-                and self._may_be_covered(moment, seen, animals)
-                and has_lost_a_side(own.glimpse, seen, fit.motion)
-            )
+        motion = fit.motion if fit else None
+        if motion and motion.distance > MAX_SHIFT:
+            is_astray = True
+        elif self._is_partly_covered and not own:  # In a new light, only the count can tell.
+            is_astray, motion = animals < self.animals, self.motion
+        elif motion:
+            may_be_covered = self._may_be_covered(moment, seen, animals)
+            is_astray = bool(own and may_be_covered and has_lost_a_side(own.glimpse, seen, motion))
         else:
             is_astray = self._is_lost(moment, seen, animals)
         if self._is_overtaken(moment):
@@ -92,7 +98,6 @@ class Sight:
             )
         if is_astray and references:
             since = min(self.astray_since, moment) if self.is_astray else moment
-            motion = fit.motion if fit else None
             return replace(
                 self, checked_at=moment, astray_since=since, astray_until=FOREVER, motion=motion
             )
@@ -118,8 +123,10 @@ class Sight:
 
     def _may_be_covered(self, moment: Micros, seen: Glimpse, animals: int) -> bool:
         """A herd that crowds to one side hides its edges too, but the count then stays."""
+        if self._is_partly_covered:
+            return animals < self.animals
         has_fallen = animals <= min(_LEFT_IF_COVERED * self.animals, self.animals - _FEW_ANIMALS)
-        return self.is_astray or (has_fallen and self._is_sudden(moment, seen))
+        return has_fallen and self._is_sudden(moment, seen)
 
     def _is_sudden(self, moment: Micros, seen: Glimpse) -> bool:
         """Whether a frame fitted well a short while ago, in the same kind of light."""
