@@ -44,8 +44,10 @@ class FarmSampler:
     def __init__(self, corpus: list[Part], recipe: Recipe) -> None:
         self._corpus, self._recipe = corpus, recipe
         rng = np.random.default_rng(recipe.seed)
+        # A teacher's boxes make rough cut-outs, so they serve only where there are no others.
+        labelled = [part for part in corpus if part.source.role != "unlabelled"] or corpus
         self._cutouts: list[list[Pixels]] = []
-        for part in corpus:
+        for part in labelled:
             if cutouts := cut_out(part.training, recipe.cut_out_boxes, rng):
                 # A drawn outline is cleaner than one guessed from a box, so it is used more.
                 self._cutouts += [cutouts] * (4 if part.training[0].outlines else 1)
