@@ -42,7 +42,8 @@ def recolour_animals(scene: Scene, size: float, rng: Generator) -> None:
 
 def choose_down(rng: Generator) -> Floats:
     """A young chick's colour, from yellow to cream."""
-    return rng.uniform(175, 240) * (1 - np.array([0, 0.1, 0.5]) * rng.uniform(0.2, 1))
+    down: Floats = rng.uniform(175, 240) * (1 - np.array([0, 0.1, 0.5]) * rng.uniform(0.2, 1))
+    return down
 
 
 def downy(pixels: Floats, before: Floats, down: Floats, size: float) -> Floats:
