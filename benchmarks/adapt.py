@@ -3,43 +3,40 @@
 Usage: benchmarks/run adapt DATA [OPTION...], where the options go to `adapt`. No label reaches it.
 """
 
-import json
 import subprocess
 import sys
 import tempfile
-from collections import Counter as Tally
 from pathlib import Path
-from statistics import mean
+
+from barncount.inference.repository import find_model
+from barncount_training.datasets.dataset import UNSPLIT, Reading, read_dataset
+from barncount_training.datasets.example import Example
+from barncount_training.evaluation.metrics import count_figures
+from barncount_training.evaluation.predictions import counts_by
 
 DATA, BARNCOUNT = Path(sys.argv[1]), Path(sys.executable).with_name("barncount")
 
 
-def barncount(folder: str, *arguments: str | Path) -> str:
-    command = [BARNCOUNT, *arguments, "--species", "chicken"]
-    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+def adapt(examples: list[Example], folder: str) -> None:
+    options = ["--species", "chicken", "--name", "adapted", "--out", folder, *sys.argv[2:]]
+    command = [BARNCOUNT, "adapt", *(each.path for each in examples), *options]
+    subprocess.run(command, check=True, capture_output=True)
 
 
-def error(folder: str, model: str, labels: dict[Path, int]) -> float:
-    rows = barncount(folder, "count", *labels, "--model", model, "--format", "jsonl").splitlines()
-    pairs = zip((json.loads(row)["count"] or 0 for row in rows), labels.values(), strict=True)
-    return mean(abs(count - labelled) / labelled for count, labelled in pairs)
-
-
-def labels_of(file: Path) -> dict[Path, int]:
-    coco = json.loads(file.read_text())
-    birds = Tally(each["image_id"] for each in coco["annotations"])
-    return {file.parent / image["file_name"]: birds[image["id"]] for image in coco["images"]}
+def error(name: str, folder: str, examples: list[Example]) -> float:
+    counts = counts_by(find_model(name, "chicken", [Path(folder)]), examples)
+    return count_figures(counts, [len(each.boxes) for each in examples])["nae"]
 
 
 for farm in ("pen-chicks", "hens-brown"):
-    labels = labels_of(DATA.resolve() / "chickens" / farm / "val.json")
-    paths, middle = sorted(labels), len(labels) // 2
-    halves = {"odd": paths[::2], "even": paths[1::2]}
+    dataset = read_dataset(DATA / "chickens" / farm / "val.json", "chicken", Reading())
+    examples = sorted(dataset.examples(UNSPLIT), key=lambda each: each.path)
+    halves, middle = {"odd": examples[::2], "even": examples[1::2]}, len(examples) // 2
     if farm == "pen-chicks":  # The hens' halves would be of different farms.
-        halves |= {"first": paths[:middle], "last": paths[middle:]}
+        halves |= {"first": examples[:middle], "last": examples[middle:]}
     for name, half in halves.items():
-        others = {path: labels[path] for path in paths if path not in half}
+        others = [each for each in examples if each not in half]
         with tempfile.TemporaryDirectory() as folder:
-            barncount(folder, "adapt", *half, "--name", "adapted", *sys.argv[2:])
-            before, after = (error(folder, model, others) for model in ("chicken", "adapted"))
+            adapt(half, folder)
+            before, after = (error(model, folder, others) for model in ("chicken", "adapted"))
         print(f"{farm}, adapted on the {name} pictures: {before:.1%} to {after:.1%}", flush=True)

@@ -32,7 +32,7 @@ _LEAD = 1.3
 _MIN_COLOUR = 2.0
 _MIN_MATCHES, _MIN_SPAN = 12, 0.05
 _MIN_SIDE, _LOST = 0.12, 0.2
-"""A side needs this share of the edges, and is lost if it keeps this share of what others keep."""
+"""A side needs this share of the edges. It is lost below this share of what the rest keeps."""
 _CORNERS = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float)
 
 
