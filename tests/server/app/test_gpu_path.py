@@ -160,9 +160,14 @@ def test_a_promoted_model_is_loaded_when_asked_for_and_unloaded_when_idle(site):
     defaults = {"quick-pig:1", "quick-chicken:1"}
     eventually(lambda: site.server.models() == defaults | {promoted.record.label})
 
+    def uses():
+        return sessions_of(site, promoted)[0].inference_stats.success.count
+
     for _ in range(2):  # It is in use.
+        before = uses()
         site.on.engines().prove(promoted)
+        eventually(lambda before=before: uses() > before)  # Triton may answer before it counts.
         hasty.keep([promoted], known)
-    assert sessions_of(site, promoted)[0].inference_stats.success.count >= 3
+    assert uses() >= 3
     hasty.keep([promoted], known)
     eventually(lambda: site.server.models() == defaults)
